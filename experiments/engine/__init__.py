@@ -1,0 +1,1 @@
+"""The mathematics. Nothing here imports Django; clocks and random generators are arguments."""
