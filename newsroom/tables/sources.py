@@ -1,0 +1,240 @@
+"""The file formats. Each gives the wanted columns' cells as text, row by row."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from newsroom.tables.errors import TableError
+from newsroom.tables.header import Column, check_headings, locate, missing, refuse_repeats
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN = 50  # lines
+MAX_LINE = 16 * 2**20  # characters
+MAX_JSON_ARRAY = 200 * 2**20  # bytes: unlike JSON Lines, an array is read in one piece
+
+# A row's number, then its cells or the reason why it has none.
+Record = tuple[int, dict[str, str] | str]
+
+
+class Source:
+    unit = "line"
+    found: dict[str, int]
+
+    def __init__(self, path: Path, name: str, columns: Sequence[Column]) -> None:
+        self.path, self.name, self.columns = path, name, columns
+        self.progress = 0.0
+        self.read_header()
+
+    def read_header(self) -> None:
+        raise NotImplementedError
+
+    def records(self) -> Iterator[Record]:
+        raise NotImplementedError
+
+    def lines(self) -> Iterator[str]:
+        size = self.path.stat().st_size or 1
+        with self.path.open("rb") as raw, io.TextIOWrapper(raw, "utf-8-sig") as text:
+            try:
+                for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
+                    if len(line) == MAX_LINE:
+                        raise TableError(f"{self.name}, line {number}: longer than 16 MB.")
+                    if not number % 256:
+                        self.progress = raw.tell() / size
+                    yield line
+            except UnicodeDecodeError as error:
+                near = error.object[max(0, error.start - 20) : error.end + 20]
+                raise TableError(
+                    f"{self.name} is not UTF-8 text (near {near!r}). "
+                    "Save it again as UTF-8; Excel calls that 'CSV UTF-8'."
+                ) from None
+
+
+class Delimited(Source):
+    def read_header(self) -> None:
+        """The header is the first line that, under some separator, has the required columns."""
+        csv.field_size_limit(MAX_LINE)
+        separators, closest, most = SEPARATORS, [], (-1, 0)
+        for number, line in enumerate(islice(self.lines(), HEADER_WITHIN), 1):
+            if declared := re.match(r'"?sep=(.)"?[,;\s]*$', line, re.IGNORECASE):
+                separators = declared[1]
+                continue
+            splits = [
+                (next(csv.reader([line], delimiter=mark, skipinitialspace=True), []), mark)
+                for mark in separators
+            ]
+            headings, mark = max(splits, key=lambda split: self._fit(split[0]))
+            found = locate(headings, self.columns)
+            if found and not missing(found, self.columns):
+                refuse_repeats(self.name, headings, found)
+                self.found, self.separator = found, mark
+                self.header_line, self.width = number, len(headings)
+                return
+            if line.strip() and self._fit(headings)[0] > most[0]:
+                closest, most = headings, self._fit(headings)
+        if not closest:
+            raise TableError(f"{self.name} is empty.")
+        check_headings(self.name, closest, self.columns)
+        raise TableError(f"{self.name} has no header row that names its columns.")
+
+    def _fit(self, headings: list[str]) -> tuple[int, int]:
+        return len(locate(headings, self.columns)), len(headings)
+
+    def records(self) -> Iterator[Record]:
+        lines = (line.rstrip(" \n") + "\n" for line in islice(self.lines(), self.header_line, None))
+        # Strict, or a stray quote would silently swallow the rows after it.
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        wanted, width = list(self.found.items()), self.width
+        while True:
+            number = self.header_line + reader.line_num + 1
+            try:
+                cells = next(reader)
+            except StopIteration:
+                return
+            except csv.Error:
+                last = self.header_line + reader.line_num
+                reach = f", which runs on to line {last}," if last > number else ""
+                yield number, f"a quoted cell{reach} is not closed properly"
+                continue
+            if not any(map(str.strip, cells)):
+                continue
+            if len(cells) > width and any(map(str.strip, cells[width:])):
+                fix = f"put quotes around cells that contain {self.separator!r}"
+                yield number, f"{len(cells)} cells, but the header has {width}; {fix}"
+                continue
+            cells += [""] * (width - len(cells))
+            yield number, {name: cells[position].strip() for name, position in wanted}
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, list):
+        return _as_text(value[0]) if value else ""
+    if isinstance(value, float):
+        # Four decimals at least, so that 1.234 is never taken for a thousand and more.
+        text = repr(value).removesuffix(".0")
+        return text + "0" if re.search(r"\.\d{3}$", text) else text
+    return "" if value is None else str(value)
+
+
+class JsonLines(Source):
+    def read_header(self) -> None:
+        keys: dict[str, None] = {}
+        for _, item in islice(self._items(), 1000):
+            if isinstance(item, dict):
+                keys.update(dict.fromkeys(item))
+        if not keys:
+            raise TableError(f"{self.name} holds no JSON objects. Write one object on each line.")
+        self.found = check_headings(self.name, list(keys), self.columns)
+
+    def _items(self) -> Iterator[tuple[int, Any]]:
+        for number, line in enumerate(self.lines(), 1):
+            if line := line.strip():
+                try:
+                    yield number, orjson.loads(line.removesuffix(","))
+                except orjson.JSONDecodeError as error:
+                    yield number, error
+
+    def records(self) -> Iterator[Record]:
+        positions = lru_cache(256)(lambda keys: locate(keys, self.columns).items())
+        for number, item in self._items():
+            if isinstance(item, orjson.JSONDecodeError):
+                yield number, f"not valid JSON ({item.msg} at character {item.colno})"
+            elif not isinstance(item, dict):
+                yield number, "not a JSON object"
+            else:
+                values = list(item.values())
+                cells = {name: values[at] for name, at in positions(tuple(item))}
+                if nested := [name for name, value in cells.items() if isinstance(value, dict)]:
+                    yield number, f"{nested[0]} is an object, not text or a number"
+                else:
+                    yield number, {name: _as_text(value) for name, value in cells.items()}
+
+
+class JsonArray(JsonLines):
+    unit = "item"
+
+    def read_header(self) -> None:
+        if self.path.stat().st_size > MAX_JSON_ARRAY:
+            raise TableError(f"{self.name} is a JSON array of over 200 MB. Use JSON Lines.")
+        try:
+            self._array = orjson.loads(self.path.read_text("utf-8-sig"))
+        except ValueError as error:
+            raise TableError(f"{self.name} is not valid JSON in UTF-8: {error}.") from None
+        super().read_header()
+
+    def _items(self) -> Iterator[tuple[int, Any]]:
+        for number, item in enumerate(self._array, 1):
+            self.progress = number / len(self._array)
+            yield number, item
+
+
+class Parquet(Source):
+    unit = "row"
+
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        try:
+            with pq.ParquetFile(self.path) as file:
+                yield file
+        except (pa.ArrowException, OSError) as error:
+            raise TableError(f"{self.name} is not a readable Parquet file: {error}") from None
+
+    def read_header(self) -> None:
+        with self._open() as file:
+            self._headings = file.schema_arrow.names
+        self.found = check_headings(self.name, self._headings, self.columns)
+        refuse_repeats(self.name, self._headings, self.found)
+
+    def batches(self) -> Iterator[Any]:
+        """The wanted columns under their wanted names, in the file's own types."""
+        headings = [self._headings[position] for position in self.found.values()]
+        with self._open() as file:
+            done = 0
+            for batch in file.iter_batches(2**17, columns=headings):
+                done += len(batch)
+                self.progress = done / file.metadata.num_rows
+                yield batch.select(headings).rename_columns(list(self.found))
+
+    def records(self) -> Iterator[Record]:
+        rows = (
+            row
+            for batch in self.batches()
+            for start in range(0, len(batch), 1024)
+            for row in batch.slice(start, 1024).to_pylist()
+        )
+        for number, row in enumerate(rows, 1):
+            yield number, {name: _as_text(value) for name, value in row.items()}
+
+
+def open_source(path: Path, name: str, columns: Sequence[Column]) -> Source:
+    """The format comes from the content, because extensions are often wrong."""
+    try:
+        if path.exists() and not path.is_file():
+            raise TableError(f"{name} is a folder or a pipe, not a file.")
+        with path.open("rb") as file:
+            start = file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip()
+    except OSError as error:
+        raise TableError(f"Cannot read {path}: {error.strerror}.") from None
+    if start.startswith(b"PAR1"):
+        return Parquet(path, name, columns)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise TableError(f"{name} is a workbook or a ZIP archive. Save it as 'CSV UTF-8'.")
+    if start.startswith(b"\x1f\x8b"):
+        raise TableError(f"{name} is compressed with gzip. Unpack it first.")
+    if re.match(rb"\[\s*[{\]]", start):
+        return JsonArray(path, name, columns)
+    if start.startswith(b"{") or path.suffix.lower() in (".jsonl", ".ndjson"):
+        return JsonLines(path, name, columns)
+    return Delimited(path, name, columns)
