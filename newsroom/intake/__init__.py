@@ -1,0 +1,1 @@
+"""How articles come in: feeds, files and bulk calls."""
