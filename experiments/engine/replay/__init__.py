@@ -1,0 +1,1 @@
+"""Offline evaluation: what a policy would have earned on logged traffic."""

@@ -1,0 +1,103 @@
+"""Replay a log under a policy, and report every estimate that the log supports."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from experiments.engine.goals import Goal
+from experiments.engine.policies import make_policy, policy_settings
+from experiments.engine.policies.base import Floats
+from experiments.engine.replay import checks, estimators
+from experiments.engine.replay.estimators import Estimate
+from experiments.engine.replay.log import Log, Refusal, with_pools
+from experiments.engine.replay.walk import walk
+
+ESTIMATOR_LABELS = {
+    "replay": "Replay of matching views",
+    "ips": "Inverse propensity",
+    "snips": "Self-normalised",
+    "dr": "Doubly robust",
+}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    policy: str
+    settings: dict[str, Any]
+    rows: int
+    clicks: int
+    uniform: bool
+    matched: int  # the rows that the policy learned from
+    effective_sample_size: float
+    mean_weight: float
+    logged: Estimate  # the CTR of the log itself
+    estimates: dict[str, Estimate]  # of the policy's CTR
+    reward_estimates: dict[str, Estimate] | None  # where the goal is not plain clicks
+    notes: list[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        best = self.estimates["snips"]
+        return {"ctr": best.value, "low": best.low, "high": best.high, **asdict(self)}
+
+
+def evaluate(
+    log: Log,
+    policy: str,
+    rng: np.random.Generator,
+    settings: Mapping[str, Any] | None = None,
+    goal: Goal = Goal(),  # noqa: B008 (frozen)
+    progress: Callable[[float], object] = lambda share: None,
+) -> Evaluation:
+    """Raises Refusal where the log cannot support an answer."""
+    learner = make_policy(policy, settings, goal)
+    if not len(log):
+        raise Refusal("The log has no views.")
+    log = with_pools(log)
+    propensity = 1.0 / log.pool_sizes() if log.propensity is None else log.propensity
+    scored = ~np.isnan(propensity)
+    checks.check_rows(log, scored)
+    checks.check_policy_inputs(log, policy)
+    if log.propensity is None:
+        checks.check_uniform(log)
+    uniform = checks.is_uniform(log, propensity, scored)
+
+    # On a uniform log this is the thesis's Algorithm 3-1: keep the views that the policy would
+    # have made. Otherwise keep as many as possible without exceeding the policy's own share.
+    scale = np.ones(len(log)) if uniform else 1.0 / np.where(scored, propensity, 1.0)
+    walked = walk(log, learner, scale, rng, progress)
+    weights = walked.chance[scored] / propensity[scored]
+    clicks, matched = log.click[scored], walked.kept[scored]
+    doubts = checks.check_weights(weights, clicks)
+
+    def estimate(kind: int, rewards: Floats) -> dict[str, Estimate]:
+        found = {}
+        if uniform and matched.any():
+            found["replay"] = estimators.plain_mean(rewards[matched])
+        found["ips"] = estimators.inverse_propensity(weights, rewards)
+        found["snips"] = estimators.self_normalised(weights, rewards)
+        found["dr"] = estimators.doubly_robust(
+            weights, rewards, walked.of_logged[kind, scored], walked.of_policy[kind, scored]
+        )
+        return found
+
+    if learner.state() and (share := walked.kept.mean()) < 0.5:
+        doubts.append(
+            f"The policy could learn from only {share:.0%} of the views. "
+            "With all of them it would learn faster, and probably earn more."
+        )
+    return Evaluation(
+        policy=policy,
+        settings=policy_settings(policy, settings),
+        rows=len(clicks),
+        clicks=int(clicks.sum()),
+        uniform=uniform,
+        matched=int(walked.kept.sum()),
+        effective_sample_size=estimators.effective_sample_size(weights),
+        mean_weight=float(weights.mean()),
+        logged=estimators.plain_mean(clicks),
+        estimates=estimate(0, clicks),
+        reward_estimates=None if (log.reward == log.click).all() else estimate(1, log.reward[scored]),
+        notes=[*doubts, *log.notes],
+    )

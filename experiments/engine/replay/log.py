@@ -1,0 +1,103 @@
+"""A log of views, as columns in order of time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from experiments.engine.policies.base import Floats, Story
+
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+PLAUSIBLE_GAPS = 12  # a story unseen for this many of its usual gaps was not on offer
+MAX_POOL = 1000
+
+
+class Refusal(ValueError):
+    """The log cannot support the answer. The message says why, and what would help."""
+
+
+@dataclass(frozen=True)
+class Log:
+    """One row per view of a story at a position."""
+
+    stories: Sequence[Story]
+    time: Floats
+    story: Ints  # index into `stories`
+    segment: Ints
+    position: Ints  # from 0
+    click: Floats
+    reward: Floats
+    # The chance that this story stood at this position. NaN: the row can teach but not be scored.
+    propensity: Floats | None = None
+    pools: Sequence[Ints] = ()  # the candidate sets, each in the editors' order
+    pool: Ints | None = None  # index into `pools`
+    inferred_pools: bool = False
+    notes: tuple[str, ...] = field(default=())
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def pool_sizes(self) -> Ints:
+        assert self.pool is not None
+        return np.array([len(pool) for pool in self.pools])[self.pool]
+
+    def places_in_pool(self) -> Ints:
+        """Where each row's story stands among its candidates, or -1."""
+        assert self.pool is not None
+        count = len(self.stories)
+        keys = np.concatenate([number * count + pool for number, pool in enumerate(self.pools)])
+        places = np.concatenate([np.arange(len(pool)) for pool in self.pools])
+        order = keys.argsort()
+        wanted = self.pool * count + self.story
+        found = order[np.minimum(keys[order].searchsorted(wanted), len(keys) - 1)]
+        return np.where(keys[found] == wanted, places[found], -1)
+
+
+def with_pools(log: Log) -> Log:
+    """The log with candidates: its own, or else each story from its first row to its last."""
+    if log.pool is not None:
+        return log
+    rows, count = np.arange(len(log)), len(log.stories)
+    first, last = np.full(count, len(log)), np.full(count, -1)
+    np.minimum.at(first, log.story, rows)
+    np.maximum.at(last, log.story, rows)
+    shown = np.bincount(log.story, minlength=count)
+    slack = PLAUSIBLE_GAPS * np.where(shown > 1, (last - first) / np.maximum(shown - 1, 1), 0)
+    from_start, to_end = first <= slack, len(log) - 1 - last <= slack
+    if (from_start & to_end)[shown > 0].mean() >= 0.8:
+        from_start = to_end = shown > 0  # a fixed catalogue, in which a few items are rare
+    stories = [
+        story._replace(published=float(log.time[first[number]]))
+        if story.published is None and shown[number] and not from_start[number]
+        else story
+        for number, story in enumerate(log.stories)
+    ]
+    first = np.where(from_start & (shown > 0), 0, first)
+    last = np.where(to_end & (shown > 0), len(log) - 1, last)
+    changes: dict[int, list[int]] = {}
+    for number in shown.nonzero()[0].tolist():
+        changes.setdefault(int(first[number]), []).append(number)
+        changes.setdefault(int(last[number]) + 1, []).append(number)
+    starts = sorted(changes)[:-1]
+    live: set[int] = set()
+    pools = []
+    for start in starts:
+        live.symmetric_difference_update(changes[start])
+        if len(live) > MAX_POOL:
+            raise Refusal(
+                f"More than {MAX_POOL:,} stories seem to be on offer at once. "
+                "Add a candidates column, or replay one slot at a time."
+            )
+        pools.append(np.array(sorted(live)))
+    note = "The log names no candidates, so each story counts as on offer while the log shows it."
+    return replace(
+        log,
+        stories=stories,
+        pools=pools,
+        pool=np.searchsorted(starts, rows, side="right") - 1,
+        inferred_pools=True,
+        notes=(*log.notes, note),
+    )

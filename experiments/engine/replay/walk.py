@@ -1,0 +1,150 @@
+"""Walk a policy through a log, letting it learn only from views that it would have made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from experiments.engine.policies.base import Floats, Observation, Plan, Policy, Story
+from experiments.engine.policies.chances import Chances
+from experiments.engine.replay.log import Flags, Ints, Log
+
+MAX_ROUNDS = 3000  # the policy is renewed this often at most, as serving renews it by the second
+MAX_PLANS = 9000  # over all rounds, segments and candidate sets, where rounds can be merged
+PREFIXES = 4
+MODEL_HALF_LIFE = 6 * 3600.0
+MODEL_DOUBT = 3.0  # clicks' worth of belief that a story is an average one
+
+
+@dataclass(frozen=True)
+class Walk:
+    chance: Floats  # the policy's, of each row's story at its position
+    kept: Flags  # the rows that became its history
+    of_logged: Floats  # [click or reward, row], by the reward model
+    of_policy: Floats
+
+
+class RewardModel:
+    """A story's recent rate times its position's factor, from earlier rows alone."""
+
+    def __init__(self, stories: int, positions: int) -> None:
+        self.by_story = np.zeros((3, stories))  # clicks, reward, views weighted by position
+        self.by_position = np.zeros((3, positions))
+        self.factors = np.ones(positions)
+        self.average = np.zeros((2, 1))
+        self.doubt = 1.0
+
+    def rates(self, pool: Ints) -> Floats:
+        counts = self.by_story[:, pool]
+        return (counts[:2] + self.doubt * self.average) / (counts[2] + self.doubt)
+
+    def learn(self, log: Log, rows: slice, elapsed: float) -> None:
+        story, position = log.story[rows], log.position[rows]
+        self.by_story *= 0.5 ** (elapsed / MODEL_HALF_LIFE)
+        for kind, values in enumerate((log.click[rows], log.reward[rows])):
+            np.add.at(self.by_story[kind], story, values)
+            np.add.at(self.by_position[kind], position, values)
+        np.add.at(self.by_story[2], story, self.factors[position])
+        np.add.at(self.by_position[2], position, 1.0)
+        totals = self.by_position.sum(axis=1)
+        self.average = totals[:2, None] / totals[2]
+        if rate := totals[0] / totals[2]:
+            self.doubt = MODEL_DOUBT / rate
+            self.factors = (self.by_position[0] + 20) / (self.by_position[2] * rate + 20)
+
+
+def position_chances(plan: Plan, size: int, samples: int, rng: np.random.Generator) -> Floats:
+    """[position, story]: exact at the top, and below it averaged over drawn upper positions."""
+    count = len(plan.means)
+    if plan.explore == 1:
+        return np.full((size, count), 1 / count)
+    chances = Chances(plan)
+    table = np.zeros((size, count))
+    prefixes = {0: samples}
+    for position in range(min(size, count)):
+        longer: dict[int, int] = {}
+        for taken, times in prefixes.items():
+            found = chances.at(position, taken)
+            stories, shares = np.fromiter(found, np.int64), np.fromiter(found.values(), np.float64)
+            table[position, stories] += shares * (times / samples)
+            if position + 1 < size:
+                ends = shares.cumsum()
+                for story in stories[ends.searchsorted(rng.random(times) * ends[-1])].tolist():
+                    longer[taken | 1 << story] = longer.get(taken | 1 << story, 0) + 1
+        prefixes = longer
+    return table
+
+
+def walk(
+    log: Log,
+    policy: Policy,
+    scale: Floats,
+    rng: np.random.Generator,
+    progress: Callable[[float], object],
+) -> Walk:
+    """A row is kept with the policy's chance of its story times its `scale`."""
+    assert log.pool is not None
+    count, size = len(log), int(log.position.max()) + 1
+    context = log.pool * 256 + log.segment
+    step = _rows_per_round(context)
+    places = log.places_in_pool()
+    chance, kept, draws = np.zeros(count), np.zeros(count, bool), rng.random(count)
+    of_logged, of_policy = np.zeros((2, count)), np.zeros((2, count))
+    model = RewardModel(len(log.stories), size)
+
+    def stories_of(pool: Ints) -> list[Story]:
+        return [log.stories[story] for story in pool.tolist()]
+
+    for start in range(0, count, step):
+        rows = slice(start, min(start + step, count))
+        now, then = float(log.time[start]), float(log.time[min(rows.stop, count - 1)])
+        on_offer = stories_of(log.pools[log.pool[start]])
+        beliefs = policy.beliefs(now, on_offer, max(then - now, 1e-3) if step > 1 else 0.0)
+        order = context[rows].argsort(kind="stable") + start
+        for group in np.split(order, np.diff(context[order]).nonzero()[0] + 1):
+            pool = log.pools[log.pool[group[0]]]
+            segment = int(log.segment[group[0]])
+            plan = beliefs.plan(stories_of(pool), segment, min(size, len(pool)), rng)
+            position, place = log.position[group], places[group]
+            deepest = int(position.max()) + 1
+            table = position_chances(plan, deepest, min(len(group), PREFIXES), rng)
+            chance[group] = table[position, place]
+            rates, factors = model.rates(pool), model.factors[position]
+            of_logged[:, group] = rates[:, place] * factors
+            of_policy[:, group] = (rates @ table.T)[:, position] * factors
+        kept[rows] = draws[rows] < chance[rows] * scale[rows]
+        policy.observe(_observations(log, kept[rows].nonzero()[0] + start), then)
+        model.learn(log, rows, then - now)
+        progress(rows.stop / count)
+    return Walk(chance, kept, of_logged, of_policy)
+
+
+def _rows_per_round(context: Ints) -> int:
+    """As few as the budget of plans allows, and never so many that the policy cannot learn."""
+    step = -(-len(context) // MAX_ROUNDS)
+    rows = np.arange(len(context))
+    width = int(context.max()) + 1
+    while step * 400 < len(context):
+        keys = np.sort(rows // step * width + context)
+        if np.count_nonzero(np.diff(keys)) < MAX_PLANS:
+            break
+        step *= 2
+    return step
+
+
+def _observations(log: Log, rows: Ints) -> list[Observation]:
+    if not len(rows):
+        return []
+    keys = (log.story[rows] * 256 + log.segment[rows]) * 1024 + log.position[rows]
+    cells, cell = np.unique(keys, return_inverse=True)
+    time = float(log.time[rows[len(rows) // 2]])
+    return [
+        Observation(time, log.stories[key >> 18], key >> 10 & 255, key & 1023, *counts)
+        for key, *counts in zip(
+            cells.tolist(),
+            np.bincount(cell).tolist(),
+            np.bincount(cell, log.click[rows]).tolist(),
+            np.bincount(cell, log.reward[rows]).tolist(),
+            strict=True,
+        )
+    ]
