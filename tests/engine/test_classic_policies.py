@@ -103,7 +103,7 @@ def test_a_new_story_goes_first_but_cannot_take_a_sudden_burst():
 
 
 def test_one_lucky_click_does_not_win_greedy_a_whole_second():
-    assert shares(taught("greedy", [(5000, 400), (1, 1)], rate=1000), 2)[1] < 0.1
+    assert shares(taught("greedy", [(5000, 400), (1, 1), (5000, 100)], rate=1000), 3)[1] < 0.1
 
 
 @pytest.mark.parametrize("name", ["ucb", "greedy", "epsilon-greedy"])

@@ -34,7 +34,9 @@ def self_normalised(weights: Floats, rewards: Floats) -> Estimate:
     return _mean_of(value + weights * (rewards - value), weights, rewards)
 
 
-def doubly_robust(weights: Floats, rewards: Floats, of_logged: Floats, of_policy: Floats) -> Estimate:
+def doubly_robust(
+    weights: Floats, rewards: Floats, of_logged: Floats, of_policy: Floats
+) -> Estimate:
     """`of_logged` and `of_policy`: a model's reward for the logged story and for the policy's."""
     return _mean_of(of_policy + weights * (rewards - of_logged), weights, rewards)
 

@@ -98,6 +98,8 @@ def evaluate(
         mean_weight=float(weights.mean()),
         logged=estimators.plain_mean(clicks),
         estimates=estimate(0, clicks),
-        reward_estimates=None if (log.reward == log.click).all() else estimate(1, log.reward[scored]),
+        reward_estimates=None
+        if (log.reward == log.click).all()
+        else estimate(1, log.reward[scored]),
         notes=[*doubts, *log.notes],
     )
