@@ -1,0 +1,94 @@
+"""Real Chromium for every test in this package."""
+
+import shutil
+
+import pytest
+
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {
+    "viewport": {"width": 390, "height": 760},
+    "device_scale_factor": 2,
+    "is_mobile": True,
+    "has_touch": True,
+}
+# A headless browser names itself in its user agent, and would be treated as a crawler.
+USER_AGENT = (
+    "Mozilla/5.0 ({}) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 {}Safari/537.36"
+)
+DEVICES = {
+    "desktop": {**DESKTOP, "user_agent": USER_AGENT.format("X11; Linux x86_64", "")},
+    "phone": {**PHONE, "user_agent": USER_AGENT.format("Linux; Android 10; K", "Mobile ")},
+}
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-domain-reliability",
+    "--disable-sync",
+    "--no-pings",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
+
+
+@pytest.fixture(scope="package")
+def chromium_path():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None) or pytest.skip(
+        "Chromium is not on PATH"
+    )
+
+
+@pytest.fixture(scope="package")
+def playwright(chromium_path):
+    api = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
+    with pytest.MonkeyPatch.context() as patch, api.sync_playwright() as running:
+        # Playwright keeps an event loop in this thread, which Django mistakes for async code.
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        yield running
+
+
+@pytest.fixture(scope="package")
+def browser(playwright, chromium_path):
+    browser = playwright.chromium.launch(
+        executable_path=chromium_path,
+        args=OFFLINE,
+        ignore_default_args=["--disable-back-forward-cache"],
+    )
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def new_page(browser):
+    """new_page("phone", color_scheme="dark") opens a tab in a fresh profile.
+
+    An uncaught exception or a breach of the page's CSP fails the test.
+    """
+    contexts, faults = [], []
+
+    def note_breach(message):
+        if "Content Security Policy" in message.text:
+            faults.append(message.text)
+
+    def open_page(device="desktop", **options):
+        context = browser.new_context(**{**DEVICES[device], **options})
+        context.on("weberror", lambda fault: faults.append(str(fault.error)))
+        context.on("console", note_breach)
+        contexts.append(context)
+        return context.new_page()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
+
+
+@pytest.fixture(params=DEVICES)
+def device(request):
+    """Runs a test at desktop and at phone size: new_page(device)."""
+    return request.param
