@@ -1,0 +1,1 @@
+"""What editors can do for readers: under-served segments, themes and overlooked stories."""

@@ -1,0 +1,1 @@
+"""Groups of readers: by interest (themes, then clusters), by click history and by attributes."""

@@ -1,0 +1,132 @@
+"""The thesis's agglomerative clusters of readers by the topics that they clicked."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from statistics import fmean, median
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+from sklearn.metrics import adjusted_rand_score, rand_score
+
+from .recipe import TooLittleData
+from .rules import Attributes, first_match, parse_rule
+
+LINKAGES = ("single", "complete", "average", "weighted")
+CUTOFFS = (0.7, 0.8, 0.9, 0.92, 0.94, 0.96)
+MIN_READERS, BRANCHES, BIGGEST = 10, 20, 4
+MIN_GROUP = 5  # the make-up of fewer readers would describe persons
+AGE_BANDS = (18, 25, 35, 50, 65)
+WOMEN = ("female", "f", "woman")
+
+Labels = NDArray[np.int64]
+
+
+def jaccard_distances(clicks: sparse.csr_array) -> NDArray[np.float64]:
+    """Condensed distances between the rows of a 0/1 matrix: 1 - intersection / union."""
+    clicks = clicks.astype(np.float32)
+    sizes, transposed = clicks.sum(axis=1), clicks.T.tocsr()
+    square = np.empty((len(sizes), len(sizes)))
+    for start in range(0, len(sizes), 500):
+        shared = (clicks[start : start + 500] @ transposed).toarray().astype(np.float64)
+        union = sizes[start : start + 500, None] + sizes - shared
+        square[start : start + 500] = 1 - shared / np.maximum(union, 1)
+    return squareform(square, checks=False)
+
+
+def attribute_splits(attributes: Sequence[Attributes]) -> dict[str, Labels]:
+    """The thesis's two splits, where the attributes exist. Label 0 marks an unknown reader."""
+    ages = [a["age"] for a in attributes if isinstance(a.get("age"), float | int)]
+    if not ages:
+        return {}
+    medians = {"age": float(median(ages))}  # type: ignore[type-var]
+    by_age = [parse_rule("age <= median"), parse_rule("age > median")]
+    splits = {"Median age": np.array([first_match(by_age, a, medians) for a in attributes])}
+    if any("gender" in a for a in attributes):
+        young = [parse_rule(f"gender = {word} and age <= 28") for word in WOMEN]
+        splits["Women up to 28"] = np.array(
+            [
+                (1 if first_match(young, a, {}) else 2) * ("gender" in a and "age" in a)
+                for a in attributes
+            ]
+        )
+    return splits
+
+
+def make_up(attributes: Sequence[Attributes]) -> dict[str, Any]:
+    ages = [float(a["age"]) for a in attributes if isinstance(a.get("age"), float | int)]
+    genders = Counter(str(a["gender"]) for a in attributes if "gender" in a)
+    aged = len(ages) >= MIN_GROUP
+    bands = np.bincount(np.digitize(ages, AGE_BANDS), minlength=len(AGE_BANDS) + 1)
+    return {
+        "readers": len(attributes),
+        "mean_age": round(fmean(ages), 1) if aged else None,
+        "ages": bands.tolist() if aged else [],
+        "genders": dict(genders.most_common(5)) if genders.total() >= MIN_GROUP else {},
+    }
+
+
+def agreement(clusters: Labels, split: Labels) -> dict[str, float] | None:
+    known = split > 0
+    if known.sum() < MIN_READERS:
+        return None
+    return {
+        "rand": round(float(rand_score(clusters[known], split[known])), 3),
+        "adjusted": round(float(adjusted_rand_score(clusters[known], split[known])), 3),
+    }
+
+
+def flat_clusters(
+    tree: NDArray, cutoff: float, splits: Mapping[str, Labels], attributes: Sequence[Attributes]
+) -> dict[str, Any]:
+    """One row of the thesis's table 4-1, with the make-up of the four biggest clusters."""
+    labels = hierarchy.fcluster(tree, cutoff, criterion="distance")
+    biggest = [label for label, _ in Counter(labels.tolist()).most_common(BIGGEST)]
+    top = np.isin(labels, biggest)
+    return {
+        "cutoff": cutoff,
+        "clusters": int(labels.max()),
+        "top_readers": int(top.sum()),
+        "agreement": [
+            {"split": name, "all": agreement(labels, s), "top": agreement(labels[top], s[top])}
+            for name, s in splits.items()
+        ],
+        "biggest": [make_up([attributes[i] for i in np.flatnonzero(labels == b)]) for b in biggest],
+    }
+
+
+def dendrogram(tree: NDArray) -> dict[str, Any]:
+    """The last merges as U-shaped lines, over branches at x = 5, 15, ... and their sizes."""
+    leaves = len(tree) + 1
+    drawn = hierarchy.dendrogram(tree, p=BRANCHES, truncate_mode="lastp", no_plot=True)
+    return {
+        "x": drawn["icoord"],
+        "y": np.round(drawn["dcoord"], 4).tolist(),
+        "sizes": [1 if n < leaves else int(tree[n - leaves, 3]) for n in drawn["leaves"]],
+    }
+
+
+def cluster_clicks(
+    clicks: sparse.csr_array,
+    splits: Mapping[str, Labels],
+    attributes: Sequence[Attributes],
+    cutoffs: Sequence[float] = CUTOFFS,
+) -> dict[str, Any]:
+    """Every linkage of `clicks[reader, topic]`. Time and memory are quadratic in the readers."""
+    if clicks.shape[0] < MIN_READERS:
+        raise TooLittleData(
+            f"Clustering takes at least {MIN_READERS} readers with enough clicks, "
+            f"and there are {clicks.shape[0]}."
+        )
+    distances = jaccard_distances(clicks)
+    trees = {method: hierarchy.linkage(distances, method) for method in LINKAGES}
+    return {
+        method: {
+            "dendrogram": dendrogram(tree),
+            "cuts": [flat_clusters(tree, cutoff, splits, attributes) for cutoff in cutoffs],
+        }
+        for method, tree in trees.items()
+    }
