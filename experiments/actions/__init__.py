@@ -1,0 +1,1 @@
+"""Changes that people make to how slots choose."""

@@ -1,0 +1,1 @@
+"""From an acknowledged event to the rollups: spool, drain, retention."""

@@ -1,0 +1,1 @@
+"""Answering picks from a snapshot in memory."""

@@ -1,0 +1,49 @@
+"""What a pick showed and why, as tokens and the raw record hold it. Numbers here are stored."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import orjson
+
+
+class Reason(IntEnum):
+    BEST = 0
+    EXPLORING = 1
+    PINNED = 2
+    EDITORIAL = 3
+    LATEST = 4
+    RANDOM = 5
+    BOOSTED = 6
+    GUARANTEED = 7
+    KEPT = 8  # where this reader saw it earlier in the visit
+    BACKFILL = 9  # from beyond the pool, because other slots took its stories
+
+
+class Device(IntEnum):
+    DESKTOP = 0
+    PHONE = 1
+    TABLET = 2
+    OTHER = 3  # apps, and servers that do not say
+
+
+class Shown(NamedTuple):
+    article: str
+    chance: float  # of this article here, given what stood above it and in other slots
+    reason: int
+    variant: int = 0
+    variant_chance: float = 1.0
+
+
+class Served(NamedTuple):
+    phase: int
+    bucket: int
+    segment: int  # in the bucket's segmentation
+    audience: int  # in the site's general segmentation
+    device: int
+    candidates: int  # a CandidateSet's digest
+    shown: list[Shown]
+
+    @classmethod
+    def parse(cls, text: str | bytes) -> "Served":
+        phase, bucket, segment, audience, device, candidates, shown = orjson.loads(text)
+        return cls(phase, bucket, segment, audience, device, candidates, [Shown(*s) for s in shown])

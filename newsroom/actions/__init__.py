@@ -1,0 +1,1 @@
+"""Changes that people make. Admin, dashboard, API and commands all call these."""

@@ -1,0 +1,107 @@
+"""Creating and updating articles, one or many."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.utils import timezone
+
+from newsroom import limits
+from newsroom.actions.base import Actor, changing
+from newsroom.models import Article, Site, Topic
+from newsroom.validators import validate_http_url, validate_id, validate_moment
+
+LENGTHS = {
+    "id": limits.ID_LENGTH,
+    "title": limits.TITLE_LENGTH,
+    "url": limits.URL_LENGTH,
+    "section": limits.LABEL_LENGTH,
+    "topic": limits.LABEL_LENGTH,
+    "text": limits.TEXT_LENGTH,
+    "image_url": limits.URL_LENGTH,
+}
+CHECKS: dict[str, Any] = {
+    "id": validate_id,
+    "url": validate_http_url,
+    "image_url": validate_http_url,
+    "published_at": validate_moment,
+}
+STORED = ["title", "url", "published_at", "section", "topic", "text", "image_url"]
+
+
+@dataclass
+class Upserted:
+    created: int = 0
+    updated: int = 0
+    refused: dict[int, dict[str, str]] = field(default_factory=dict)  # row index, field, why
+
+
+def _faults(row: Mapping[str, Any], new: bool) -> dict[str, str]:
+    faults = {}
+    for name in ("id", "title"):
+        if (new or name in row) and not row.get(name):
+            faults[name] = "This field is required."
+    for name, value in row.items():
+        if name in LENGTHS and len(value) > LENGTHS[name]:
+            faults[name] = f"Longer than {LENGTHS[name]:,} characters."
+        elif name in LENGTHS and "\0" in value:
+            faults[name] = "Null characters are not allowed."
+        elif value and name in CHECKS:
+            try:
+                CHECKS[name](value)
+            except ValidationError as error:
+                faults[name] = error.messages[0]
+    return faults
+
+
+def upsert_articles(
+    actor: Actor, site: Site, rows: Sequence[Mapping[str, Any]], undated_is_new: bool = True
+) -> Upserted:
+    """Store up to about a thousand rows: `id`, texts, and an aware `published_at`.
+
+    A field that is absent or None keeps its stored value, so an embargo is never lifted by
+    omission; a withdrawal is never lifted here at all.
+    """
+    result = Upserted()
+    given = [{name: value for name, value in row.items() if value is not None} for row in rows]
+    with changing(actor, site):
+        ids = {row["id"] for row in given if "\0" not in row.get("id", "\0")}
+        stored = {a.cms_id: a for a in Article.objects.filter(site=site, cms_id__in=ids)}
+        changed: dict[str, Article] = {}
+        topics: dict[str, Topic | None] = {"": None}
+        for index, row in enumerate(given):
+            article = stored.get(row.get("id", ""))
+            if faults := _faults(row, new=article is None):
+                result.refused[index] = faults
+                continue
+            cms_id = row.pop("id")
+            if article is None:
+                published = timezone.now() if undated_is_new else None
+                article = stored[cms_id] = Article(site=site, cms_id=cms_id, published_at=published)
+                result.created += 1
+            else:
+                result.updated += 1
+            if "topic" in row:
+                name = row["topic"]
+                if name not in topics:
+                    topics[name] = Topic.objects.get_or_create(site=site, name=name)[0]
+                row["topic"] = topics[name]
+            for name, value in row.items():
+                setattr(article, name, value)
+            changed[cms_id] = article
+        Article.objects.bulk_create(
+            changed.values(),
+            update_conflicts=True,
+            unique_fields=["site", "cms_id"],
+            update_fields=STORED,
+        )
+    return result
+
+
+def put_article(actor: Actor, site: Site, row: Mapping[str, Any]) -> tuple[Article, bool]:
+    """The stored article, and whether it is new."""
+    result = upsert_articles(actor, site, [row])
+    if result.refused:
+        raise ValidationError(dict(result.refused[0]))
+    return Article.objects.get(site=site, cms_id=row["id"]), bool(result.created)

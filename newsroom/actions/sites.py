@@ -1,0 +1,71 @@
+import secrets
+import time
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.text import slugify
+
+from newsroom import limits
+from newsroom.actions.base import Actor, changing, record
+from newsroom.models import ApiKey, Role, Site
+from newsroom.models.sites import new_key
+
+
+def _issue_key(site: Site, secret: bool) -> str:
+    key = f"sk_{secrets.token_hex(24)}" if secret else f"pk_{secrets.token_hex(12)}"
+    ApiKey.objects.create(site=site, secret=secret, value=ApiKey.digest(key) if secret else key)
+    return key
+
+
+@transaction.atomic
+def create_site(actor: Actor, name: str, **fields: Any) -> tuple[Site, str]:
+    """The site and its secret key, which cannot be read again."""
+    slug = slugify(name)[:100] or "site"
+    if Site.objects.filter(slug=slug).exists():
+        slug = f"{slug}-{secrets.token_hex(2)}"
+    site = Site(name=name, **{"slug": slug, **fields})
+    site.full_clean(exclude=["old_signing_keys"])
+    site.save()
+    with changing(actor, site, Role.ADMIN):
+        _issue_key(site, secret=False)
+        record(actor, site, "create_site", f"Created {site}")
+        return site, _issue_key(site, secret=True)
+
+
+def configure_site(actor: Actor, site: Site, **fields: Any) -> None:
+    with changing(actor, site, Role.ADMIN):
+        site.refresh_from_db()
+        changed = [name for name, value in fields.items() if getattr(site, name) != value]
+        for name in changed:
+            setattr(site, name, fields[name])
+        site.full_clean(exclude=["old_signing_keys"])
+        if changed:
+            site.save(update_fields=changed)
+            names = ", ".join(changed).replace("_", " ")
+            record(actor, site, "configure_site", f"Changed the site's {names}")
+
+
+def rotate_key(actor: Actor, site: Site, secret: bool, grace: timedelta = timedelta(days=1)) -> str:
+    """A new key. The old ones work for `grace`, so that caches and the CMS can catch up."""
+    with changing(actor, site, Role.ADMIN):
+        end = timezone.now() + grace
+        old = ApiKey.objects.filter(site=site, secret=secret)
+        old.exclude(expires_at__lte=end).update(expires_at=end)
+        record(actor, site, "rotate_key", f"Replaced the {'secret' if secret else 'public'} key")
+        return _issue_key(site, secret)
+
+
+def rotate_signing_key(actor: Actor, site: Site) -> None:
+    """Sign tokens with a new key, and honour those already out until they expire."""
+    with changing(actor, site, Role.ADMIN):
+        site.refresh_from_db()
+        now = time.time()
+        site.old_signing_keys = [
+            [site.signing_key, now + limits.TOKEN_SECONDS + 60],
+            *(old for old in site.old_signing_keys if old[1] > now),
+        ]
+        site.signing_key = new_key()
+        site.save(update_fields=["signing_key", "old_signing_keys"])
+        record(actor, site, "rotate_key", "Replaced the signing key")

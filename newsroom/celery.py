@@ -1,0 +1,58 @@
+"""Celery: on Redis where there is one, else on files in the data directory.
+
+Each app lists its periodic tasks as `SCHEDULE` in its `tasks` module.
+"""
+
+import os
+from importlib import import_module
+from typing import Any
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "newsroom.settings")
+
+TASK_MODULES = ["newsroom.tasks", "experiments.tasks", "dashboard.tasks"]
+
+
+def _configuration() -> dict[str, Any]:
+    from django.conf import settings
+
+    options: dict[str, Any] = {"visibility_timeout": 6 * 3600, "socket_connect_timeout": 2}
+    if not settings.REDIS_URL:
+        folder = settings.DATA_DIR / "broker"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        options = {
+            "data_folder_in": str(folder),
+            "data_folder_out": str(folder),
+            "control_folder": str(folder / "control"),
+        }
+    return {
+        "broker_url": settings.REDIS_URL or "filesystem://",
+        "broker_transport_options": options,
+        "broker_connection_retry_on_startup": True,
+        "broker_connection_max_retries": None,
+        "imports": TASK_MODULES,
+        "task_default_queue": "quick",  # long tasks ask for "slow"
+        "task_ignore_result": True,
+        "worker_prefetch_multiplier": 1,
+        "worker_enable_remote_control": False,
+        "worker_hijack_root_logger": False,
+        "beat_schedule_filename": str(settings.DATA_DIR / "beat-schedule"),
+    }
+
+
+def schedule() -> dict[str, Any]:
+    return {
+        task: {"task": task, "schedule": when}
+        for module in TASK_MODULES
+        for task, when in import_module(module).SCHEDULE.items()
+    }
+
+
+app = Celery("abovefold")
+app.add_defaults(_configuration)
+
+
+@app.on_after_finalize.connect
+def _add_schedule(sender: Celery, **kwargs: Any) -> None:
+    sender.conf.beat_schedule = schedule()

@@ -1,0 +1,5 @@
+from newsroom.models.articles import Article, Topic
+from newsroom.models.audit import AuditEntry
+from newsroom.models.controls import Pin, Rule
+from newsroom.models.sites import ApiKey, Member, Role, Site
+from newsroom.models.slots import Slot

@@ -1,0 +1,63 @@
+from django.db import models
+from django.utils import timezone
+
+from newsroom import limits
+from newsroom.models.sites import Site
+from newsroom.validators import validate_http_url, validate_id, validate_moment
+
+
+def story_key(cms_id: str, topic: str | None = None) -> str:
+    """What policies learn about: the topic, or the article where it has none."""
+    return f"t:{topic}" if topic else f"a:{cms_id}"
+
+
+class Topic(models.Model):
+    site = models.ForeignKey(Site, models.CASCADE, related_name="topics")
+    name = models.CharField(max_length=limits.LABEL_LENGTH)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["site", "name"], name="one_topic_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Article(models.Model):
+    site = models.ForeignKey(Site, models.CASCADE, related_name="articles", db_index=False)
+    cms_id = models.CharField("id", max_length=limits.ID_LENGTH, validators=[validate_id])
+    title = models.CharField(max_length=limits.TITLE_LENGTH)
+    url = models.CharField(max_length=limits.URL_LENGTH, blank=True, validators=[validate_http_url])
+    published_at = models.DateTimeField(
+        null=True,
+        blank=True,
+        validators=[validate_moment],
+        help_text="A future time is an embargo. Without a time it stays out of automatic pools.",
+    )
+    section = models.CharField(max_length=limits.LABEL_LENGTH, blank=True)
+    topic = models.ForeignKey(
+        Topic, models.SET_NULL, null=True, blank=True, related_name="articles"
+    )
+    text = models.TextField(blank=True, max_length=limits.TEXT_LENGTH)
+    image_url = models.CharField(
+        max_length=limits.URL_LENGTH, blank=True, validators=[validate_http_url]
+    )
+    withdrawn_at = models.DateTimeField(null=True, blank=True, editable=False)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["site", "cms_id"], name="one_article_per_id")
+        ]
+        indexes = [
+            models.Index(fields=["site", "published_at"]),
+            models.Index(
+                fields=["site"], condition=models.Q(withdrawn_at__isnull=False), name="withdrawn"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def story(self) -> str:
+        return story_key(self.cms_id, self.topic.name if self.topic else None)

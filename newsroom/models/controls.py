@@ -1,0 +1,72 @@
+"""Editors' standing orders. They end but are never deleted, so that history can be explained."""
+
+from datetime import datetime
+from typing import Self
+
+from django.db import models
+from django.utils import timezone
+
+from newsroom import limits
+from newsroom.models.articles import Article
+from newsroom.models.sites import Site
+from newsroom.models.slots import Slot
+from newsroom.validators import validate_moment
+
+
+class Control(models.Model):
+    starts_at = models.DateTimeField(default=timezone.now, validators=[validate_moment])
+    until = models.DateTimeField(null=True, blank=True, validators=[validate_moment])
+    ended_at = models.DateTimeField(null=True, blank=True, editable=False)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    created_by = models.CharField(max_length=limits.LABEL_LENGTH, editable=False)
+
+    class Meta:
+        abstract = True
+
+    @classmethod
+    def standing(cls, now: datetime | None = None) -> "models.QuerySet[Self]":
+        """Those in force or still to start."""
+        return cls._default_manager.filter(ended_at=None).exclude(until__lte=now or timezone.now())
+
+
+class Pin(Control):
+    slot = models.ForeignKey(Slot, models.CASCADE, related_name="pins")
+    article = models.ForeignKey(Article, models.CASCADE, related_name="pins")
+    position = models.PositiveSmallIntegerField(default=1)
+
+    def __str__(self) -> str:
+        return f"“{self.article}” at position {self.position} of {self.slot}"
+
+    @property
+    def site(self) -> Site:
+        return self.slot.site
+
+
+class Rule(Control):
+    class Kind(models.TextChoices):
+        BLOCK = "block", "Block"
+        NEVER_LEAD = "never_lead", "Never lead"
+        BOOST = "boost", "Boost"  # value: a factor that fades to 1 at `until`
+        NEWS_VALUE = "news_value", "News value"  # value: 1 to 5; `until` ends its lifetime
+        GUARANTEE = "guarantee", "Guaranteed views"  # value: views
+        SECTION_CAP = "section_cap", "Section cap"  # value: stories; no section means each
+        FREEZE = "freeze", "Freeze"
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="rules")
+    kind = models.CharField(max_length=16, choices=Kind.choices)
+    slot = models.ForeignKey(
+        Slot, models.CASCADE, null=True, blank=True, related_name="rules", help_text="Empty: all."
+    )
+    article = models.ForeignKey(
+        Article, models.CASCADE, null=True, blank=True, related_name="rules"
+    )
+    section = models.CharField(max_length=limits.LABEL_LENGTH, blank=True)
+    value = models.FloatField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        amount = "" if self.value is None else f" {self.value:g}"
+        subject = f" for “{self.article}”" if self.article else ""
+        section = f" for {self.section}" if self.section else ""
+        return (
+            f"{self.Kind(self.kind).label}{amount}{subject}{section} in {self.slot or 'every slot'}"
+        )

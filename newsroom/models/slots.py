@@ -1,0 +1,58 @@
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from newsroom import limits
+from newsroom.models.sites import Site
+from newsroom.validators import validate_slot_name, validate_words
+
+
+class Slot(models.Model):
+    site = models.ForeignKey(Site, models.CASCADE, related_name="slots")
+    name = models.CharField(max_length=limits.SLOT_NAME_LENGTH, validators=[validate_slot_name])
+    size = models.PositiveSmallIntegerField(
+        default=1,
+        validators=[MinValueValidator(1), MaxValueValidator(limits.POSITIONS)],
+        help_text="How many stories it shows.",
+    )
+    pool_size = models.PositiveSmallIntegerField(
+        default=10,
+        validators=[MinValueValidator(1), MaxValueValidator(limits.POOL_SIZE)],
+        help_text="How many of the latest stories compete, unless the page names its own.",
+    )
+    sections = models.JSONField(
+        default=list,
+        blank=True,
+        validators=[validate_words],
+        help_text='Only these sections enter the pool: ["sport"]. Empty means all.',
+    )
+    max_age_hours = models.FloatField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0.01), MaxValueValidator(100_000)],
+        help_text="Older stories leave the pool.",
+    )
+    policy = models.CharField(max_length=32, default="auto")
+    policy_settings = models.JSONField(default=dict, blank=True)
+    holdout = models.FloatField(
+        default=0.1,
+        validators=[MinValueValidator(0), MaxValueValidator(1)],
+        help_text="The share of traffic that keeps the editors' order, for comparison.",
+    )
+    segmentation = models.CharField(max_length=limits.LABEL_LENGTH, default="general", blank=True)
+    goal = models.CharField(max_length=16, default="clicks")
+    goal_settings = models.JSONField(default=dict, blank=True)
+    allow_repeats = models.BooleanField(
+        default=False, help_text="May show a story that another slot on the page shows."
+    )
+    remember_readers = models.BooleanField(
+        default=False,
+        help_text="For readers who consent: keep the order during a visit, and move down what "
+        "they have read or passed over three times.",
+    )
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["site", "name"], name="one_slot_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
