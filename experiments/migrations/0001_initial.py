@@ -1,0 +1,493 @@
+import django.db.models.deletion
+import django.utils.timezone
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("newsroom", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="AudienceHour",
+            fields=[
+                ("slot_id", models.IntegerField()),
+                ("time", models.BigIntegerField()),
+                ("views", models.BigIntegerField(default=0)),
+                ("clicks", models.BigIntegerField(default=0)),
+                ("reads", models.BigIntegerField(default=0)),
+                ("engaged", models.BigIntegerField(default=0)),
+                ("seconds", models.FloatField(default=0)),
+                ("reward", models.FloatField(default=0)),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "slot_id",
+                        "time",
+                        "phase_id",
+                        "bucket_id",
+                        "segment",
+                        "device",
+                        "pinned",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("phase_id", models.IntegerField()),
+                ("bucket_id", models.IntegerField()),
+                ("segment", models.SmallIntegerField()),
+                ("device", models.SmallIntegerField()),
+                ("pinned", models.BooleanField()),
+                ("pages", models.BigIntegerField(default=0)),
+                ("page_clicks", models.BigIntegerField(default=0)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Bucket",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=64)),
+                ("policy", models.CharField(max_length=32)),
+                ("settings", models.JSONField(blank=True, default=dict)),
+                ("segmentation", models.CharField(blank=True, max_length=200)),
+                ("weight", models.FloatField(default=1)),
+                ("control", models.BooleanField(default=False)),
+                (
+                    "learns_from",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="experiments.bucket",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Heartbeat",
+            fields=[
+                ("name", models.CharField(max_length=200, primary_key=True, serialize=False)),
+                ("time", models.FloatField()),
+                ("backlog", models.BigIntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Lesson",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("time", models.BigIntegerField(db_index=True)),
+                ("body", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Reading",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "site_id",
+                        "reader",
+                        "article",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("site_id", models.IntegerField()),
+                ("reader", models.BigIntegerField()),
+                ("article", models.CharField(max_length=500)),
+                ("time", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SpoolCursor",
+            fields=[
+                ("name", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ("offset", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="StoryMinute",
+            fields=[
+                ("slot_id", models.IntegerField()),
+                ("time", models.BigIntegerField()),
+                ("views", models.BigIntegerField(default=0)),
+                ("clicks", models.BigIntegerField(default=0)),
+                ("reads", models.BigIntegerField(default=0)),
+                ("engaged", models.BigIntegerField(default=0)),
+                ("seconds", models.FloatField(default=0)),
+                ("reward", models.FloatField(default=0)),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "slot_id",
+                        "time",
+                        "bucket_id",
+                        "position",
+                        "article",
+                        "reason",
+                        "muted",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("bucket_id", models.IntegerField()),
+                ("position", models.SmallIntegerField()),
+                ("article", models.CharField(max_length=500)),
+                ("reason", models.SmallIntegerField()),
+                ("muted", models.BooleanField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Tally",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "site_id",
+                        "time",
+                        "name",
+                        "detail",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("site_id", models.IntegerField()),
+                ("time", models.BigIntegerField()),
+                ("name", models.CharField(max_length=32)),
+                ("detail", models.CharField(max_length=200)),
+                ("count", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="UnknownId",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "site_id",
+                        "cms_id",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("site_id", models.IntegerField()),
+                ("cms_id", models.CharField(max_length=500)),
+                ("last_seen", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Checkpoint",
+            fields=[
+                (
+                    "bucket",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="experiments.bucket",
+                    ),
+                ),
+                ("lesson", models.BigIntegerField()),
+                ("goal", models.JSONField()),
+                ("state", models.BinaryField()),
+                ("time", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="CandidateSet",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "slot_id",
+                        "digest",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("slot_id", models.IntegerField()),
+                ("digest", models.BigIntegerField()),
+                ("articles", models.TextField()),
+                ("offered", models.BooleanField()),
+                ("last_used", models.BigIntegerField()),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        fields=["slot_id", "last_used"], name="experiments_slot_id_82b644_idx"
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Experiment",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("standing", models.BooleanField(default=False)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("draft", "Draft"),
+                            ("running", "Running"),
+                            ("stopped", "Stopped"),
+                            ("decided", "Decided"),
+                        ],
+                        default="draft",
+                        max_length=8,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("started_at", models.DateTimeField(blank=True, null=True)),
+                ("stopped_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "slot",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="experiments",
+                        to="newsroom.slot",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="bucket",
+            name="experiment",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="buckets",
+                to="experiments.experiment",
+            ),
+        ),
+        migrations.CreateModel(
+            name="GreedyTopic",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("bucket_id", models.IntegerField(default=0)),
+                ("computed_at", models.DateTimeField()),
+                ("ranking", models.JSONField()),
+                (
+                    "slot",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="greedy_topics",
+                        to="newsroom.slot",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Phase",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ended_at", models.DateTimeField(blank=True, null=True)),
+                ("holdout", models.FloatField()),
+                ("ranges", models.JSONField()),
+                ("goal", models.JSONField()),
+                (
+                    "experiment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="phases",
+                        to="experiments.experiment",
+                    ),
+                ),
+                (
+                    "holdout_bucket",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="experiments.bucket",
+                    ),
+                ),
+                (
+                    "slot",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="phases",
+                        to="newsroom.slot",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Pick",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "time",
+                        "page",
+                        "slot_id",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("time", models.BigIntegerField()),
+                ("page", models.BigIntegerField()),
+                ("slot_id", models.IntegerField()),
+                ("reader", models.BigIntegerField(default=0)),
+                ("served", models.TextField()),
+                ("seen", models.IntegerField()),
+                ("clicked", models.IntegerField()),
+                ("muted", models.IntegerField()),
+                ("extra", models.TextField()),
+                ("client", models.SmallIntegerField()),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("reader", 0), _negated=True),
+                        fields=["reader"],
+                        name="pick_reader",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="StoryHour",
+            fields=[
+                ("slot_id", models.IntegerField()),
+                ("time", models.BigIntegerField()),
+                ("views", models.BigIntegerField(default=0)),
+                ("clicks", models.BigIntegerField(default=0)),
+                ("reads", models.BigIntegerField(default=0)),
+                ("engaged", models.BigIntegerField(default=0)),
+                ("seconds", models.FloatField(default=0)),
+                ("reward", models.FloatField(default=0)),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "slot_id",
+                        "time",
+                        "bucket_id",
+                        "position",
+                        "article",
+                        "pinned",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("bucket_id", models.IntegerField()),
+                ("position", models.SmallIntegerField()),
+                ("article", models.CharField(max_length=500)),
+                ("pinned", models.BooleanField()),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["article", "time"], name="experiments_article_512d42_idx")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="StorySegmentDay",
+            fields=[
+                ("slot_id", models.IntegerField()),
+                ("time", models.BigIntegerField()),
+                ("views", models.BigIntegerField(default=0)),
+                ("clicks", models.BigIntegerField(default=0)),
+                ("reads", models.BigIntegerField(default=0)),
+                ("engaged", models.BigIntegerField(default=0)),
+                ("seconds", models.FloatField(default=0)),
+                ("reward", models.FloatField(default=0)),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "slot_id",
+                        "time",
+                        "article",
+                        "segment",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("article", models.CharField(max_length=500)),
+                ("segment", models.SmallIntegerField()),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["article", "time"], name="experiments_article_1154c5_idx")
+                ],
+            },
+        ),
+        migrations.AddConstraint(
+            model_name="experiment",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status", "running")),
+                fields=("slot", "standing"),
+                name="one_running_experiment",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="greedytopic",
+            constraint=models.UniqueConstraint(fields=("slot", "bucket_id"), name="one_greedy"),
+        ),
+        migrations.AddConstraint(
+            model_name="phase",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("ended_at", None)), fields=("slot",), name="one_open_phase"
+            ),
+        ),
+    ]
