@@ -1,0 +1,1 @@
+"""The demo's newspaper: an ordinary publisher's site that uses the snippet."""
