@@ -1,0 +1,164 @@
+"""The two papers' comparisons, on simulated worlds like theirs.
+
+python -m benchmarks.papers [--seeds N] [--charts FILE.html]
+"""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import plotly.graph_objects as go
+
+from experiments.engine.goals import Goal
+from experiments.engine.policies import make_policy
+from experiments.engine.policies.base import Beliefs, Story
+from experiments.engine.policies.classic import IndexPolicy
+from experiments.engine.simulation.runner import Bucket, Result, run, run_buckets
+from experiments.engine.simulation.scenario import Scenario, parse_scenario
+from experiments.engine.simulation.worlds import World
+
+# The thesis gives the top two rates and the mean, 0.067. The other eight are ours.
+STEADY_RATES = (0.114, 0.099, 0.080, 0.072, 0.065, 0.058, 0.053, 0.048, 0.043, 0.038)
+HYVES = World(views_per_day=30_000, days=6, warmup_hours=24, pool=10, lifetime_hours=8)
+HYVES_RANDOM_CTR = 0.067
+ONET = World(views_per_day=300_000, days=3, pool=20, positions=3, segments=11)
+# Section: the paper's lifts (contextual, global), then our guess of its world.
+ONET_SECTIONS = {
+    "General": (44.1, 28.9, {"lifetime_hours": 12, "half_life_hours": 12, "taste": 0.5}),
+    "News": (23.1, 21.2, {"lifetime_hours": 4, "half_life_hours": 4, "taste": 0.15}),
+    "Sports": (23.6, 17.4, {"lifetime_hours": 6, "half_life_hours": 6, "taste": 0.25}),
+    "Travel": (72.1, 59.5, {"lifetime_hours": 48, "half_life_hours": 48, "taste": 0.4}),
+    "Automotive": (36.3, 23.6, {"lifetime_hours": 36, "half_life_hours": 36, "taste": 0.4}),
+    "Entertainment": (74.8, 59.7, {"lifetime_hours": 24, "half_life_hours": 24, "taste": 0.4}),
+}
+
+
+class TenMinuteGreedy(IndexPolicy):
+    """The thesis's deployment bucket: the greedy topic, recomputed every ten minutes."""
+
+    def __init__(self, segmented: bool = False) -> None:
+        super().__init__(Goal(), 12.0, segmented)
+        self._held: tuple[float, Beliefs] | None = None
+
+    def beliefs(self, now: float, pool: Sequence[Story], lasts: float) -> Beliefs:
+        if self._held is None or now - self._held[0] >= 600:
+            self._held = now, super().beliefs(now, pool, 0.0)
+        return self._held[1]
+
+
+def steady_world(views: int, hours: int = 8) -> Scenario:
+    stories = [{"id": n, "published": 0, "ctr": [[rate]]} for n, rate in enumerate(STEADY_RATES)]
+    traffic = [[views / hours] * hours]
+    return parse_scenario({"pool": 10, "positions": [1], "traffic": traffic, "stories": stories})
+
+
+def mean(results: Sequence[Result], figure: str = "ctr") -> float:
+    return float(np.mean([getattr(result, figure) for result in results]))
+
+
+def alpha_sweep(runs: int) -> go.Figure:
+    print("\nFigure 3-4: UCB's CTR by alpha (the thesis's best: 0.4)")
+    chart = go.Figure(layout={"title": "Figure 3-4, simulated", "xaxis_title": "alpha"})
+    alphas = np.linspace(0, 1.6, 31).tolist()
+    for views in (2000, 20_000):
+        world = steady_world(views)
+        ctrs = [
+            mean([run(world, make_policy("ucb", {"alpha": a}), seed) for seed in range(runs)])
+            for a in alphas
+        ]
+        near = [a for a, ctr in zip(alphas, ctrs, strict=True) if ctr >= 0.99 * max(ctrs)]
+        print(
+            f"  {views:>6,} views: best alpha {alphas[np.argmax(ctrs)]:.2f} ({max(ctrs):.4f}), "
+            f"within 1% from {near[0]:.2f} to {near[-1]:.2f}; at 0 {ctrs[0]:.4f}, "
+            f"at 0.4 {np.interp(0.4, alphas, ctrs):.4f}, at 1.6 {ctrs[-1]:.4f}"
+        )
+        chart.add_scatter(x=alphas, y=ctrs, name=f"UCB, {views:,} views")
+    chart.add_scatter(x=[0, 1.6], y=[np.mean(STEADY_RATES)] * 2, name="Random")
+    return chart
+
+
+def learning_curves(runs: int) -> go.Figure:
+    print(f"\nFigure 3-5: 2,000 views, where the omniscient policy earns {STEADY_RATES[0]}")
+    chart = go.Figure(layout={"title": "Figure 3-5, simulated", "xaxis_title": "Views"})
+    views = np.arange(1, 9) * 250
+    chart.add_scatter(x=views, y=[STEADY_RATES[0]] * 8, name="omniscient")
+    for name in ("ucb", "epsilon-greedy", "random", "auto"):
+        results = [run(steady_world(2000), make_policy(name), seed) for seed in range(runs)]
+        print(f"  {name:15} CTR {mean(results):.4f}, best story {mean(results, 'best_share'):.0%}")
+        chart.add_scatter(x=views, y=np.mean([r.hourly["ctr"] for r in results], 0), name=name)
+    return chart
+
+
+def hyves_world(seed: int, segments: int = 1) -> Scenario:
+    """Scaled so that a random pick earns what it did at Hyves."""
+    world = replace(HYVES, segments=segments, taste=0.1, story_taste=0.1).scenario(seed)
+    scale = HYVES_RANDOM_CTR / run(world, make_policy("random"), seed).random_ctr
+    return replace(world, ctr=np.minimum(world.ctr * scale, 1.0))
+
+
+def two_buckets(learner: str, seed: int, segments: int = 1) -> list[float]:
+    """Lifts over a random pick: learning bucket, deployment bucket, both."""
+    chosen = {"segmented": True} if segments > 1 else {}
+    buckets = [Bucket(make_policy(learner, chosen)), Bucket(TenMinuteGreedy(segments > 1), 1, (0,))]
+    lifts = [result.lift for result in run_buckets(hyves_world(seed, segments), buckets, seed)]
+    return [*lifts, sum(lifts) / 2]
+
+
+def spread(values: Sequence[float]) -> str:
+    return f"{np.mean(values):+.0%} (sd {np.std(values) * 100:.0f})"
+
+
+def hyves(seeds: int) -> go.Figure:
+    print("\nFigures 3-8 and 3-9: lift over random in the learning bucket, deployment, and both")
+    chart = go.Figure(layout={"title": "Two buckets, simulated", "yaxis_tickformat": ".0%"})
+    for label, learner, segments in (
+        ("epsilon-greedy", "random", 1),
+        ("ucb", "ucb", 1),
+        ("segmented ucb", "ucb", 2),
+    ):
+        lifts = np.array([two_buckets(learner, seed, segments) for seed in range(seeds)])
+        print(f"  {label:15}", *map(spread, lifts.T))
+        chart.add_bar(x=["Learning", "Deployment", "Both"], y=lifts.mean(axis=0), name=label)
+    for name in ("latest", "auto"):
+        alone = [run(hyves_world(seed), make_policy(name), seed).lift for seed in range(seeds)]
+        print(f"  {name:15} all traffic", spread(alone))
+    return chart
+
+
+def onet_lift(world: World, segmented: bool, seed: int) -> float:
+    """On the weighted goal, with a window of half a story's stay."""
+    goal = Goal("weighted")
+    chosen = {"segmented": segmented, "window_hours": world.lifetime_hours / 2}
+    result = run(world.scenario(seed), make_policy("epsilon-greedy", chosen, goal), seed, goal=goal)
+    return result.reward / result.random_reward - 1
+
+
+def onet(seeds: int) -> go.Figure:
+    print("\nOnet, Table 1: lift over random, contextual and global (the paper's in brackets)")
+    lifts: dict[str, list[float]] = {"Contextual": [], "Global": []}
+    for section, (contextual, overall, guess) in ONET_SECTIONS.items():
+        world = replace(ONET, **guess)
+        ours = [[onet_lift(world, apart, seed) for seed in range(seeds)] for apart in (True, False)]
+        print(f"  {section:14} {spread(ours[0])} [{contextual}%]  {spread(ours[1])} [{overall}%]")
+        for series, values in zip(lifts.values(), ours, strict=True):
+            series.append(float(np.mean(values)))
+    bars = [go.Bar(x=list(ONET_SECTIONS), y=values, name=name) for name, values in lifts.items()]
+    return go.Figure(bars, layout={"title": "Onet's table, simulated", "yaxis_tickformat": ".0%"})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=5, help="per world; figures 3-4 and 3-5: ×6")
+    parser.add_argument("--charts", type=Path, help="write the charts to this HTML file")
+    options = parser.parse_args()
+    seeds = options.seeds
+    charts = [alpha_sweep(6 * seeds), learning_curves(6 * seeds), hyves(seeds), onet(seeds)]
+    if options.charts:
+        parts = [c.to_html(full_html=False, include_plotlyjs=not n) for n, c in enumerate(charts)]
+        options.charts.write_text('<!doctype html><meta charset="utf-8">' + "".join(parts), "utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,154 @@
+"""Try the classic policies' settings in a world, and set the best beside `auto`."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from experiments.engine.policies import make_policy, policy_settings
+from experiments.engine.simulation.runner import Result, run
+from experiments.engine.simulation.worlds import World
+
+ALPHAS = (0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
+EPSILONS = (0.01, 0.03, 0.1, 0.2, 0.4)
+WINDOWS = (1.0, 3.0, 6.0, 12.0, 48.0)
+SWEPT = {"ucb": ("alpha", ALPHAS), "epsilon-greedy": ("epsilon", EPSILONS)}
+FAMILIES = (*SWEPT, "thompson")
+
+
+class Setting(NamedTuple):
+    policy: str
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Score:
+    """Clicks per page view, averaged over seeds."""
+
+    policy: str
+    settings: dict[str, Any]
+    ctr: float
+    lift: float  # over a random pick
+    low: float | None  # the lift's 95% interval over seeds
+    high: float | None
+    regret: float
+    best_share: float
+
+
+@dataclass(frozen=True)
+class Tuning:
+    world: World
+    sweeps: list[dict[str, Any]]  # policy, setting, and points of value and ctr
+    recommended: Score  # the best classic setting
+    auto: Score
+    current: Score | None
+    random_ctr: float
+    oracle_ctr: float
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+Trial = tuple[World, Setting, int]
+Mapper = Callable[[Callable[[Trial], Result], Iterable[Trial]], Iterable[Result]]
+
+
+def run_trial(trial: Trial) -> Result:
+    world, setting, seed = trial
+    return run(world.scenario(seed), make_policy(*setting), seed)
+
+
+class Trials:
+    """Runs settings on common seeds. `mapper` may spread the runs over processes."""
+
+    def __init__(
+        self, world: World, planned: int, mapper: Mapper, progress: Callable[[float], object]
+    ) -> None:
+        self._world, self._planned, self._mapper, self._progress = world, planned, mapper, progress
+        self._done: dict[str, Result] = {}
+
+    def results(self, settings: Sequence[Setting], seeds: range) -> list[list[Result]]:
+        full = [Setting(name, policy_settings(name, chosen)) for name, chosen in settings]
+        trials = {repr((s, seed)): (self._world, s, seed) for s in full for seed in seeds}
+        new = {key: trial for key, trial in trials.items() if key not in self._done}
+        for key, result in zip(new, self._mapper(run_trial, new.values()), strict=True):
+            self._done[key] = result
+            self._progress(min(len(self._done) / self._planned, 1.0))
+        return [[self._done[repr((s, seed))] for seed in seeds] for s in full]
+
+    def ctrs(self, settings: Sequence[Setting], seeds: range) -> list[float]:
+        return [_mean(runs, "ctr") for runs in self.results(settings, seeds)]
+
+
+def score(setting: Setting, runs: Sequence[Result]) -> Score:
+    from scipy.special import stdtrit
+
+    lifts = np.array([result.lift for result in runs])
+    low = high = None
+    if len(runs) > 1:
+        reach = stdtrit(len(runs) - 1, 0.975) * lifts.std(ddof=1) / len(runs) ** 0.5
+        low, high = float(lifts.mean() - reach), float(lifts.mean() + reach)
+    return Score(
+        policy=setting.policy,
+        settings=policy_settings(*setting),
+        ctr=_mean(runs, "ctr"),
+        lift=float(lifts.mean()),
+        low=low,
+        high=high,
+        regret=_mean(runs, "regret"),
+        best_share=_mean(runs, "best_share"),
+    )
+
+
+def tune(
+    world: World,
+    *,
+    current: Setting | None = None,
+    seed: int = 0,
+    seeds: int = 2,
+    mapper: Mapper = map,
+    progress: Callable[[float], object] = lambda share: None,
+) -> Tuning:
+    """Sweep one setting at a time: exploration at the usual window, then the window."""
+    sweeping, fresh = range(seed, seed + seeds), range(seed + seeds, seed + 2 * seeds + 1)
+    swept = len(ALPHAS) + len(EPSILONS) + 1 + len(FAMILIES) * (len(WINDOWS) - 1)
+    swept += len(FAMILIES) * (world.segments > 1)
+    trials = Trials(world, swept * seeds + 3 * len(fresh), mapper, progress)
+    sweeps: list[dict[str, Any]] = []
+
+    def sweep(base: Setting, name: str, values: Sequence[Any]) -> Setting:
+        settings = [Setting(base.policy, {**base.settings, name: value}) for value in values]
+        ctrs = trials.ctrs(settings, sweeping)
+        points = [{"value": value, "ctr": ctr} for value, ctr in zip(values, ctrs, strict=True)]
+        sweeps.append({"policy": base.policy, "setting": name, "points": points})
+        return settings[int(np.argmax(ctrs))]
+
+    finalists = []
+    for policy in FAMILIES:
+        best = Setting(policy, {})
+        if policy in SWEPT:
+            best = sweep(best, *SWEPT[policy])
+        best = sweep(best, "window_hours", WINDOWS)
+        if world.segments > 1:
+            best = sweep(best, "segmented", (False, True))
+        finalists.append(best)
+    winner = finalists[int(np.argmax(trials.ctrs(finalists, sweeping)))]
+
+    # The winner of a sweep was partly lucky, so the comparison runs on seeds that it has not met.
+    compared = [winner, Setting("auto", {}), *([current] if current else [])]
+    runs = trials.results(compared, fresh)
+    scores = [score(*pair) for pair in zip(compared, runs, strict=True)]
+    return Tuning(
+        world=world,
+        sweeps=sweeps,
+        recommended=scores[0],
+        auto=scores[1],
+        current=scores[2] if current else None,
+        random_ctr=_mean(runs[0], "random_ctr"),
+        oracle_ctr=_mean(runs[0], "oracle_ctr"),
+    )
+
+
+def _mean(runs: Sequence[Result], figure: str) -> float:
+    return float(np.mean([getattr(result, figure) for result in runs]))
