@@ -21,17 +21,27 @@ from experiments.engine.simulation.worlds import World
 
 # The thesis gives the top two rates and the mean, 0.067. The other eight are ours.
 STEADY_RATES = (0.114, 0.099, 0.080, 0.072, 0.065, 0.058, 0.053, 0.048, 0.043, 0.038)
-HYVES = World(views_per_day=30_000, days=6, warmup_hours=24, pool=10, lifetime_hours=8)
+# There the newest story did no better than a random one, so stories must have aged slowly.
+HYVES = World(views_per_day=30_000, days=6, pool=10, lifetime_hours=8, half_life_hours=72)
 HYVES_RANDOM_CTR = 0.067
-ONET = World(views_per_day=300_000, days=3, pool=20, positions=3, segments=11)
+ONET = World(
+    views_per_day=300_000,
+    days=3,
+    pool=20,
+    positions=3,
+    segments=11,
+    story_spread=0.25,
+    section_spread=0.15,
+    story_taste=0.1,
+)
 # Section: the paper's lifts (contextual, global), then our guess of its world.
 ONET_SECTIONS = {
-    "General": (44.1, 28.9, {"lifetime_hours": 12, "half_life_hours": 12, "taste": 0.5}),
-    "News": (23.1, 21.2, {"lifetime_hours": 4, "half_life_hours": 4, "taste": 0.15}),
-    "Sports": (23.6, 17.4, {"lifetime_hours": 6, "half_life_hours": 6, "taste": 0.25}),
-    "Travel": (72.1, 59.5, {"lifetime_hours": 48, "half_life_hours": 48, "taste": 0.4}),
-    "Automotive": (36.3, 23.6, {"lifetime_hours": 36, "half_life_hours": 36, "taste": 0.4}),
-    "Entertainment": (74.8, 59.7, {"lifetime_hours": 24, "half_life_hours": 24, "taste": 0.4}),
+    "General": (44.1, 28.9, {"lifetime_hours": 12, "taste": 0.5}),
+    "News": (23.1, 21.2, {"lifetime_hours": 4, "taste": 0.15}),
+    "Sports": (23.6, 17.4, {"lifetime_hours": 6, "taste": 0.25}),
+    "Travel": (72.1, 59.5, {"lifetime_hours": 48, "taste": 0.4}),
+    "Automotive": (36.3, 23.6, {"lifetime_hours": 36, "taste": 0.4}),
+    "Entertainment": (74.8, 59.7, {"lifetime_hours": 24, "taste": 0.4}),
 }
 
 
@@ -139,7 +149,7 @@ def onet(seeds: int) -> go.Figure:
     print("\nOnet, Table 1: lift over random, contextual and global (the paper's in brackets)")
     lifts: dict[str, list[float]] = {"Contextual": [], "Global": []}
     for section, (contextual, overall, guess) in ONET_SECTIONS.items():
-        world = replace(ONET, **guess)
+        world = replace(ONET, half_life_hours=3 * guess["lifetime_hours"], **guess)
         ours = [[onet_lift(world, apart, seed) for seed in range(seeds)] for apart in (True, False)]
         print(f"  {section:14} {spread(ours[0])} [{contextual}%]  {spread(ours[1])} [{overall}%]")
         for series, values in zip(lifts.values(), ours, strict=True):
