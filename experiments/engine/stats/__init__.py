@@ -1,0 +1,1 @@
+"""The analysis of experiments: small summaries in, typed results out."""
