@@ -29,7 +29,7 @@ from .text import Corpus
 from .themes import PRIOR, Matrix, Themes, training_rows
 
 BLOCK_READERS = 200_000
-LDA_BATCH, LDA_ROUNDS = 1_000, 60
+LDA_BATCH = 1_000
 
 Hasher = Callable[[list[Any]], NDArray[np.int64]]
 
@@ -40,6 +40,7 @@ def spark_session(master: str | None) -> Iterator[SparkSession]:
     builder = SparkSession.builder.appName("Abovefold segments").config(
         map={
             "spark.ui.showConsoleProgress": "false",
+            "spark.locality.wait": "0",  # hundreds of short jobs would each wait for a place
             "spark.log.level": "ERROR",
             "spark.sql.session.timeZone": "UTC",
             "spark.sql.legacy.parquet.nanosAsLong": "true",  # as pandas writes times
@@ -66,7 +67,7 @@ class SparkEngine:
         """
         self.spark, self.reads = reads.sparkSession, reads
         self.hasher, self.progress = hasher, progress
-        self.partitions = 2 * self.spark.sparkContext.defaultParallelism
+        self.partitions = self.spark.sparkContext.defaultParallelism
         self.readers = 0
 
     def load(self, places: dict[str, int], articles: int, recipe: Recipe) -> Census:
@@ -100,7 +101,7 @@ class SparkEngine:
         features = counter.transform(texts.repartition(self.spark.sparkContext.defaultParallelism))
         model = LDA(
             k=count,
-            maxIter=LDA_ROUNDS,
+            maxIter=min(12 + counts.shape[0] // 20, 100),
             subsamplingRate=min(1.0, LDA_BATCH / counts.shape[0]),
             learningOffset=4.0,
             docConcentration=[PRIOR],
@@ -118,13 +119,17 @@ class SparkEngine:
 
     def fit(self, vectors: Matrix, recipe: Recipe, rng: np.random.Generator) -> Centres:
         profiles = self._means(vectors, recipe.train_reads).select("mean").persist()
-        scaler = StandardScaler(inputCol="mean", outputCol="features", withMean=True, withStd=True)
-        bisection = BisectingKMeans(k=recipe.segments, seed=int(rng.integers(2**31)))
+        # Not centred until afterwards: Spark starts a split by nudging the centre in proportion
+        # to its length, so a cluster around the origin never divides.
+        scaler = StandardScaler(inputCol="mean", outputCol="features", withMean=False)
+        bisection = BisectingKMeans(
+            k=recipe.segments, maxIter=8 if recipe.polish else 20, seed=int(rng.integers(2**31))
+        )
         scaled, model = Pipeline(stages=[scaler, bisection]).fit(profiles).stages  # type: ignore[misc]
         profiles.unpersist()
         mean, deviation = (v.toArray().astype(np.float32) for v in (scaled.mean, scaled.std))
         scale = safe_scale(deviation)
-        centres = (np.array(model.clusterCenters()) * deviation / scale).astype(np.float32)
+        centres = ((np.array(model.clusterCenters()) * deviation - mean) / scale).astype(np.float32)
         if recipe.polish:
             sample = self.sample(SAMPLE_READERS, rng)
             profile = sample.only_readers(sample.lengths() >= recipe.train_reads).mean(vectors)
