@@ -82,6 +82,11 @@ def evaluate(
         )
         return found
 
+    if not scored.all():
+        doubts.append(
+            f"{(~scored).sum():,} views at lower positions are left out of the estimate, because "
+            "their logged chance depends on the stories above them."
+        )
     if learner.state() and (share := walked.kept.mean()) < 0.5:
         doubts.append(
             f"The policy could learn from only {share:.0%} of the views. "

@@ -30,8 +30,8 @@ class Score:
     settings: dict[str, Any]
     ctr: float
     lift: float  # over a random pick
-    low: float | None  # the lift's 95% interval over seeds
-    high: float | None
+    low: float  # the lift's 95% interval over seeds
+    high: float
     regret: float
     best_share: float
 
@@ -43,6 +43,7 @@ class Tuning:
     recommended: Score  # the best classic setting
     auto: Score
     current: Score | None
+    gain_over_auto: tuple[float, float, float]  # relative, with its 95% interval
     random_ctr: float
     oracle_ctr: float
 
@@ -81,19 +82,22 @@ class Trials:
         return [_mean(runs, "ctr") for runs in self.results(settings, seeds)]
 
 
-def score(setting: Setting, runs: Sequence[Result]) -> Score:
+def _interval(values: Sequence[float]) -> tuple[float, float, float]:
+    """The mean of two or more values, and its 95% interval."""
     from scipy.special import stdtrit
 
-    lifts = np.array([result.lift for result in runs])
-    low = high = None
-    if len(runs) > 1:
-        reach = stdtrit(len(runs) - 1, 0.975) * lifts.std(ddof=1) / len(runs) ** 0.5
-        low, high = float(lifts.mean() - reach), float(lifts.mean() + reach)
+    mean, count = float(np.mean(values)), len(values)
+    reach = float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1)) / count**0.5
+    return mean, mean - reach, mean + reach
+
+
+def score(setting: Setting, runs: Sequence[Result]) -> Score:
+    lift, low, high = _interval([result.lift for result in runs])
     return Score(
         policy=setting.policy,
         settings=policy_settings(*setting),
         ctr=_mean(runs, "ctr"),
-        lift=float(lifts.mean()),
+        lift=lift,
         low=low,
         high=high,
         regret=_mean(runs, "regret"),
@@ -145,6 +149,9 @@ def tune(
         recommended=scores[0],
         auto=scores[1],
         current=scores[2] if current else None,
+        gain_over_auto=_interval(
+            [tuned.ctr / auto.ctr - 1 if auto.ctr else 0.0 for tuned, auto in zip(*runs[:2], strict=True)]
+        ),
         random_ctr=_mean(runs[0], "random_ctr"),
         oracle_ctr=_mean(runs[0], "oracle_ctr"),
     )
