@@ -52,57 +52,51 @@ def planted(folder: Path, language: str, seeds: range) -> None:
         print(f"{name}: ARI {mean:.2f} (worst {worst:.2f}); bisection alone {plain:.2f}")
 
 
+def tab_separated(path: Path) -> list[list[str]]:
+    return [line.split("\t") for line in path.read_text("utf-8").split("\n") if line]
+
+
 def nemig(folder: Path, seed: int) -> None:
-    """Train on the histories, then rank each impression's articles, a fifth of readers at a time."""
-    news, people = (
-        [
-            line.split("\t")
-            for line in (folder / "nemig" / name).read_text("utf-8").split("\n")
-            if line
-        ]
-        for name in ("news.tsv", "behaviors.tsv")
-    )
-    catalogue = archives.catalogue(
-        [{"id": n[0], "section": "", "title": n[2], "text": n[3]} for n in news]
-    )
-    place = {article: i for i, article in enumerate(catalogue.ids)}
-    read = np.array(
-        [(r, place[a]) for r, p in enumerate(people) for a in p[2].split() if a in place]
-    )
-    shown = np.array(
-        [
-            (r, place[a[:-2]], int(a[-1]))
-            for r, p in enumerate(people)
-            for a in p[3].split()
-            if a[:-2] in place
-        ]
-    )
-    reads = Reads(read[:, 0], read[:, 1].astype(np.int32), np.zeros(len(read), np.uint32))
-    rng = np.random.default_rng(seed)
-    trained = train(catalogue, LocalEngine(source_of(reads)), Recipe("de"), time.time(), rng)
+    """Train on the histories, then rank impressions for a fifth of the readers at a time."""
+    news = tab_separated(folder / "nemig/news.tsv")
+    rows = [{"id": n[0], "section": "", "title": n[2], "text": n[3]} for n in news]
+    place = {row["id"]: i for i, row in enumerate(rows)}
+    people: dict[str, int] = {}
+    read, shown = set(), []
+    for impression, (_, name, history, offers) in enumerate(
+        tab_separated(folder / "nemig/behaviors.tsv")
+    ):
+        reader = people.setdefault(name, len(people))
+        read |= {(reader, place[article]) for article in history.split()}
+        shown += [(impression, reader, place[a[:-2]], int(a[-1])) for a in offers.split()]
+    readers, articles = np.array(sorted(read)).T
+    reads = Reads(readers, articles.astype(np.int32), np.zeros(len(read), np.uint32))
+    engine, rng = LocalEngine(source_of(reads)), np.random.default_rng(seed)
+    trained = train(archives.catalogue(rows), engine, Recipe("de"), time.time(), rng)
     segment = np.zeros(len(people), int)
     for block in trained.members:
         segment[block.readers] = block.segments
-    vectors, pairs = trained.vectors, []
-    lift = worth.theme_lift(read[:, 1], segment[read[:, 0]], 11, vectors)
+    taste = worth.theme_lift(articles, segment[readers], 11, trained.vectors) @ trained.vectors.T
+
+    impressions, readers, articles, clicked = np.array(shown).T
+    scores = np.empty((2, len(clicked)))
     for fold in range(5):
-        past = shown[shown[:, 0] % 5 != fold]
-        views, clicks = np.zeros((2, 11, len(place)))
-        np.add.at(views, (segment[past[:, 0]], past[:, 1]), 1)
-        np.add.at(clicks, (segment[past[:, 0]], past[:, 1]), past[:, 2])
-        overall = (clicks.sum(axis=0) + 10 * past[:, 2].mean()) / (views.sum(axis=0) + 10)
-        by_segment = (clicks + 10 * overall * (lift @ vectors.T)) / (views + 10)
-        for reader in range(fold, len(people), 5):
-            _, articles, clicked = shown[shown[:, 0] == reader].T
-            if segment[reader] and 0 < (hits := clicked.sum()) < len(clicked):
-                ranks = rankdata([overall[articles], by_segment[segment[reader], articles]], axis=1)
-                pairs.append(
-                    (ranks @ clicked - hits * (hits + 1) / 2) / hits / (len(clicked) - hits)
-                )
+        past, cells = readers % 5 != fold, (segment[readers], articles)
+        views, clicks = np.zeros((2, *taste.shape))
+        np.add.at(views, cells, past)
+        np.add.at(clicks, cells, past * clicked)
+        overall = (clicks.sum(axis=0) + 10 * clicked[past].mean()) / (views.sum(axis=0) + 10)
+        by_segment = (clicks + worth.PRIOR_READS * overall * taste) / (views + worth.PRIOR_READS)
+        scores[:, ~past] = overall[articles[~past]], by_segment[cells][~past]
+    aucs: dict[int, list[np.ndarray]] = {}
+    for offered in np.split(np.arange(len(clicked)), np.flatnonzero(np.diff(impressions)) + 1):
+        if 0 < (hits := clicked[offered].sum()) < len(offered):
+            beaten = rankdata(scores[:, offered], axis=1) @ clicked[offered] - hits * (hits + 1) / 2
+            aucs.setdefault(readers[offered[0]], []).append(beaten / hits / (len(offered) - hits))
     print(f"\nNeMig (Iana et al.): {len(people):,} real readers, {len(place):,} articles")
     print("Every fifth theme:", " | ".join(map(", ".join, trained.themes.top_words()[::5])))
     print("Held-out reads, as every training reports:", trained.worth)
-    print("Impressions:", worth.compare(*np.transpose(pairs)))
+    print("Impressions:", worth.compare(*np.transpose([np.mean(a, axis=0) for a in aucs.values()])))
 
 
 def main() -> None:

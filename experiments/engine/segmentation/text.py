@@ -41,7 +41,7 @@ class Corpus:
 
 
 def normaliser(language: str) -> Callable[[str], str | None]:
-    """A function from a lower-case word to its lemma, or to None if it carries no subject.
+    """A function from a word to its lower-case lemma, or to None if it carries no subject.
 
     Languages without a dictionary or a stop list skip that step.
     """
@@ -54,14 +54,15 @@ def normaliser(language: str) -> Callable[[str], str | None]:
     lemmatizer = simplemma.Lemmatizer(cache_max_size=0, lemmatization_strategy=strategy)
 
     def lemma(word: str) -> str:
-        return lemmatizer.lemmatize(word, code).lower() if code in SUPPORTED_LANGUAGES else word
+        return (lemmatizer.lemmatize(word, code) if code in SUPPORTED_LANGUAGES else word).lower()
 
     stop = (stop | {lemma(word) for word in stop if word.isalpha()}) - newsworthy
 
     def normalise(word: str) -> str | None:
-        if word in stop or not word.isalpha():
+        if word.lower() in stop or not word.isalpha():
             return None
-        word = lemma(word)
+        # In German only the capital tells the noun "Grenzen" from the verb.
+        word = lemma(word if code == "de" and word.istitle() else word.lower())
         return word if len(word) >= 3 and word.isalpha() and word not in stop else None
 
     return normalise
@@ -69,7 +70,7 @@ def normaliser(language: str) -> Callable[[str], str | None]:
 
 def words_of(text: str) -> list[str]:
     plain = NOISE.sub(" ", html.unescape(text[:MAX_CHARACTERS]))
-    return WORD.findall(unicodedata.normalize("NFC", plain).replace("\xad", "").lower())
+    return WORD.findall(unicodedata.normalize("NFC", plain).replace("\xad", ""))
 
 
 def count_lemmas(texts: Iterable[str], language: str, progress: Progress = quiet) -> Corpus:
