@@ -30,10 +30,11 @@ class World:
     story_spread: float = 0.5
     section_spread: float = 0.3
     half_life_spread: float = 0.5
-    drift: float = 0.05  # of a story's random walk, in an hour
+    drift: float = 0.04  # of a story's random walk, in an hour
     taste: float = 0.4  # how segments differ on sections
     story_taste: float = 0.2  # and on single stories
     surges: float = 0.05  # the share of stories whose rate jumps later on
+    slow_starters: float = 0.1  # the share that climb in their first hours
     breaking: float = 0.0  # the share that start four times as high and fade three times as fast
     spikes: float = 0.0  # times a day that traffic is tenfold for two hours
     clickbait: float = 0.0  # the share with twice the clicks, nine in ten of them bounces
@@ -82,6 +83,8 @@ class World:
         walk = self.drift * (rng.normal(size=(count, AGES)) * (age > 0)).cumsum(axis=1)
         since = age - np.ceil(rng.uniform(0, self.lifetime_hours, (count, 1)))
         height = rng.uniform(0.5, 1.5, (count, 1)) * (rng.random((count, 1)) < self.surges)
+        climb = rng.uniform(0.3, 1, (count, 1)) * (rng.random((count, 1)) < self.slow_starters)
+        start = start - climb * np.exp(-age / rng.uniform(0.5, 2, (count, 1)))
         return start - fading + walk + height * (since >= 0) * np.exp(-np.maximum(since, 0) / 6)
 
     def _traffic(self, cycle: Floats, rng: np.random.Generator) -> Floats:
