@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from experiments.engine.goals import Goal
+from experiments.engine.policies.auto import Auto
 from experiments.engine.policies.base import Policy
 from experiments.engine.policies.classic import IndexPolicy, Thompson
 from experiments.engine.policies.fixed import Editorial, Latest, Random
@@ -12,7 +13,7 @@ _WINDOW = {"window_hours": 12.0, "segmented": False}
 
 # Name: what builds it from a goal and settings, and the settings that it takes, with defaults.
 _REGISTRY: dict[str, tuple[Callable[..., Policy], dict[str, Any]]] = {
-    "auto": (lambda goal: Thompson(goal, 12.0, False), {}),
+    "auto": (Auto, {}),
     "ucb": (IndexPolicy, {"alpha": 0.4, **_WINDOW}),
     "epsilon-greedy": (IndexPolicy, {"epsilon": 0.1, **_WINDOW}),
     "greedy": (IndexPolicy, _WINDOW),

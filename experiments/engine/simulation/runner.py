@@ -1,7 +1,6 @@
 """One run of a scenario, minute by minute."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from experiments.engine.goals import Goal
 from experiments.engine.policies.base import Floats, Plan, Policy, Story
 from experiments.engine.policies.chances import Chances
+from experiments.engine.simulation.ledger import Ledger, Result
 from experiments.engine.simulation.pages import Indices, draw_pages
 from experiments.engine.simulation.readers import Feedback, click_worth
 from experiments.engine.simulation.scenario import Scenario
@@ -49,42 +49,6 @@ class Minute(NamedTuple):
         return result
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Result:
-    """Expectations per page view, after the warm-up. Rewards equal clicks under that goal."""
-
-    views: int
-    ctr: float
-    random_ctr: float
-    oracle_ctr: float
-    reward: float
-    random_reward: float
-    oracle_reward: float
-    best_share: float  # of pages that lead with the story that is best for the goal
-    hourly: dict[str, Floats]  # each figure above by hour, warm-up included; NaN without views
-    story_views: Floats  # [story], in the scenario's order
-
-    @property
-    def regret(self) -> float:
-        return self.oracle_ctr - self.ctr
-
-    @property
-    def lift(self) -> float:
-        """Over a random pick."""
-        return self.ctr / self.random_ctr - 1 if self.random_ctr else 0.0
-
-
-FIGURES = (
-    "ctr",
-    "random_ctr",
-    "oracle_ctr",
-    "reward",
-    "random_reward",
-    "oracle_reward",
-    "best_share",
-)
-
-
 def run(
     scenario: Scenario,
     policy: Policy,
@@ -122,7 +86,7 @@ def run_buckets(
     shares = np.array([bucket.share for bucket in buckets]) / sum(b.share for b in buckets)
     feedback = [Feedback(scenario, stories, goal, read_delay) for _ in buckets]
     worth = click_worth(scenario, goal)
-    ledgers = [_Ledger(scenario, worth) for _ in buckets]
+    ledgers = [Ledger(scenario, worth) for _ in buckets]
     weights, pool, newest = scenario.positions, [], -1
 
     for hour in range(scenario.hours):
@@ -166,55 +130,3 @@ def run_buckets(
         for index, ledger in enumerate(ledgers):
             ledger.close(hour, candidates, rates, views[:, index])
     return [ledger.result() for ledger in ledgers]
-
-
-class _Ledger:
-    """Scores an hour of pages at a time, which is far cheaper than a minute at a time."""
-
-    def __init__(self, scenario: Scenario, worth: Floats) -> None:
-        self._scenario, self._worth = scenario, worth
-        self._pages: list[tuple[int, Indices, Indices]] = []
-        self._sums = np.zeros((1 + len(FIGURES), scenario.hours, 60))
-        self._story_views = np.zeros(len(worth))
-
-    def add(self, step: int, segments: Indices, shown: Indices) -> None:
-        self._pages.append((step, segments, shown))
-
-    def close(self, hour: int, candidates: Indices, rates: Floats, views: Indices) -> None:
-        """`candidates` is [minute, story], `rates` has a segment too, `views` only a segment."""
-        sums, pages, self._pages = self._sums[:, hour], self._pages, []
-        sums[0] = views.sum(axis=1)
-        pooled = np.maximum((candidates >= 0).sum(axis=1), 1)
-        weights = self._scenario.positions[: candidates.shape[1]]
-        filled = weights * (np.arange(len(weights)) < pooled[:, None])
-        rewards = rates * self._worth[np.maximum(candidates, 0), None]
-        for row, values in ((2, rates), (5, rewards)):
-            sums[row] = (values.sum(axis=1) * views).sum(axis=1) * filled.sum(axis=1) / pooled
-            top = -np.sort(-values, axis=1)[:, : len(weights)]
-            sums[row + 1] = np.einsum("mps,mp,ms->m", top, -np.sort(-filled), views)
-        best = rewards.max(axis=1)
-        for size in {shown.shape[1] for _, _, shown in pages}:
-            steps, segments, blocks = zip(*(p for p in pages if p[2].shape[1] == size), strict=True)
-            step = np.repeat(steps, [len(block) for block in blocks])
-            segment, shown = np.concatenate(segments), np.concatenate(blocks)
-            cells = step[:, None], shown, segment[:, None]
-            earned = rewards[cells]
-            sums[1] += np.bincount(step, rates[cells] @ weights[:size], 60)
-            sums[4] += np.bincount(step, earned @ weights[:size], 60)
-            sums[7] += np.bincount(step, earned[:, 0] >= best[step, segment], 60)
-            counted = step >= (self._scenario.warmup_hours - hour) * 60
-            stories = candidates[step[counted, None], shown[counted]]
-            self._story_views += np.bincount(stories.ravel(), minlength=len(self._worth))
-
-    def result(self) -> Result:
-        warmup = int(np.ceil(self._scenario.warmup_hours * 60))
-        views, *totals = self._sums.reshape(len(self._sums), -1)[:, warmup:].sum(axis=1).tolist()
-        by_hour = self._sums.sum(axis=2)
-        with np.errstate(invalid="ignore"):
-            hourly = dict(zip(FIGURES, by_hour[1:] / by_hour[0], strict=True))
-        return Result(
-            views=int(views),
-            hourly={"views": by_hour[0], **hourly},
-            story_views=self._story_views,
-            **{name: total / max(views, 1) for name, total in zip(FIGURES, totals, strict=True)},
-        )

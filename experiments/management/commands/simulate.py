@@ -1,0 +1,129 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from experiments.engine.goals import GOALS, Goal
+from experiments.engine.policies import POLICIES, make_policy, policy_settings
+from experiments.engine.simulation import Result, Scenario, World, load_scenario, run
+from experiments.engine.simulation.summary import summarise
+from newsroom.commands import Command as BaseCommand
+
+MAX_SEEDS = 1000
+# World's field: its options, type and meaning.
+WORLD_OPTIONS: dict[str, tuple[tuple[str, ...], type, str]] = {
+    "views_per_day": (("--traffic", "--views-per-day"), float, "Page views a day"),
+    "pool": (("--pool", "--pool-size"), int, "Candidates at any time"),
+    "lifetime_hours": (("--lifetime",), float, "Hours that a story stays a candidate"),
+    "ctr": (("--ctr",), float, "A typical new story's click rate, as a fraction"),
+    "half_life_hours": (("--half-life",), float, "Hours in which that rate halves, or inf"),
+    "positions": (("--positions",), int, "Stories on a page"),
+    "segments": (("--segments",), int, "Groups of readers"),
+    "taste": (("--taste",), float, "How much they differ; 0 for not at all"),
+    "breaking": (("--breaking",), float, "The share of stories that are breaking news"),
+    "spikes": (("--spikes",), float, "Tenfold traffic spikes a day"),
+    "clickbait": (("--clickbait",), float, "The share of stories that are clickbait"),
+    "days": (("--days",), float, "The length of the run"),
+    "warmup_hours": (("--warmup",), float, "Hours left out of the results, at most half the run"),
+}
+SETTINGS = ("alpha", "epsilon", "window_hours", "segmented")
+
+
+class Command(BaseCommand):
+    help = "Serve simulated readers with a policy, and report what it earns. Needs no setup."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("--scenario", type=Path, help="A scenario file. Without one, a world is made up.")
+        add("--policy", default="auto", help=f"One of {', '.join(POLICIES)} (default auto).")
+        add("--against", nargs="+", default=[], metavar="POLICY", help="Others to run beside it.")
+        add("--seed", type=int, default=0, help="The first seed (default 0).")
+        add("--seeds", type=int, default=1, help="How many to run; two or more give intervals.")
+        add("--goal", choices=GOALS, default="clicks", help="What the policy aims for.")
+        add("--charts", type=Path, metavar="FILE.html", help="Write Plotly charts to this file.")
+        add = parser.add_argument_group("settings of a classic --policy").add_argument
+        add("--alpha", type=float, help="How much ucb explores.")
+        add("--epsilon", type=float, help="The share of random picks in epsilon-greedy.")
+        add("--window-hours", type=float, help="How far back it counts.")
+        add("--segmented", action="store_true", default=None, help="Count each segment apart.")
+        add = parser.add_argument_group("the world, where there is no --scenario").add_argument
+        for field, (flags, kind, meaning) in WORLD_OPTIONS.items():
+            default = getattr(World(), field)
+            add(*flags, dest=field, type=kind, metavar="N", help=f"{meaning} (default {default}).")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["seed"] < 0 or not 1 <= options["seeds"] <= MAX_SEEDS:
+            raise CommandError(f"--seed must be 0 or more, and --seeds from 1 to {MAX_SEEDS}.")
+        charts, name, goal = options["charts"], options["policy"], Goal(options["goal"])
+        if charts and (charts.is_dir() or not charts.parent.is_dir()):
+            raise CommandError(f"--charts: {charts} must be a file in a folder that exists.")
+        seeds = range(options["seed"], options["seed"] + options["seeds"])
+        try:
+            chosen = {key: options[key] for key in SETTINGS if options[key] is not None}
+            policies = {name: policy_settings(name, chosen)}
+            policies |= {n: policy_settings(n) for n in options["against"] if n != name}
+            source = _source(options)
+            runs: dict[str, list[Result]] = {policy: [] for policy in policies}
+            for seed in seeds:
+                scenario = source.scenario(seed) if isinstance(source, World) else source
+                for policy, settings in policies.items():
+                    if len(seeds) * len(policies) > 1:
+                        self.stderr.write(f"Running {policy}, seed {seed}", str)
+                    learner = make_policy(policy, settings, goal)
+                    runs[policy].append(run(scenario, learner, seed, goal=goal))
+        except ValueError as error:
+            raise CommandError(str(error)) from None
+
+        if charts:
+            from experiments.engine.simulation.charts import run_charts, write_charts
+
+            try:
+                write_charts(charts, run_charts(runs, source.warmup_hours))
+            except OSError as error:
+                raise CommandError(f"Cannot write {charts}: {error.strerror}.") from None
+        first, *others = (
+            {"policy": policy, "settings": policies[policy], **summarise(results)}
+            for policy, results in runs.items()
+        )
+        value = {**first, "goal": goal.kind, "seeds": list(seeds), "against": others}
+        self.report(value, _text([first, *others], len(seeds), goal))
+
+
+def _source(options: dict[str, Any]) -> Scenario | World:
+    given = {field: options[field] for field in WORLD_OPTIONS if options[field] is not None}
+    if not options["scenario"]:
+        half = given.get("days", World().days) * 12
+        return World(**{"warmup_hours": min(World().warmup_hours, half), **given})
+    if given:
+        flags = ", ".join(WORLD_OPTIONS[field][0][0] for field in given)
+        raise CommandError(f"A scenario file describes its own world: leave out {flags}.")
+    return load_scenario(options["scenario"])
+
+
+def _text(summaries: list[dict[str, Any]], seeds: int, goal: Goal) -> str:
+    figures = [
+        ("ctr", "Clicks per page view", ".5f"),
+        ("lift", "Lift over random", "+.1%"),
+        ("regret", "Regret, in clicks", ".5f"),
+        ("best_share", "Best story first", ".1%"),
+    ]
+    first = summaries[0]
+    lines = [
+        f"Simulated: {first['views']:,} page views after the warm-up. Clicks per page view:"
+        f" {first['random_ctr']:.5f} at random, {first['oracle_ctr']:.5f} for an oracle."
+    ]
+    if goal.kind != "clicks":
+        figures.append(("reward", "Reward per page view", ".5f"))
+        lines.append(
+            f"Reward: {first['random_reward']:.5f} at random,"
+            f" {first['oracle_reward']:.5f} for an oracle."
+        )
+    for summary in summaries:
+        lines += ["", summary["policy"]]
+        for name, label, style in figures:
+            reach = summary["intervals"][name]
+            span = f"  ({reach[0]:{style}} to {reach[1]:{style}})" if reach else ""
+            lines.append(f"  {label:22}{format(summary[name], style):>9}{span}")
+    note = f"In brackets: 95% intervals over {seeds} seeds."
+    return "\n".join([*lines, "", note if seeds > 1 else "For intervals, add --seeds 5."])
