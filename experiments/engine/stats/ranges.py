@@ -20,13 +20,16 @@ def reshare(old: Sequence[Sequence[float]], weights: Mapping[int, float]) -> Ran
             pieces.append((bucket, kept))
         pieces.append((None, end - start - kept))
         start = end
+    if old and max(owed.values()) <= _TINY:
+        return [(int(bucket), end) for bucket, end in old]
     ranges: Ranges = []
     start = 0.0
     for holder, length in pieces:
         while length > _TINY:
             taker = max(owed, key=owed.__getitem__) if holder is None else holder
-            taken = length if holder is not None or owed[taker] <= _TINY else min(length, owed[taker])
-            if holder is None:
+            taken = length
+            if holder is None and owed[taker] > _TINY:
+                taken = min(length, owed[taker])
                 owed[taker] -= taken
             start, length = start + taken, length - taken
             if ranges and ranges[-1][0] == taker:

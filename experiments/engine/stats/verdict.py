@@ -66,7 +66,9 @@ def judge(
         text += f" At this traffic a verdict should take {duration(days)} from now."
     if share is not None and lift.high is not None:
         text += f" This holds for {bucket} with {_percent(share)} of the traffic"
-        text += "; a small bucket learns slowly, and may do better with more." * (share < 0.25) or "."
+        text += (
+            "; a small bucket learns slowly, and may do better with more." * (share < 0.25) or "."
+        )
     return Verdict(kind, text, days)
 
 
