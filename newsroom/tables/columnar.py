@@ -17,7 +17,10 @@ from newsroom.tables.table import Row, Table
 
 MOMENT = pa.timestamp("us", "UTC")
 _NO_TEXT = pa.scalar(None, pa.string())
-_DAY_AND_CLOCK = r"^(?P<day>[^:]*[^:, ]),? (?P<clock>\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?)$"
+_DAY_AND_CLOCK = (
+    r"^(?P<day>[^:]*[^:, ]),?[ T](?P<clock>\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?)"
+    r"(?:\.(?P<part>\d+))? ?(?P<zone>[-+][\d:]+|[A-Z]{3,4}|Z)?$"
+)
 
 
 class _NeedsRows(Exception):
@@ -216,7 +219,7 @@ def _day_and_clock(table: Table, name: str, cells: pa.Array) -> pa.Array:
     parts = pc.extract_regex(cells, _DAY_AND_CLOCK)
     if parts.null_count > cells.null_count:
         raise ValueError
-    day, clock = parts.flatten()
+    day, clock, part, zone = parts.flatten()
     days = _each_distinct(
         day,
         lambda text: table.read_time(name, f"{text} 12:00").astimezone(table.zone).date(),
@@ -224,7 +227,10 @@ def _day_and_clock(table: Table, name: str, cells: pa.Array) -> pa.Array:
     )
     midnight = parse_local("2000-01-01")
     clocks = _each_distinct(clock, lambda text: _clock(text) - midnight, pa.duration("us"))
-    return _in_zone(table, pc.add(days.cast(pa.timestamp("us")), clocks))
+    micros = pc.utf8_slice_codeunits(pc.utf8_rpad(part, 6, "0"), 0, 6).cast(pa.int64())
+    local = pc.add(pc.add(days.cast(pa.timestamp("us")), clocks), micros.cast(pa.duration("us")))
+    offsets = _each_distinct(zone, lambda text: _clock(f"00:00 {text}").utcoffset(), clocks.type)
+    return pc.coalesce(pc.subtract(local, offsets).cast(MOMENT), _in_zone(table, local))
 
 
 @lru_cache(2**17)

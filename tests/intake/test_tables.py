@@ -163,3 +163,12 @@ def test_written_text_cannot_run_as_a_formula():
         ["a;=b", ""],
     ]
     assert list(csv_lines(["id"], [["-a"]], spreadsheet=False)) == ["id\n", "-a\n"]
+
+
+def test_both_ways_agree_on_offsets_and_fractions(table):
+    times = ["2024-03-13 14:30:00.25 UTC", "13 Mar 2024 3:30 pm +0100", "13/03/2024 09:30 EST"]
+    times += ["2024-03-13T15:30:00.123456789", "2024-10-27 02:30"]
+    content = "name,views,time\n" + "\n".join(f"a,1,{time}" for time in times)
+    read = table(content, zone=ZoneInfo("Europe/Oslo"))
+    assert by_batches(read) == by_rows(read)
+    assert {time.replace(microsecond=0) for *_, time in by_rows(read)[:4]} == {MOMENT}
