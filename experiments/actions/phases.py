@@ -1,10 +1,10 @@
 """Keeping a slot's open phase in step with its settings and its running experiment."""
 
-from itertools import accumulate
 from typing import Any
 
 from django.utils import timezone
 
+from experiments.engine.stats.ranges import reshare
 from experiments.models import Bucket, Experiment, Phase
 from newsroom.models import Slot
 
@@ -22,9 +22,9 @@ def standing_experiment(slot: Slot) -> Experiment:
 
 
 def _ranges(experiment: Experiment) -> list[list[Any]]:
-    buckets = list(Bucket.objects.filter(experiment=experiment, weight__gt=0))
-    ends = list(accumulate(bucket.weight for bucket in buckets))
-    return [[bucket.pk, end / ends[-1]] for bucket, end in zip(buckets, ends, strict=True)]
+    last = experiment.phases.last()
+    weights = dict(experiment.buckets.filter(weight__gt=0).values_list("pk", "weight"))
+    return [list(pair) for pair in reshare(last.ranges if last else [], weights)]
 
 
 def renew_phase(slot: Slot) -> Phase:

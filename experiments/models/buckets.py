@@ -1,10 +1,13 @@
 """How a slot's traffic is divided."""
 
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
+from experiments.engine.stats.verdict import MARGIN
 from newsroom import limits
 from newsroom.models import Slot
+from newsroom.validators import validate_id
 
 
 class Experiment(models.Model):
@@ -15,12 +18,19 @@ class Experiment(models.Model):
         DECIDED = "decided"
 
     slot = models.ForeignKey(Slot, models.CASCADE, related_name="experiments")
-    name = models.CharField(max_length=limits.LABEL_LENGTH)
+    name = models.CharField(max_length=limits.LABEL_LENGTH, validators=[validate_id])
     standing = models.BooleanField(default=False)  # the slot's policy against its holdout
     status = models.CharField(max_length=8, choices=Status.choices, default=Status.DRAFT)
     created_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True, blank=True)
     stopped_at = models.DateTimeField(null=True, blank=True)
+    margin = models.FloatField(
+        default=MARGIN,
+        validators=[MinValueValidator(0.001), MaxValueValidator(0.5)],
+        help_text="The smallest lift that matters: 0.05 is 5%.",
+    )
+    winner = models.ForeignKey("Bucket", models.SET_NULL, null=True, blank=True, related_name="+")
+    announced = models.JSONField(default=list, blank=True)  # verdicts already in the audit log
 
     class Meta:
         constraints = [
@@ -33,6 +43,12 @@ class Experiment(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def split(self) -> dict["Bucket", float]:
+        """Each bucket's share of the traffic outside the holdout."""
+        buckets = list(self.buckets.all())
+        total = sum(bucket.weight for bucket in buckets)
+        return {bucket: bucket.weight / total for bucket in buckets}
 
 
 class Bucket(models.Model):

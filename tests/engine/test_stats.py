@@ -172,7 +172,7 @@ def test_verdicts_in_words(lift, kind, words):
     verdict = judge(lift, bucket="B", control="A", days=3, share=0.05)
     assert verdict.kind == kind
     assert words in verdict.text
-    assert ("5.0% of the traffic; a small bucket" in verdict.text) == (lift.high is not None)
+    assert ("5.0% of the traffic. A small bucket" in verdict.text) == (lift.high is not None)
     assert judge(lift, bucket="B", control="A", split_ok=False).kind == "not_yet"
 
 

@@ -59,7 +59,7 @@ def _multiply(sums: list[float], first: Totals, second: Totals) -> None:
 
 
 class Ledger:
-    """What a batch of changed page views adds to one slot's sums."""
+    """What a batch of changed page views adds to the sums."""
 
     def __init__(self) -> None:
         self._totals: dict[tuple[Cell, int], list[float]] = defaultdict(lambda: [0.0] * 4)

@@ -6,6 +6,7 @@ from experiments.engine.stats.planning import duration
 from experiments.engine.stats.sequence import Lift
 
 MARGIN = 0.05  # by default, a smaller difference does not matter
+SMALL_SHARE = 0.25
 LABELS = {
     "better": "Better",
     "worse": "Worse",
@@ -40,10 +41,11 @@ def judge(
     control: str,
     margin: float = MARGIN,
     share: float | None = None,
+    learns: bool = True,
     days: float | None = None,
     split_ok: bool = True,
 ) -> Verdict:
-    """`share` is the part of the traffic that the bucket had, if it learns from that alone."""
+    """`share` is the part of the traffic that the bucket had."""
     if not split_ok:
         return Verdict(
             "not_yet",
@@ -65,10 +67,9 @@ def judge(
     elif days is not None:
         text += f" At this traffic a verdict should take {duration(days)} from now."
     if share is not None and lift.high is not None:
-        text += f" This holds for {bucket} with {_percent(share)} of the traffic"
-        text += (
-            "; a small bucket learns slowly, and may do better with more." * (share < 0.25) or "."
-        )
+        text += f" This holds for {bucket} with {_percent(share)} of the traffic."
+        if learns and share < SMALL_SHARE:
+            text += " A small bucket learns slowly, and may do better with more."
     return Verdict(kind, text, days)
 
 

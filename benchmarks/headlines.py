@@ -1,0 +1,145 @@
+"""The headline bandit on the Upworthy Research Archive's tests, and on identical variants.
+
+python -m benchmarks.headlines [regret|errors] [--file upworthy.csv]
+
+Every other test of the file trains: the prior's spread and the bandit's constants come from those.
+The rest are scored, with their shrunken rates as the truth. All methods update after the same
+rounds. The archive is CC BY 4.0: Matias, Munger, Aubin Le Quere and Ebersole, 2021.
+"""
+
+import argparse
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from experiments.engine.headlines.bandit import WINNER
+from experiments.engine.headlines.simulation import round_lengths, simulate
+from experiments.engine.policies.base import Floats
+from newsroom.tables import Table, TableError
+
+LEVELS: dict[str, Callable[[float], float]] = {
+    "steady": lambda _: 1.0,
+    "decaying to a tenth": lambda gone: 2 * 0.1**gone,
+    "halving again and again at first": lambda gone: 3 / (1 + 60 * gone) + 0.2,
+    "moving up and down the page": lambda gone: 2.0 if int(gone**0.5 * 15) % 2 else 0.4,
+}
+
+
+def read_tests(path: Path) -> list[Floats]:
+    """Each as [(views, clicks), variant]."""
+    tests = defaultdict(list)
+    for row in Table(path, ["clickability_test_id", "impressions", "clicks"]).rows():
+        tests[row["clickability_test_id"]].append(
+            (row.integer("impressions"), row.integer("clicks"))
+        )
+    arrays = (np.array(rows, dtype=float).T for rows in tests.values())
+    return [test for test in arrays if test.shape[1] > 1 and test[1].sum() > 0]
+
+
+def variances(test: Floats) -> tuple[float, Floats]:
+    """Relative to the test's mean rate: the true rates' variance, and each variant's noise."""
+    views, clicks = test
+    mean = clicks.sum() / views.sum()
+    noise = (1 - mean) / (mean * views)
+    return float(np.var(clicks / views / mean, ddof=1) - noise.mean()), noise
+
+
+def shrink(test: Floats, variance: float) -> Floats:
+    views, clicks = test
+    mean = clicks.sum() / views.sum()
+    return mean + (clicks / views - mean) * variance / (variance + variances(test)[1])
+
+
+def thompson(rates: Floats, views: int, rng: np.random.Generator) -> Floats:
+    """With a flat prior. A round's views are shared out by 200 draws from the posterior."""
+    shown, clicked, regret = np.zeros(rates.shape), np.zeros(rates.shape), np.zeros(len(rates))
+    for length in round_lengths(views):
+        best = rng.beta(1 + clicked, 1 + shown - clicked, (200, *rates.shape)).argmax(-1)
+        shares = (best[..., None] == np.arange(rates.shape[1])).mean(0)
+        new = rng.multinomial(length, shares)
+        shown, clicked = shown + new, clicked + rng.binomial(new, rates)
+        regret += length * (rates.max(1) - (rates * shares).sum(1))
+    return regret
+
+
+def even_then_winner(rates: Floats, views: int, rng: np.random.Generator) -> Floats:
+    gaps = rates.max(1, keepdims=True) - rates
+    clicks = rng.binomial(views // 4 // rates.shape[1], rates) + rng.random(rates.shape)
+    return views * (gaps.mean(1) / 4 + gaps[np.arange(len(rates)), clicks.argmax(1)] * 3 / 4)
+
+
+def score(name: str, truths: list[Floats], repeats: int, misjudge: float = 1.0) -> None:
+    sizes = sorted({len(rates) for rates in truths})
+    groups = [np.array([rates for rates in truths if len(rates) == size]) for size in sizes]
+    clear = np.concatenate([g.max(1) > 1.2 * np.sort(g)[:, -2] for g in groups])
+    for views in (20_000, 200_000):
+        runs = []
+        for seed in range(repeats):
+            rng = np.random.default_rng(seed)
+            ours = [simulate(rates, views, rng, misjudge=misjudge) for rates in groups]
+            won = np.concatenate([run.outcome == WINNER for run in ours])
+            runs.append(
+                [
+                    np.concatenate([run.regret for run in ours]).mean(),
+                    *(
+                        np.concatenate([peer(rates, views, rng) for rates in groups]).mean()
+                        for peer in (thompson, even_then_winner)
+                    ),
+                    won[clear].mean(),
+                ]
+            )
+        lost, peer, even, found = np.array(runs).T
+        error = (lost / peer).std(ddof=1) / repeats**0.5
+        print(
+            f"{name}, {views:,} views: {lost.mean():.1f} clicks lost a test, "
+            f"{lost.mean() / peer.mean():.3f}x (± {error:.3f}) Thompson's, "
+            f"{lost.mean() / even.mean():.3f}x an even split's; "
+            f"a winner in {found.mean():.0%} of tests with a lead of 20% or more",
+            flush=True,
+        )
+
+
+def regret(path: Path, repeats: int) -> None:
+    tests = read_tests(path)
+    training, scored = tests[::2], tests[1::2]
+    variance = float(np.mean([variances(test)[0] for test in training]))
+    print(f"Spread {variance**0.5:.3f}, from {len(training)} tests; {len(scored)} others scored")
+    common = [shrink(test, variance) for test in scored]
+    score("Shrunk by the common spread", common, repeats)
+    own = [shrink(test, max(variances(test)[0], 0.0)) for test in scored]
+    score("Shrunk by each test's own spread", own, repeats)
+    for misjudge in (1 / 3, 3):
+        score(f"Common spread, expecting {misjudge:.2g}x the traffic", common, 2, misjudge)
+
+
+def errors(tests: int = 1000) -> None:
+    print(f"Simulated. Identical variants that yield a winner, of {tests} tests of 200,000 views:")
+    for name, level in LEVELS.items():
+        found = []
+        for variants in (2, 4, 11):
+            rng = np.random.default_rng(variants)
+            run = simulate(np.full((tests, variants), 0.04), 200_000, rng, level)
+            found.append(f"{(run.outcome == WINNER).mean():.1%} with {variants} variants")
+        print(f"  CTR {name}: {', '.join(found)}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=["regret", "errors"])
+    parser.add_argument("--file", type=Path, default=Path("../shared/data/upworthy.csv"))
+    parser.add_argument("--repeats", type=int, default=8)
+    options = parser.parse_args()
+    if options.part != "errors":
+        try:
+            regret(options.file, max(options.repeats, 2))
+        except TableError as error:
+            sys.exit(f"Error: {error}")
+    if options.part != "regret":
+        errors()
+
+
+if __name__ == "__main__":
+    main()

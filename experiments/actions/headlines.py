@@ -1,0 +1,159 @@
+"""Testing an article's headline and image."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from experiments.headlines import rounds
+from experiments.models import HeadlineTest, Variant
+from experiments.models.headlines import KEEP_WINNER
+from newsroom.actions.base import SYSTEM, Actor, Conflict, changing, record
+from newsroom.models import Article, Site
+
+Status = HeadlineTest.Status
+MAX_VARIANTS = 10  # besides the original
+MAX_EVER = 50  # with those that were removed
+HOURS, MIN_HOURS, MAX_HOURS = 24.0, 0.1, 720.0
+
+
+def add_variants(
+    actor: Actor, article: Article, variants: Sequence[Mapping[str, str]], hours: float = HOURS
+) -> HeadlineTest:
+    """Join the article's running test, or start one that lasts at most `hours`."""
+    if not MIN_HOURS <= hours <= MAX_HOURS:
+        raise ValidationError({"hours": f"Choose from {MIN_HOURS:g} to {MAX_HOURS:g} hours."})
+    with changing(actor, article.site):
+        article.refresh_from_db()
+        if article.withdrawn_at:
+            raise Conflict({"article": "This article is withdrawn."})
+        now = timezone.now()
+        test = article.headline_tests.filter(serving=True).first()
+        if test and (test.corrected or test.status != Status.RUNNING):
+            _retire(test)
+            test = None
+        if test is None:
+            test = HeadlineTest.objects.create(
+                article=article,
+                title=article.title,
+                image_url=article.image_url,
+                created_by=actor.name,
+                started_at=now,
+                deadline=max(now, article.published_at or now) + timedelta(hours=hours),
+                rounds=[int(now.timestamp())],
+            )
+            Variant.objects.create(test=test, number=0)
+        elif now >= test.deadline:
+            raise Conflict({"article": "Its test is just ending. Try again in a moment."})
+        Variant.objects.bulk_create(_checked(test, variants))
+        rounds.next_round(test, now)
+        count = f"{len(variants)} variant{'s' * (len(variants) > 1)}"
+        record(actor, article.site, "add_variants", f"Added {count} to “{article}”", test=test.pk)
+        return test
+
+
+def _checked(test: HeadlineTest, wanted: Sequence[Mapping[str, str]]) -> list[Variant]:
+    existing = list(test.variants.all())
+    live = [(v.title, v.image_url) for v in existing if not v.removed]
+    if not wanted:
+        raise ValidationError({"variants": "Give at least one other headline or image."})
+    if len(live) - 1 + len(wanted) > MAX_VARIANTS or len(existing) + len(wanted) > MAX_EVER:
+        message = f"A test has at most {MAX_VARIANTS} variants besides the original."
+        raise ValidationError({"variants": message})
+    variants = []
+    for index, given in enumerate(wanted):
+        title, image_url = " ".join(given.get("title", "").split()), given.get("image_url", "")
+        variant = Variant(
+            test=test,
+            number=len(existing) + index,
+            title="" if title == test.title else title,
+            image_url="" if image_url == test.image_url else image_url,
+        )
+        try:
+            variant.clean_fields()
+        except ValidationError as error:
+            faults = (f"{name}: {texts[0]}" for name, texts in error.message_dict.items())
+            raise ValidationError({"variants": f"Number {index + 1}, {' '.join(faults)}"}) from None
+        if (variant.title, variant.image_url) in live:
+            message = f"Number {index + 1} is the same as the original or another variant."
+            raise ValidationError({"variants": message})
+        live.append((variant.title, variant.image_url))
+        variants.append(variant)
+    return variants
+
+
+def _variant(test: HeadlineTest, number: int, field: str) -> Variant:
+    if variant := next(
+        (v for v in test.variants.filter(removed=False) if v.number == number), None
+    ):
+        return variant
+    raise ValidationError({field: f"This test has no variant {number}."})
+
+
+def remove_variant(actor: Actor, test: HeadlineTest, number: int) -> None:
+    with changing(actor, test.article.site):
+        test.refresh_from_db()
+        if test.status != Status.RUNNING:
+            raise Conflict({"status": "This test is over."})
+        variant = _variant(test, number, "number")
+        if not variant.number:
+            raise ValidationError({"number": "The original stays. Correct it in the CMS instead."})
+        variant.removed, variant.share, variant.chance_best = True, 0, None
+        variant.save()
+        if test.variants.filter(removed=False).count() > 1:
+            rounds.next_round(test, timezone.now())
+        else:
+            rounds.end(test, Status.STOPPED, timezone.now())
+        summary = f"Removed variant {number} from “{test}”"
+        record(actor, test.article.site, "remove_variant", summary, test=test.pk)
+
+
+def stop_test(actor: Actor, test: HeadlineTest, keep: int = 0) -> None:
+    """End a test, or overrule how it ended: readers get variant `keep`, by default the original."""
+    with changing(actor, test.article.site):
+        test.refresh_from_db()
+        variant = _variant(test, keep, "keep")
+        if test.corrected or test.status == Status.RETIRED:
+            raise Conflict({"status": "The article was corrected, so these variants are retired."})
+        if test.article.headline_tests.first() != test:
+            raise Conflict({"status": "The article has a newer test."})
+        if test.ended_at and test.ended_at < timezone.now() - KEEP_WINNER:
+            raise Conflict({"status": f"This test ended over {KEEP_WINNER.days} days ago."})
+        rounds.end(test, Status.STOPPED, timezone.now(), variant)
+        summary = f"Stopped the test of “{test}” and kept {str(variant).lower()}"
+        record(actor, test.article.site, "stop_headline_test", summary, test=test.pk)
+
+
+def _retire(test: HeadlineTest) -> None:
+    if test.status == Status.RUNNING:
+        rounds.end(test, Status.RETIRED, timezone.now())
+    else:  # its result stands
+        test.serving = False
+        test.save(update_fields=["serving"])
+
+
+def advance(test: HeadlineTest) -> None:
+    """What happens by itself. Safe to repeat, and to run twice at once."""
+    site = test.article.site
+    with transaction.atomic():
+        # In turn with the editors' changes, but without making every node reread the site.
+        Site.objects.select_for_update(no_key=True).get(pk=site.pk)
+        test.refresh_from_db()
+        now = timezone.now()
+        if not test.serving:
+            return
+        if test.corrected:
+            _retire(test)
+            summary = f"Retired the variants of “{test}”, which was corrected"
+            record(SYSTEM, site, "retire_variants", summary, test=test.pk)
+        elif test.ended_at:
+            if test.ended_at < now - KEEP_WINNER:
+                _retire(test)
+        elif rounds.round_is_over(test, now):
+            rounds.next_round(test, now)
+            if test.ended_at:
+                result = f"{test.kept} won" if test.kept else "No real difference"
+                summary = f"{result} in the test of “{test}”"
+                record(SYSTEM, site, "headline_test_decided", summary, test=test.pk)

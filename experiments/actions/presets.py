@@ -1,0 +1,69 @@
+"""Ready-made designs. The first bucket of each is its control."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from newsroom.models import Slot
+
+Design = list[dict[str, Any]]
+_CONTEXTUAL = {"policy": "epsilon-greedy", "settings": {"segmented": True}}
+
+
+class Preset(NamedTuple):
+    label: str
+    description: str
+    buckets: Callable[[Slot], Design]
+
+
+def _as_now(slot: Slot, name: str) -> dict[str, Any]:
+    return {"name": name, "policy": slot.policy, "settings": slot.policy_settings}
+
+
+def _segmentations(slot: Slot) -> Design:
+    keys = {"general": "general", "hot-topics": "hot"}
+    if len(slot.sections) == 1:
+        keys["section"] = f"section:{slot.sections[0]}"
+    return [{"name": name, "segmentation": key, **_CONTEXTUAL} for name, key in keys.items()]
+
+
+PRESETS = {
+    "editors": Preset(
+        "Against the editors, half and half",
+        "The slot's policy against the editors' order. Quicker than waiting for the holdout.",
+        lambda slot: [{"name": "editors", "policy": "editorial"}, _as_now(slot, "optimised")],
+    ),
+    "aa": Preset(
+        "A/A check",
+        "Two identical buckets. A difference between them points to a fault in the set-up.",
+        lambda slot: [_as_now(slot, "a"), _as_now(slot, "a-again")],
+    ),
+    "thesis": Preset(
+        "Learning and deployment",
+        "Oghina's thesis: half the readers try the stories, and the other half get the best one, "
+        "chosen every ten minutes.",
+        lambda slot: [
+            {"name": "learning", "policy": "ucb"},
+            {"name": "deployment", "policy": "greedy", "learns_from": "learning"},
+        ],
+    ),
+    "thesis-editors": Preset(
+        "The thesis's method against the editors",
+        "Oghina's live test: half the readers get the editors' order, half the best story so far.",
+        lambda slot: [{"name": "editors", "policy": "editorial"}, {"name": "ucb", "policy": "ucb"}],
+    ),
+    "onet": Preset(
+        "Random, global and by segment",
+        "Onet's test: a random order, one ranking for all readers, and a ranking for each segment.",
+        lambda slot: [
+            {"name": "random", "policy": "random"},
+            {"name": "global", "policy": "epsilon-greedy", "segmentation": ""},
+            {"name": "contextual", "segmentation": "general", **_CONTEXTUAL},
+        ],
+    ),
+    "onet-segmentations": Preset(
+        "Which segments work best",
+        "Onet's variants: general interests, hot topics and, for a slot with one section, "
+        "interests within it.",
+        _segmentations,
+    ),
+}

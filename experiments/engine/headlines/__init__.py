@@ -1,0 +1,1 @@
+"""Headline and image tests: who gets which variant, and when the test is over."""

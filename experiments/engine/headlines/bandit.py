@@ -1,0 +1,110 @@
+"""The headline bandit: each round's shares, and the end of the test. Variant 0 is the original."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from experiments.engine.headlines.appeal import Appeal
+from experiments.engine.headlines.evidence import log_evidence
+from experiments.engine.policies.base import Floats
+from experiments.engine.stats.sequence import ALPHA, divide
+
+RUNNING, WINNER, NO_DIFFERENCE = "running", "winner", "no_difference"
+SURE = 0.95  # a winner's chance of being the best
+MARGIN = 0.05  # variants this close are not really different
+DRAWS = 400
+# Chosen on the training half of benchmarks/headlines.py.
+OPTIMISM = 1.1
+JITTER = 0.2  # spreads a round over variants whose indices are close
+LEADER_SHARE = 0.35  # so that a challenger is always shown beside the leader
+PROOF_SHARE = 0.03  # goes to variants this far behind a leader with this chance:
+PROOF_GAP, PROOF_FROM = 0.3, 0.9
+
+
+class Standing(NamedTuple):
+    """By test, and then by variant."""
+
+    shares: Floats
+    chance_best: Floats
+    lift: Floats  # over the original: [test, (low, estimate, high), variant]
+    kept: NDArray[np.intp]  # once it is over: the winner, or else the original
+    outcome: NDArray[np.str_]
+
+
+def round_length(views_so_far: float) -> int:
+    """Rounds grow with the test, so that a million views need about a hundred."""
+    return max(100, int(views_so_far) // 12)
+
+
+def effective_clicks(rewards: Floats, squares: float) -> Floats:
+    """Rewards of any size as clicks that are just as noisy; `squares` sums each view's square."""
+    rewards = np.maximum(rewards, 0.0)
+    return rewards * (rewards.sum() / squares if squares > 0 else 0.0)
+
+
+class HeadlineBandit:
+    def __init__(self, variants: int, tests: int = 1) -> None:
+        self._appeal = Appeal(tests, variants)
+        self._views = [np.zeros((tests, variants))]
+        self._clicks = [np.zeros((tests, variants))]
+
+    def observe(self, views: Floats, clicks: Floats) -> None:
+        """One round's counts by [test, variant]."""
+        self._appeal.observe(views, clicks)
+        self._views.append(views)
+        self._clicks.append(clicks)
+
+    def standing(self, views_to_come: float, rng: np.random.Generator) -> Standing:
+        """With no views to come, the test ends one way or the other."""
+        mean, covariance = self._appeal.moments()
+        tests, variants = mean.shape
+        noise = rng.standard_normal((DRAWS // 2, variants))
+        noise = np.concatenate([noise, -noise])
+        draws = mean[:, None] + noise @ np.linalg.cholesky(covariance).swapaxes(1, 2)
+        chance_best = _wins(draws)
+        leader = mean.argmax(1)
+        rows, only_leader = np.arange(tests), np.eye(variants)[leader]
+        sure = chance_best[rows, leader]
+
+        gap = mean - mean[:, :1]
+        variance = np.diagonal(covariance, axis1=1, axis2=2)
+        error = 1.96 * np.sqrt(np.abs(variance + variance[:, :1] - 2 * covariance[:, 0]))
+        lift = np.expm1(np.stack([gap - error, gap, gap + error], 1))
+
+        last = views_to_come <= 0
+        differ = np.zeros(tests, dtype=bool)
+        if (asked := (sure >= PROOF_FROM) | last).any():
+            counts = (np.stack(rounds, 1)[asked] for rounds in (self._views, self._clicks))
+            differ[asked] = log_evidence(*counts) >= -math.log(ALPHA)
+        # Two good variants may tie to the end, which is no reason to go back to a poor original.
+        won = differ & ((sure >= SURE) | (last & (lift[rows, 0, leader] > 0)))
+        close = (np.ptp(draws, axis=2) < math.log1p(MARGIN)).mean(1) >= SURE
+        outcome = np.select([won, close | last], [WINNER, NO_DIFFERENCE], RUNNING)
+        kept = np.where(won, leader, 0)
+
+        shares = _explore(mean, covariance, views_to_come, noise)
+        shares += LEADER_SHARE * (only_leader - shares)
+        # A bandit left to itself starves the losers before they are shown to be losers.
+        # Proof is cheapest from those furthest behind, and not worth its cost from close ones.
+        behind = mean.max(1, keepdims=True) - mean
+        witnesses = behind**4 * (behind > PROOF_GAP) * (asked & ~differ)[:, None]
+        proof = PROOF_SHARE * divide(witnesses, witnesses.sum(1, keepdims=True))
+        shares = shares * (1 - proof.sum(1, keepdims=True)) + proof
+        shares = np.where((outcome == RUNNING)[:, None], shares, np.eye(variants)[kept])
+
+        return Standing(shares, chance_best, lift, kept, outcome)
+
+
+def _explore(mean: Floats, covariance: Floats, views_to_come: float, noise: Floats) -> Floats:
+    """Shares by a finite-horizon index: doubt is worth more, the more clicks it can still win."""
+    variance = 1 / np.diagonal(np.linalg.inv(covariance), axis1=1, axis2=2)
+    stake = max(views_to_come, 0) * np.exp(mean) * variance / mean.shape[1]
+    bonus = OPTIMISM * np.sqrt(np.log1p(stake**2) / 2)
+    return _wins(mean[:, None] + np.sqrt(variance)[:, None] * (bonus[:, None] + JITTER * noise))
+
+
+def _wins(draws: Floats) -> Floats:
+    best = draws.argmax(-1)
+    return np.stack([(best == variant).mean(1) for variant in range(draws.shape[-1])], 1)

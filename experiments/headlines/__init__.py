@@ -1,0 +1,1 @@
+"""Headline and image tests at work: counting, learning and what to serve."""

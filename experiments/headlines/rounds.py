@@ -1,0 +1,75 @@
+"""Moving a running test on: new shares after each round, and its end."""
+
+import math
+from datetime import datetime
+
+import numpy as np
+
+from experiments.engine.headlines.bandit import (
+    RUNNING,
+    WINNER,
+    HeadlineBandit,
+    effective_clicks,
+    round_length,
+)
+from experiments.engine.policies.base import Floats
+from experiments.models import FirstSight, HeadlineTest, Variant, VariantRound
+
+
+def counts_of(test: HeadlineTest, variants: list[Variant]) -> Floats:
+    """By [(views, reward, squares), round, variant]."""
+    counts = np.zeros((3, len(test.rounds), len(variants)))
+    column = {variant.pk: index for index, variant in enumerate(variants)}
+    rows = VariantRound.objects.filter(variant__in=variants, round__lt=len(test.rounds))
+    for variant, number, *row in rows.values_list("variant", "round", "views", "reward", "squares"):
+        counts[:, number, column[variant]] = row
+    return counts
+
+
+def round_is_over(test: HeadlineTest, now: datetime) -> bool:
+    if now >= test.deadline:
+        return True
+    views = counts_of(test, list(test.variants.filter(removed=False)))[0].sum(1)
+    return bool(views[-1] >= round_length(views[:-1].sum()))
+
+
+def _views_to_come(test: HeadlineTest, views: Floats, now: datetime) -> float:
+    if now >= test.deadline:
+        return 0.0
+    seconds = max(now.timestamp() - test.rounds[-3:][0], 10.0)
+    return max(views[-3:].sum() / seconds * (test.deadline - now).total_seconds(), 1.0)
+
+
+def next_round(test: HeadlineTest, now: datetime) -> None:
+    """Learn afresh from all rounds, since clicks and reading times arrive late."""
+    variants = list(test.variants.filter(removed=False))
+    views, rewards, squares = counts_of(test, variants)
+    bandit = HeadlineBandit(len(variants))
+    for shown, clicks in zip(views, effective_clicks(rewards, squares.sum()), strict=True):
+        if shown.any():
+            bandit.observe(shown[None], clicks[None])
+    rng = np.random.default_rng([test.pk, len(test.rounds)])
+    standing = bandit.standing(_views_to_come(test, views, now), rng)
+    for index, variant in enumerate(variants):
+        variant.share = float(standing.shares[0, index]) if views.any() else 1 / len(variants)
+        if views[:, index].any():
+            variant.chance_best = float(standing.chance_best[0, index])
+            if index:
+                variant.low, variant.lift, variant.high = standing.lift[0, :, index].tolist()
+    Variant.objects.bulk_update(variants, ["share", "chance_best", "low", "lift", "high"])
+    outcome = str(standing.outcome[0])
+    if outcome == RUNNING:
+        test.rounds.append(max(math.ceil(now.timestamp()), test.rounds[-1]))
+        test.save(update_fields=["rounds"])
+    else:
+        end(test, outcome, now, variants[standing.kept[0]] if outcome == WINNER else None)
+
+
+def end(test: HeadlineTest, status: str, now: datetime, kept: Variant | None = None) -> None:
+    """From now on readers see `kept`, or else the article's own headline."""
+    test.status, test.ended_at, test.kept = status, test.ended_at or now, kept
+    test.serving = bool(kept and kept.number)
+    test.save(update_fields=["status", "ended_at", "kept", "serving"])
+    test.variants.update(share=0)
+    test.variants.filter(number=kept.number if kept else 0).update(share=1)
+    FirstSight.objects.filter(test=test).delete()

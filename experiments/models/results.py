@@ -1,0 +1,41 @@
+"""The running sums behind experiments' results. `experiments.engine.stats.ledger` explains them."""
+
+from base64 import b64decode
+
+from django.db import models
+
+from experiments.engine.stats.moments import Block
+
+PHASES_ANALYSED = 60  # the latest; the sums across phases grow with the square of their number
+
+
+class ResultSums(models.Model):
+    """Holds nothing about any one reader, so it outlives erasure and the raw events."""
+
+    pk = models.CompositePrimaryKey("phase_id", "cut", "value", "bucket_id")
+    phase_id = models.IntegerField()
+    cut = models.SmallIntegerField()
+    value = models.IntegerField()  # the segment, the device, or the ordinal of the newsroom's day
+    bucket_id = models.IntegerField()
+    numbers = models.TextField()  # a Block, in base 64
+
+    def __str__(self) -> str:
+        return f"Sums of bucket {self.bucket_id} in phase {self.phase_id}"
+
+    @staticmethod
+    def blocks(rows: "models.QuerySet[ResultSums]") -> dict[tuple[int, int, int, int], Block]:
+        """By cut, value, phase and bucket."""
+        found = rows.values_list("cut", "value", "phase_id", "bucket_id", "numbers")
+        return {row[:4]: Block.parse(b64decode(row[4])) for row in found}
+
+
+class ReaderTotals(models.Model):
+    pk = models.CompositePrimaryKey("reader", "slot_id")
+    reader = models.BigIntegerField()
+    slot_id = models.IntegerField()
+    # JSON rows: phase, bucket, segment, device, page views, reward, whole-page clicks.
+    cells = models.TextField()
+    last_seen = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"A reader's totals in slot {self.slot_id}"

@@ -1,0 +1,116 @@
+"""How a headline test stands, in numbers and in words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Sum
+
+from experiments.models import HeadlineTest, Variant
+
+Status = HeadlineTest.Status
+
+
+@dataclass(frozen=True)
+class VariantReport:
+    id: int  # as in picks
+    number: int
+    title: str
+    image_url: str
+    removed: bool
+    share: float
+    views: int
+    clicks: int
+    chance_best: float | None
+    lift: float | None
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class HeadlineReport:
+    id: int
+    article: str
+    title: str
+    status: str
+    text: str
+    started_at: datetime
+    deadline: datetime
+    ended_at: datetime | None
+    kept: int | None  # the number of the variant that readers get now that it is over
+    variants: list[VariantReport]
+
+    @property
+    def label(self) -> str:
+        return Status(self.status).label
+
+    @property
+    def views(self) -> int:
+        return sum(variant.views for variant in self.variants)
+
+
+def headline_reports(tests: Sequence[HeadlineTest]) -> list[HeadlineReport]:
+    """Select the tests with their articles."""
+    by_test: dict[int, list[Variant]] = {test.pk: [] for test in tests}
+    counted = Variant.objects.filter(test__in=list(by_test)).annotate(
+        views=Sum("counts__views", default=0), clicks=Sum("counts__clicks", default=0)
+    )
+    for variant in counted.order_by("number"):
+        by_test[variant.test_id].append(variant)
+    return [_report(test, by_test[test.pk]) for test in tests]
+
+
+def _report(test: HeadlineTest, variants: list[Variant]) -> HeadlineReport:
+    # A correction takes effect before the periodic task has noted it.
+    serving = test.serving and not test.corrected
+    status = Status.RETIRED if test.status == Status.RUNNING and not serving else test.status
+    kept = next((variant for variant in variants if variant.pk == test.kept_id), variants[0])
+    text = _words(status, variants, kept)
+    if kept.number and not serving:
+        text += " It is no longer shown."
+    return HeadlineReport(
+        test.pk,
+        test.article.cms_id,
+        test.title,
+        str(status),
+        text,
+        test.started_at,
+        test.deadline,
+        test.ended_at,
+        None if status == Status.RUNNING else kept.number if serving else 0,
+        [
+            VariantReport(
+                v.pk,
+                v.number,
+                v.title or test.title,
+                v.image_url or test.image_url,
+                v.removed,
+                v.share if serving else float(not v.number),
+                v.views,
+                v.clicks,
+                v.chance_best,
+                v.lift,
+                v.low,
+                v.high,
+            )
+            for v in variants
+        ],
+    )
+
+
+def _words(status: str, variants: list[Variant], kept: Variant) -> str:
+    if status == Status.RETIRED:
+        return "The article's headline or image was corrected, so its variants were retired."
+    if status == Status.STOPPED:
+        return f"Stopped by an editor, who kept {str(kept).lower()}."
+    if status == Status.WINNER:
+        gain = f", and did about {kept.lift:.0%} better than the original" if kept.lift else ""
+        return f"{kept} won{gain}."
+    if status == Status.NO_DIFFERENCE:
+        return (
+            "No real difference: none was shown to be better than the rest, so the original stays."
+        )
+    leader = max(variants, key=lambda variant: variant.chance_best or 0)
+    if (leader.chance_best or 0) < 0.7:
+        return "No variant stands out yet."
+    return f"{leader} is ahead, but has not won yet."
