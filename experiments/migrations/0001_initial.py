@@ -1,6 +1,9 @@
+import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
+
+import newsroom.validators
 
 
 class Migration(migrations.Migration):
@@ -102,6 +105,26 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="ReaderTotals",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "reader",
+                        "slot_id",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("reader", models.BigIntegerField()),
+                ("slot_id", models.IntegerField()),
+                ("cells", models.TextField()),
+                ("last_seen", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Reading",
             fields=[
                 (
@@ -120,6 +143,29 @@ class Migration(migrations.Migration):
                 ("reader", models.BigIntegerField()),
                 ("article", models.CharField(max_length=500)),
                 ("time", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ResultSums",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "phase_id",
+                        "cut",
+                        "value",
+                        "bucket_id",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("phase_id", models.IntegerField()),
+                ("cut", models.SmallIntegerField()),
+                ("value", models.IntegerField()),
+                ("bucket_id", models.IntegerField()),
+                ("numbers", models.TextField()),
             ],
         ),
         migrations.CreateModel(
@@ -264,7 +310,10 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("name", models.CharField(max_length=200)),
+                (
+                    "name",
+                    models.CharField(max_length=200, validators=[newsroom.validators.validate_id]),
+                ),
                 ("standing", models.BooleanField(default=False)),
                 (
                     "status",
@@ -283,11 +332,33 @@ class Migration(migrations.Migration):
                 ("started_at", models.DateTimeField(blank=True, null=True)),
                 ("stopped_at", models.DateTimeField(blank=True, null=True)),
                 (
+                    "margin",
+                    models.FloatField(
+                        default=0.05,
+                        help_text="The smallest lift that matters: 0.05 is 5%.",
+                        validators=[
+                            django.core.validators.MinValueValidator(0.001),
+                            django.core.validators.MaxValueValidator(0.5),
+                        ],
+                    ),
+                ),
+                ("announced", models.JSONField(blank=True, default=list)),
+                (
                     "slot",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="experiments",
                         to="newsroom.slot",
+                    ),
+                ),
+                (
+                    "winner",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="experiments.bucket",
                     ),
                 ),
             ],
@@ -319,6 +390,77 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="greedy_topics",
                         to="newsroom.slot",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="HeadlineTest",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("title", models.CharField(max_length=1000)),
+                ("image_url", models.CharField(blank=True, max_length=2000)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("running", "Running"),
+                            ("winner", "Winner"),
+                            ("no_difference", "No real difference"),
+                            ("stopped", "Stopped"),
+                            ("retired", "Retired"),
+                        ],
+                        default="running",
+                        max_length=16,
+                    ),
+                ),
+                ("created_by", models.CharField(max_length=200)),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("deadline", models.DateTimeField()),
+                ("ended_at", models.DateTimeField(blank=True, null=True)),
+                ("serving", models.BooleanField(default=True)),
+                ("rounds", models.JSONField(default=list)),
+                (
+                    "article",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="headline_tests",
+                        to="newsroom.article",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="FirstSight",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "reader",
+                        "test_id",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("reader", models.BigIntegerField()),
+                ("page", models.BigIntegerField()),
+                ("slot_id", models.IntegerField()),
+                (
+                    "test",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="experiments.headlinetest",
                     ),
                 ),
             ],
@@ -472,6 +614,90 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.CreateModel(
+            name="Variant",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.PositiveSmallIntegerField()),
+                (
+                    "title",
+                    models.CharField(
+                        blank=True, max_length=1000, validators=[newsroom.validators.validate_id]
+                    ),
+                ),
+                (
+                    "image_url",
+                    models.CharField(
+                        blank=True,
+                        max_length=2000,
+                        validators=[newsroom.validators.validate_http_url],
+                    ),
+                ),
+                ("removed", models.BooleanField(default=False)),
+                ("share", models.FloatField(default=0)),
+                ("chance_best", models.FloatField(blank=True, null=True)),
+                ("lift", models.FloatField(blank=True, null=True)),
+                ("low", models.FloatField(blank=True, null=True)),
+                ("high", models.FloatField(blank=True, null=True)),
+                (
+                    "test",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="variants",
+                        to="experiments.headlinetest",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["number"],
+            },
+        ),
+        migrations.AddField(
+            model_name="headlinetest",
+            name="kept",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="experiments.variant",
+            ),
+        ),
+        migrations.CreateModel(
+            name="VariantRound",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "variant_id",
+                        "round",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("round", models.IntegerField()),
+                ("views", models.BigIntegerField()),
+                ("clicks", models.BigIntegerField()),
+                ("reward", models.FloatField()),
+                ("squares", models.FloatField()),
+                (
+                    "variant",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="counts",
+                        to="experiments.variant",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddConstraint(
             model_name="experiment",
             constraint=models.UniqueConstraint(
@@ -488,6 +714,16 @@ class Migration(migrations.Migration):
             model_name="phase",
             constraint=models.UniqueConstraint(
                 condition=models.Q(("ended_at", None)), fields=("slot",), name="one_open_phase"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="variant",
+            constraint=models.UniqueConstraint(fields=("test", "number"), name="one_variant"),
+        ),
+        migrations.AddConstraint(
+            model_name="headlinetest",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("serving", True)), fields=("article",), name="one_serving_test"
             ),
         ),
     ]
