@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from celery import Celery
+from celery.beat import PersistentScheduler
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "newsroom.settings")
 
@@ -37,22 +38,20 @@ def _configuration() -> dict[str, Any]:
         "worker_prefetch_multiplier": 1,
         "worker_enable_remote_control": False,
         "worker_hijack_root_logger": False,
+        "beat_scheduler": "newsroom.celery:AppScheduler",
         "beat_schedule_filename": str(settings.DATA_DIR / "beat-schedule"),
     }
 
 
-def schedule() -> dict[str, Any]:
-    return {
-        task: {"task": task, "schedule": when}
-        for module in TASK_MODULES
-        for task, when in import_module(module).SCHEDULE.items()
-    }
+class AppScheduler(PersistentScheduler):
+    def setup_schedule(self) -> None:
+        self.app.conf.beat_schedule = {
+            task: {"task": task, "schedule": when}
+            for module in TASK_MODULES
+            for task, when in import_module(module).SCHEDULE.items()
+        }
+        super().setup_schedule()
 
 
 app = Celery("abovefold")
 app.add_defaults(_configuration)
-
-
-@app.on_after_finalize.connect
-def _add_schedule(sender: Celery, **kwargs: Any) -> None:
-    sender.conf.beat_schedule = schedule()

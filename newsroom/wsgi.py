@@ -1,6 +1,14 @@
+"""The web application. It serves picks once `abovefold serve` has published a snapshot."""
+
 import os
 
 from django.core.wsgi import get_wsgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "newsroom.settings")
-application = get_wsgi_application()
+_django = get_wsgi_application()
+
+from experiments.api.public.dispatch import in_front_of  # noqa: E402
+from experiments.serving import keeper  # noqa: E402
+
+application = in_front_of(_django)
+keeper.start()

@@ -1,3 +1,26 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import URLPattern, URLResolver, include, path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from experiments.api import articles, controls, slots
+from experiments.api.public import views as public
+
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("picks", public.PicksView.as_view()),
+    path("events", public.EventsView.as_view()),
+    path("visits", public.VisitsView.as_view()),
+    *(
+        path("", include(f"experiments.api.{module}"))
+        for module in ("experiments", "headlines", "segments", "readers", "intake", "site")
+    ),
+    path("articles", articles.ArticleList.as_view()),
+    path("articles/<path:id>/restore", articles.ArticleRestore.as_view()),
+    path("articles/<path:id>", articles.ArticleDetail.as_view()),
+    path("slots", slots.SlotList.as_view()),
+    path("slots/<name>", slots.SlotDetail.as_view()),
+    path("slots/<name>/stats", slots.SlotStats.as_view()),
+    path("slots/<name>/pins", controls.PinList.as_view()),
+    path("slots/<name>/pins/<int:id>", controls.PinDetail.as_view()),
+    path("rules", controls.RuleList.as_view()),
+    path("rules/<int:id>", controls.RuleDetail.as_view()),
+    path("audit", controls.AuditList.as_view()),
+    path("audit/<int:id>/undo", controls.AuditUndo.as_view()),
+]

@@ -1,3 +1,4 @@
+from experiments.models import headlines, insights, results, segments
 from experiments.models.buckets import Bucket, Experiment, Phase
 from experiments.models.events import CandidateSet, Heartbeat, Pick, SpoolCursor, Tally, UnknownId
 from experiments.models.headlines import FirstSight, HeadlineTest, Variant, VariantRound

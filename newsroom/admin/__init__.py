@@ -1,0 +1,1 @@
+from newsroom.admin import feeds

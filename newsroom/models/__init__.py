@@ -1,3 +1,4 @@
+from newsroom.models import feeds
 from newsroom.models.articles import Article, Topic
 from newsroom.models.audit import AuditEntry
 from newsroom.models.controls import Pin, Rule

@@ -1,0 +1,105 @@
+from typing import Any
+
+from django.db import transaction
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from experiments.api.base import SiteView, responses
+from experiments.models import UnknownId
+from newsroom import limits
+from newsroom.actions.articles import put_article, upsert_articles
+from newsroom.actions.base import CMS
+from newsroom.actions.withdrawals import restore, withdraw
+from newsroom.models import Article
+
+
+def _optional(max_length: int, **options: Any) -> serializers.CharField:
+    return serializers.CharField(
+        max_length=max_length, required=False, allow_blank=True, allow_null=True, **options
+    )
+
+
+class ArticleFields(serializers.Serializer):
+    """A new article needs a title and a URL. Fields that are omitted or null stay as they are."""
+
+    title = serializers.CharField(max_length=limits.TITLE_LENGTH, required=False)
+    url = serializers.CharField(max_length=limits.URL_LENGTH, required=False)
+    published_at = serializers.DateTimeField(
+        required=False, allow_null=True, help_text="A future time is an embargo."
+    )
+    section = _optional(limits.LABEL_LENGTH)
+    topic = _optional(limits.LABEL_LENGTH)
+    text = _optional(limits.TEXT_LENGTH, trim_whitespace=False)
+    image_url = _optional(limits.URL_LENGTH)
+
+
+class ArticleSerializer(serializers.ModelSerializer):
+    id = serializers.CharField(source="cms_id")
+    url = serializers.CharField(allow_blank=True)
+    image_url = serializers.CharField(allow_blank=True)
+    topic = serializers.CharField(source="topic.name", default="", allow_blank=True)
+    withdrawn = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Article
+        fields = [
+            "id",
+            "title",
+            "url",
+            "published_at",
+            "section",
+            "topic",
+            "text",
+            "image_url",
+            "withdrawn",
+        ]
+
+    def get_withdrawn(self, article: Article) -> bool:
+        return article.withdrawn_at is not None
+
+
+class ArticleList(SiteView):
+    serializer_class = ArticleSerializer
+
+    @extend_schema(operation_id="articles_list", responses=responses(ArticleSerializer(many=True)))
+    def get(self, request: Request) -> Response:
+        """All articles, withdrawn ones included, in the order in which they arrived."""
+        articles = Article.objects.filter(site=self.site).select_related("topic").order_by("pk")
+        return self.listing(articles, ArticleSerializer)
+
+
+class ArticleDetail(SiteView):
+    @extend_schema(responses=responses(ArticleSerializer))
+    def get(self, request: Request, id: str) -> Response:
+        return Response(ArticleSerializer(self.article(id)).data)
+
+    @extend_schema(request=ArticleFields, responses=responses(ArticleSerializer, 200, 201))
+    def put(self, request: Request, id: str) -> Response:
+        """Create or update an article. This never undoes a withdrawal."""
+        fields = self.validated(ArticleFields, request.data)
+        with transaction.atomic():
+            article, new = put_article(CMS, self.site, {**fields, "id": id})
+            if new and not article.url:
+                raise serializers.ValidationError({"url": ["This field is required."]})
+        return Response(ArticleSerializer(article).data, 201 if new else 200)
+
+    @extend_schema(responses=responses(None, 204))
+    @transaction.atomic
+    def delete(self, request: Request, id: str) -> Response:
+        """Withdraw an article, or an id that only pages have offered. Its history stays."""
+        offered = UnknownId.objects.filter(site_id=self.site.pk, cms_id=id).exists()
+        if offered and not Article.objects.filter(site=self.site, cms_id=id).exists():
+            upsert_articles(CMS, self.site, [{"id": id, "title": id}], undated_is_new=False)
+        withdraw(CMS, self.article(id))
+        return Response(status=204)
+
+
+class ArticleRestore(SiteView):
+    @extend_schema(request=None, responses=responses(ArticleSerializer))
+    def post(self, request: Request, id: str) -> Response:
+        """Undo a withdrawal."""
+        article = self.article(id)
+        restore(CMS, article)
+        return Response(ArticleSerializer(article).data)

@@ -1,0 +1,127 @@
+"""Pins, rules and their audit trail."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.exceptions import NotFound
+from rest_framework.generics import get_object_or_404
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from experiments.api.base import SiteView, responses
+from newsroom import limits
+from newsroom.actions.base import CMS
+from newsroom.actions.pins import pin, unpin
+from newsroom.actions.rules import add_rule, end_rule
+from newsroom.actions.undo import can_undo, undo
+from newsroom.models import AuditEntry, Pin, Rule
+
+
+class ControlSerializer(serializers.Serializer):
+    id = serializers.IntegerField(read_only=True)
+    starts_at = serializers.DateTimeField(required=False, help_text="By default now.")
+    until = serializers.DateTimeField(required=False, allow_null=True)
+    created_by = serializers.CharField(read_only=True)
+
+
+class PinSerializer(ControlSerializer):
+    article = serializers.CharField(source="article.cms_id", max_length=limits.ID_LENGTH)
+    position = serializers.IntegerField(default=1, min_value=1, max_value=limits.POSITIONS)
+    replace = serializers.BooleanField(
+        default=False, write_only=True, help_text="Displace an editor's pin instead of a 409."
+    )
+
+
+class RuleSerializer(ControlSerializer):
+    kind = serializers.ChoiceField(Rule.Kind.choices)
+    slot = serializers.CharField(
+        source="slot.name", required=False, allow_null=True, help_text="By default every slot."
+    )
+    article = serializers.CharField(source="article.cms_id", required=False, allow_null=True)
+    section = serializers.CharField(
+        required=False, allow_blank=True, max_length=limits.LABEL_LENGTH
+    )
+    value = serializers.FloatField(required=False, allow_null=True)
+
+
+class AuditSerializer(serializers.ModelSerializer):
+    can_undo = serializers.SerializerMethodField()
+
+    class Meta:
+        model = AuditEntry
+        fields = ["id", "time", "actor", "verb", "summary", "undone_at", "can_undo"]
+
+    def get_can_undo(self, entry: AuditEntry) -> bool:
+        return can_undo(entry)
+
+
+class ControlView(SiteView):
+    def resolved(self, serializer: type[ControlSerializer]) -> dict[str, Any]:
+        """The body, with the slot and the article that it names looked up."""
+        fields = dict(self.validated(serializer, self.request.data))
+        for field, key, find in (("slot", "name", self.slot), ("article", "cms_id", self.article)):
+            name = fields.pop(field, {}).get(key)
+            if name is not None:
+                try:
+                    fields[field] = find(name)
+                except NotFound:
+                    message = f"There is no {field} {name!r}."
+                    raise serializers.ValidationError({field: [message]}) from None
+        return fields
+
+
+class PinList(ControlView):
+    @extend_schema(responses=responses(PinSerializer(many=True)))
+    def get(self, request: Request, name: str) -> Response:
+        """The pins in force or still to start."""
+        pins = Pin.standing().filter(slot=self.slot(name)).select_related("article")
+        return self.listing(pins.order_by("position", "starts_at"), PinSerializer)
+
+    @extend_schema(request=PinSerializer, responses=responses(PinSerializer, 201))
+    def post(self, request: Request, name: str) -> Response:
+        new = pin(CMS, self.slot(name), **self.resolved(PinSerializer))
+        return Response(PinSerializer(new).data, 201)
+
+
+class PinDetail(SiteView):
+    @extend_schema(responses=responses(None, 204))
+    def delete(self, request: Request, name: str, id: int) -> Response:
+        unpin(CMS, get_object_or_404(Pin, slot=self.slot(name), pk=id))
+        return Response(status=204)
+
+
+class RuleList(ControlView):
+    @extend_schema(responses=responses(RuleSerializer(many=True)))
+    def get(self, request: Request) -> Response:
+        """The rules in force or still to start."""
+        rules = Rule.standing().filter(site=self.site).select_related("slot", "article")
+        return self.listing(rules.order_by("pk"), RuleSerializer)
+
+    @extend_schema(request=RuleSerializer, responses=responses(RuleSerializer, 201))
+    def post(self, request: Request) -> Response:
+        """Add a rule, in place of any of the same kind for the same slot and article."""
+        rule = add_rule(CMS, self.site, **self.resolved(RuleSerializer))
+        return Response(RuleSerializer(rule).data, 201)
+
+
+class RuleDetail(SiteView):
+    @extend_schema(responses=responses(None, 204))
+    def delete(self, request: Request, id: int) -> Response:
+        end_rule(CMS, get_object_or_404(Rule, site=self.site, pk=id))
+        return Response(status=204)
+
+
+class AuditList(SiteView):
+    @extend_schema(responses=responses(AuditSerializer(many=True)))
+    def get(self, request: Request) -> Response:
+        """Who changed what, newest first."""
+        return self.listing(AuditEntry.objects.filter(site=self.site), AuditSerializer)
+
+
+class AuditUndo(SiteView):
+    @extend_schema(request=None, responses=responses(AuditSerializer))
+    def post(self, request: Request, id: int) -> Response:
+        entry = get_object_or_404(AuditEntry, site=self.site, pk=id)
+        undo(CMS, entry)
+        return Response(AuditSerializer(entry).data)

@@ -1,0 +1,39 @@
+"""The CMS signs in with its site's secret key."""
+
+from typing import Any
+
+from django.contrib.auth.models import AnonymousUser
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework import exceptions
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.permissions import BasePermission
+from rest_framework.request import Request
+
+from newsroom.models import ApiKey, Site
+
+
+class SecretKeyAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[Any, Site] | None:
+        scheme, _, key = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        keys = ApiKey.valid().select_related("site")
+        if not (found := keys.filter(secret=True, value=ApiKey.digest(key.strip())).first()):
+            raise exceptions.AuthenticationFailed("This is not a site's secret key.")
+        return AnonymousUser(), found.site
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class SecretKeyScheme(OpenApiAuthenticationExtension):
+    target_class = SecretKeyAuthentication
+    name = "secretKey"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class HasSecretKey(BasePermission):
+    def has_permission(self, request: Request, view: Any) -> bool:
+        return isinstance(request.auth, Site)

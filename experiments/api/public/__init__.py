@@ -1,0 +1,1 @@
+"""The endpoints that readers' browsers call. They read only the snapshot."""

@@ -1,0 +1,67 @@
+"""Storing one batch of spool entries."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+
+import orjson
+
+from experiments.events import changes, lessons, rollups, spool, units, variants
+from experiments.events.bulk import exclusive, upsert
+from experiments.events.guard import Guard
+from experiments.events.state import Change
+from experiments.models import CandidateSet, Reading, Tally
+
+# Each gets every change exactly once, inside the batch's transaction.
+SINKS: list[Callable[[list[Change]], None]] = [rollups.write, units.write, variants.write]
+
+
+def _write_history(changed: list[Change], readings: list[spool.Entry]) -> None:
+    latest: dict[tuple[int, int, str], int] = {}
+    clicked = [
+        (spool.READING, change.site, change.reader, gain.article, change.time)
+        for change in changed
+        if change.reader and change.after.clicked
+        for gain in change.gains
+        if gain.counts[1] and gain.article
+    ]
+    for _, site, reader, article, time in (*readings, *clicked):
+        latest[site, reader, article] = max(time, latest.get((site, reader, article), 0))
+    rows = [(*key, time) for key, time in latest.items()]
+    upsert(Reading, ("site_id", "reader", "article"), rows, greatest=["time"])
+
+
+def _write_tallies(entries: list[spool.Entry], notes: changes.Notes, now: int) -> None:
+    totals = Counter({(site, now - now % 60, name, ""): n for (site, name), n in notes.items()})
+    for _, site, time, name, detail, count in entries:
+        totals[site, time - time % 60, name, detail] += count
+    rows = [(*key, count) for key, count in totals.items()]
+    upsert(Tally, ("site_id", "time", "name", "detail"), rows, add=["count"])
+
+
+def _write_candidates(entries: list[spool.Entry]) -> None:
+    rows = {
+        (slot, digest): (slot, digest, orjson.dumps(ids).decode(), offered, time)
+        for _, slot, digest, ids, offered, time in entries
+    }
+    keys = ("slot_id", "digest")
+    upsert(CandidateSet, keys, rows.values(), put=["articles", "offered"], greatest=["last_used"])
+
+
+def store(entries: Iterable[spool.Entry], guard: Guard, now: int, teach: bool = True) -> None:
+    """All or nothing. Without `teach`, policies do not hear of it: for loading past events."""
+    kinds: dict[int, list[spool.Entry]] = defaultdict(list)
+    for entry in entries:
+        kinds[entry[0]].append(entry)
+    if strange := kinds.keys() - {spool.PICK, spool.READING, spool.TALLY, spool.CANDIDATES}:
+        raise ValueError(f"Spool entries of unknown kinds: {strange}")
+    notes: changes.Notes = Counter()
+    with exclusive():
+        changed = changes.apply(kinds[spool.PICK], guard, now, notes) if kinds[spool.PICK] else []
+        if changed:
+            for sink in SINKS:
+                sink(changed)
+        _write_history(changed, kinds[spool.READING])
+        _write_candidates(kinds[spool.CANDIDATES])
+        _write_tallies(kinds[spool.TALLY], notes, now)
+        if teach:
+            lessons.write(changed, kinds[spool.READING], now)

@@ -1,0 +1,57 @@
+import secrets
+from argparse import ArgumentParser
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.management import call_command
+from django.core.management.base import CommandError
+from django.db import transaction
+from django.db.models import Q
+
+from experiments.actions.slots import put_slot
+from newsroom import commands
+from newsroom.actions.base import OPERATOR
+from newsroom.actions.sites import configure_site, create_site
+from newsroom.models import Site
+
+
+class Command(commands.Command):
+    help = "Migrate the database, and make a site and the first admin. Safe to repeat."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--site", help="The site's name. Leave it out to only migrate.")
+        parser.add_argument(
+            "--origin", action="append", default=[], help="Where its pages are. May be repeated."
+        )
+        parser.add_argument("--language", help="Of its articles: en (the default), nl, pl, de…")
+        parser.add_argument("--time-zone", help="The newsroom's, such as Europe/Amsterdam.")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        name = options["site"]
+        fields = {key: options[key] for key in ("language", "time_zone") if options[key]}
+        result: dict[str, str] = {}
+        with transaction.atomic():
+            if not name and not fields and not options["origin"] and Site.objects.count() > 1:
+                self.report(result, "The database is up to date.")
+                return
+            site = Site.objects.filter(Q(name=name) | Q(slug=name)).first() if name else None
+            if not name:
+                site = commands.find_site(None)
+            if site:
+                configure_site(OPERATOR, site, origins=site.origins + options["origin"], **fields)
+            elif not options["origin"]:
+                raise CommandError("A new site needs --origin, such as https://www.example.com.")
+            else:
+                site, result["secret_key"] = create_site(
+                    OPERATOR, name, origins=options["origin"], **fields
+                )
+                put_slot(OPERATOR, site, "top")
+            result = {"site": site.name, "public_key": site.public_key, **result}
+            if not User.objects.exists():
+                result |= {"admin_user": "admin", "admin_password": secrets.token_urlsafe(15)}
+                User.objects.create_superuser("admin", password=result["admin_password"])
+        lines = [f"{key}: {value}" for key, value in result.items()]
+        if "secret_key" in result:
+            lines.append("Keep these now: secrets are not shown again. Next: abovefold serve")
+        self.report(result, "\n".join(lines))

@@ -1,0 +1,48 @@
+"""The draws that decide a page's bucket and a headline's variant."""
+
+import math
+from bisect import bisect
+from random import random
+
+from experiments.serving.edition import BucketSpec, SlotSpec
+from experiments.serving.frame import Variant
+from experiments.serving.memory import Recollection
+
+_MASK = (1 << 64) - 1
+
+
+def uniform(unit: int, salt: int) -> float:
+    """A stable number in (0, 1) for a reader or page view: SplitMix64 at step `salt`."""
+    x = (unit + salt * 0x9E3779B97F4A7C15) & _MASK
+    x = ((x ^ x >> 30) * 0xBF58476D1CE4E5B9) & _MASK
+    x = ((x ^ x >> 27) * 0x94D049BB133111EB) & _MASK
+    return (((x ^ x >> 31) >> 12) + 0.5) / (1 << 52)
+
+
+def bucket_for(slot: SlotSpec, unit: int) -> BucketSpec:
+    """`unit` is the reader's hash or the page view's id, so all slots share one holdout draw."""
+    if unit & 0xFFFFFFFF < slot.holdout * 0x100000000:
+        return slot.holdout_bucket
+    if len(slot.range_buckets) == 1:
+        return slot.range_buckets[0]
+    last = len(slot.range_buckets) - 1
+    return slot.range_buckets[bisect(slot.range_ends, uniform(unit, slot.experiment), hi=last)]
+
+
+def variant_for(
+    variants: tuple[Variant, ...], reader: int, seen: Recollection | None
+) -> tuple[Variant, float]:
+    """The variant to show and its chance. A reader keeps the one that they have seen."""
+    if seen:
+        known = seen.variants()
+        for variant in variants:
+            if variant.id in known:
+                return variant, 1.0
+
+    # A race of exponentials honours the shares, and moves few readers when those shift.
+    def finish(variant: Variant) -> float:
+        draw = uniform(reader, -variant.id) if reader else 1 - random()
+        return -math.log(draw) / variant.share if variant.share > 0 else math.inf
+
+    winner = min(variants, key=finish)
+    return winner, winner.share

@@ -1,0 +1,34 @@
+"""A web worker's background thread: it renews the snapshot and settles the spool."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from experiments.events import spool, tallies
+from experiments.serving import snapshot
+
+log = logging.getLogger(__name__)
+
+
+def _every(seconds: float, job: Callable[[], None]) -> None:
+    while True:
+        try:
+            job()
+        except Exception:
+            log.exception("%s failed", job.__name__)
+            time.sleep(0.5)
+        time.sleep(seconds)
+
+
+def settle() -> None:
+    try:
+        tallies.flush()
+    finally:
+        spool.writer.sync()
+
+
+def start() -> None:
+    # Two threads, so that a slow disk under the spool cannot hold up a takedown.
+    for seconds, job in ((0.05, snapshot.refresh), (1.0, settle)):
+        threading.Thread(target=_every, args=(seconds, job), daemon=True).start()

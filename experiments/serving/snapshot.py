@@ -1,0 +1,104 @@
+"""The snapshot in a web worker's memory."""
+
+import pickle
+import threading
+from dataclasses import dataclass, field
+
+from experiments.engine.policies import make_policy
+from experiments.engine.policies.base import Beliefs
+from experiments.serving import files
+from experiments.serving.edition import BucketSpec, Edition, SlotSpec
+from experiments.serving.frame import Frame
+from experiments.serving.layouts import Layout
+from experiments.serving.memory import ReaderMemory
+from experiments.serving.pools import Pool
+from experiments.serving.tokens import Signer
+
+# Callers choose the candidate sets, so these caches are emptied when full.
+MAX_POOLS = 256
+MAX_LAYOUTS = 2048
+
+_EDITORIAL = make_policy("editorial").beliefs(0, [], 1)
+
+
+class SiteSnapshot:
+    def __init__(
+        self, edition: Edition, frame: Frame, before: "SiteSnapshot | None" = None
+    ) -> None:
+        self.id = edition.site
+        self.edition = edition
+        self.frame = frame
+        self.signer = Signer(edition.signing_keys)
+        self._pools: dict[tuple[int, tuple[str, ...] | None], Pool] = (
+            before._pools if before and before.edition is edition else {}
+        )
+        self._layouts: dict[tuple[int, int, int], Layout] = {}
+        self._beliefs: dict[int, Beliefs] = {}
+
+    def pool(self, slot: SlotSpec, offered: tuple[str, ...] | None, now: float) -> Pool:
+        pool = self._pools.get((slot.id, offered))
+        if pool is None or pool.expires <= now:
+            if len(self._pools) >= MAX_POOLS:
+                self._pools.clear()
+            pool = self._pools[slot.id, offered] = Pool(self.edition, slot, offered, now)
+        return pool
+
+    def beliefs(self, bucket: BucketSpec) -> Beliefs:
+        if bucket.id not in self._beliefs:
+            packed = self.frame.beliefs.get(bucket.id)
+            self._beliefs[bucket.id] = pickle.loads(packed) if packed else _EDITORIAL
+        return self._beliefs[bucket.id]
+
+    def layout(self, pool: Pool, bucket: BucketSpec, segment: int, now: float) -> Layout:
+        key = (pool.serial, bucket.id, segment)
+        layout = self._layouts.get(key)
+        if layout is None or layout.expires <= now:
+            if len(self._layouts) >= MAX_LAYOUTS:
+                self._layouts.clear()
+            layout = Layout(pool, bucket, self.beliefs(bucket), segment, self.frame.owed, now)
+            self._layouts[key] = layout
+        return layout
+
+    def segment(self, segmentation: str, reader: int) -> int:
+        table = self.frame.segment_tables.get(segmentation)
+        return table.segment_of(reader) if table else 0
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    time: float  # when the publisher last reached the database
+    memory: ReaderMemory
+    sites: dict[int, SiteSnapshot] = field(default_factory=dict)
+    public_keys: dict[str, tuple[SiteSnapshot, float]] = field(default_factory=dict)
+    secret_digests: dict[str, tuple[SiteSnapshot, float]] = field(default_factory=dict)
+
+
+current: Snapshot | None = None
+_loaded: tuple[int, int] | None = None
+_lock = threading.Lock()
+
+
+def refresh() -> None:
+    """Load what the publisher has written since last time. On failure the old snapshot stays."""
+    global current, _loaded
+    with _lock:
+        try:
+            status = files.path(files.FRAMES).stat()
+        except FileNotFoundError:
+            return
+        version = (status.st_ino, status.st_mtime_ns)
+        if version == _loaded and current:
+            return
+        _loaded = version
+        time, frames = files.read(files.FRAMES)
+        new = Snapshot(time, current.memory if current else ReaderMemory(files.path("readers")))
+        for site_id, frame in frames.items():
+            before = current.sites.get(site_id) if current else None
+            if before and before.frame.edition == frame.edition:
+                edition = before.edition
+            else:
+                edition = files.read(files.edition_name(site_id))
+            site = new.sites[site_id] = SiteSnapshot(edition, frame, before)
+            new.public_keys.update({k: (site, end) for k, end in edition.public_keys.items()})
+            new.secret_digests.update({k: (site, end) for k, end in edition.secret_digests.items()})
+        current = new

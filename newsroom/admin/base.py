@@ -1,0 +1,82 @@
+"""An admin that shows each person only their own sites, and changes things through actions."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils import timezone
+
+from newsroom.actions.base import Actor
+from newsroom.models import Role, Site
+
+
+def sites_of(request: HttpRequest, role: Role = Role.VIEWER) -> QuerySet[Site]:
+    return Site.open_to(request.user, role)  # type: ignore[arg-type]
+
+
+class SiteScopedAdmin(admin.ModelAdmin):
+    site_path = "site"  # the look-up from this model to its site
+    changed_by = Role.EDITOR
+
+    def site_of(self, obj: Any) -> Site:
+        return obj.site
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).filter(**{f"{self.site_path}__in": sites_of(request)})
+
+    def may(self, request: HttpRequest, role: Role, obj: Any = None) -> bool:
+        if obj is None:
+            return request.user.is_superuser or sites_of(request, role).exists()
+        return Actor.of(request.user).may(self.site_of(obj), role)
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return self.may(request, Role.VIEWER)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.may(request, Role.VIEWER, obj)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self.may(request, self.changed_by)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.may(request, self.changed_by, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        model: type[Model] = db_field.related_model
+        sites = sites_of(request, self.changed_by)
+        if model is Site:
+            kwargs |= {"queryset": sites, "initial": sites.first()}
+        elif hasattr(model, "site"):
+            kwargs["queryset"] = model._default_manager.filter(site__in=sites)
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)
+
+    def _in_newsroom_time(self, view: Any, request: HttpRequest, *args: Any) -> HttpResponse:
+        """Times are the newsroom's, unless the person's sites are in several time zones."""
+        zones = set(sites_of(request).values_list("time_zone", flat=True))
+        with timezone.override(zones.pop() if len(zones) == 1 else None):
+            try:
+                response = view(request, *args)
+            except ValidationError as error:  # an action refused what the form let through
+                self.message_user(request, " ".join(error.messages), messages.ERROR)
+                return HttpResponseRedirect(request.get_full_path())
+            return response.render() if hasattr(response, "render") else response
+
+    def changeform_view(
+        self,
+        request: HttpRequest,
+        object_id: str | None = None,
+        form_url: str = "",
+        extra_context: dict[str, Any] | None = None,
+    ) -> HttpResponse:
+        view = super().changeform_view
+        return self._in_newsroom_time(view, request, object_id, form_url, extra_context)
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        return self._in_newsroom_time(super().changelist_view, request, extra_context)
