@@ -143,3 +143,6 @@ class PresetList(SiteView):
     def get(self, request: Request) -> Response:
         presets = [{"name": name, **preset._asdict()} for name, preset in PRESETS.items()]
         return Response(shapes.PresetSerializer(presets, many=True).data)
+
+
+urlpatterns: list = []

@@ -129,3 +129,6 @@ class VariantDetail(HeadlineView):
         """Take one variant out of a running test."""
         actions.remove_variant(CMS, self.test(pk), number)
         return Response(status=204)
+
+
+urlpatterns: list = []
