@@ -15,7 +15,9 @@ from experiments.engine.goals import Goal
 from experiments.engine.policies import make_policy
 from experiments.engine.policies.base import Beliefs, Story
 from experiments.engine.policies.classic import IndexPolicy
-from experiments.engine.simulation.runner import Bucket, Result, run, run_buckets
+from experiments.engine.simulation.charts import write_charts
+from experiments.engine.simulation.ledger import Result
+from experiments.engine.simulation.runner import Bucket, run, run_buckets
 from experiments.engine.simulation.scenario import Scenario, parse_scenario
 from experiments.engine.simulation.worlds import World
 
@@ -94,7 +96,7 @@ def learning_curves(runs: int) -> go.Figure:
     chart = go.Figure(layout={"title": "Figure 3-5, simulated", "xaxis_title": "Views"})
     views = np.arange(1, 9) * 250
     chart.add_scatter(x=views, y=[STEADY_RATES[0]] * 8, name="omniscient")
-    for name in ("ucb", "epsilon-greedy", "random", "auto"):
+    for name in ("ucb", "epsilon-greedy", "random"):
         results = [run(steady_world(2000), make_policy(name), seed) for seed in range(runs)]
         print(f"  {name:15} CTR {mean(results):.4f}, best story {mean(results, 'best_share'):.0%}")
         chart.add_scatter(x=views, y=np.mean([r.hourly["ctr"] for r in results], 0), name=name)
@@ -131,9 +133,8 @@ def hyves(seeds: int) -> go.Figure:
         lifts = np.array([two_buckets(learner, seed, segments) for seed in range(seeds)])
         print(f"  {label:15}", *map(spread, lifts.T))
         chart.add_bar(x=["Learning", "Deployment", "Both"], y=lifts.mean(axis=0), name=label)
-    for name in ("latest", "auto"):
-        alone = [run(hyves_world(seed), make_policy(name), seed).lift for seed in range(seeds)]
-        print(f"  {name:15} all traffic", spread(alone))
+    latest = [run(hyves_world(seed), make_policy("latest"), seed).lift for seed in range(seeds)]
+    print(f"  {'latest':15} all traffic", spread(latest))
     return chart
 
 
@@ -166,8 +167,7 @@ def main() -> None:
     seeds = options.seeds
     charts = [alpha_sweep(6 * seeds), learning_curves(6 * seeds), hyves(seeds), onet(seeds)]
     if options.charts:
-        parts = [c.to_html(full_html=False, include_plotlyjs=not n) for n, c in enumerate(charts)]
-        options.charts.write_text('<!doctype html><meta charset="utf-8">' + "".join(parts), "utf-8")
+        write_charts(options.charts, charts)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from experiments.engine.simulation.worlds import AGES, HIGHEST_CTR, World
 
 MIN_CLICKS = 30
 MIN_HOURS = 1.0
+SIMULATED_DAYS = (2.0, 5.0)  # four lifetimes of a story, within these bounds
 LONGEST_HOURS = 10_000.0  # stands for "never" in a result that must be JSON
 
 
@@ -29,6 +30,8 @@ class Counts:
     published: Floats  # NaN where unknown
     hours: float  # from the first view to the last
     pool: int
+    # [story, segment, views or clicks, cell], where the counts above are not split by segment
+    audience: Ints | None = None
 
 
 def count_log(log: Log) -> Counts:
@@ -81,11 +84,19 @@ def fit_world(counts: Counts) -> tuple[World, list[str]]:
     arrivals = len(shown) - pool
     lifetime = min(pool * hours / arrivals, LONGEST_HOURS) if arrivals else LONGEST_HOURS
     section = np.unique(np.array(counts.sections, object)[shown], return_inverse=True)[1]
-    segments, segment = np.unique(counts.segment, return_inverse=True)
-    section_taste = _interaction(section[story], segment, counts.clicks, rates.expected)
-    any_taste = _interaction(story, segment, counts.clicks, rates.expected)
+    taster, segment, tasted, expected = story, counts.segment, counts.clicks, rates.expected
+    if counts.audience is not None:
+        taster, segment = shown.searchsorted(counts.audience[0]), counts.audience[1]
+        tasted = counts.audience[3].astype(np.float64)
+        per_view = np.bincount(story, expected) / np.bincount(story, counts.views)
+        expected = counts.audience[2] * per_view[taster]
+    segments, segment = np.unique(segment, return_inverse=True)
+    section_taste = _interaction(section[taster], segment, tasted, expected)
+    any_taste = _interaction(taster, segment, tasted, expected)
     section_variance = min(_between(section, rates.effects), rates.spread**2)
-    days = min(max(2.0, math.ceil(lifetime / 6)), 5.0) if arrivals else 2.0
+    days = min(
+        max(SIMULATED_DAYS[0], math.ceil(lifetime / 6) if arrivals else 0), SIMULATED_DAYS[1]
+    )
     world = World(
         views_per_day=max(float(np.bincount(counts.position, counts.views).max()) / hours * 24, 1),
         days=days,

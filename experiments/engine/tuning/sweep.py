@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from experiments.engine.policies import make_policy, policy_settings
-from experiments.engine.simulation.runner import Result, run
+from experiments.engine.simulation.ledger import Result
+from experiments.engine.simulation.runner import run
+from experiments.engine.simulation.summary import interval
 from experiments.engine.simulation.worlds import World
 
 ALPHAS = (0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
@@ -40,6 +42,7 @@ class Score:
 class Tuning:
     world: World
     sweeps: list[dict[str, Any]]  # policy, setting, and points of value and ctr
+    auto_in_sweep: float  # its CTR on the sweep's own seeds
     recommended: Score  # the best classic setting
     auto: Score
     current: Score | None
@@ -82,17 +85,8 @@ class Trials:
         return [_mean(runs, "ctr") for runs in self.results(settings, seeds)]
 
 
-def _interval(values: Sequence[float]) -> tuple[float, float, float]:
-    """The mean of two or more values, and its 95% interval."""
-    from scipy.special import stdtrit
-
-    mean, count = float(np.mean(values)), len(values)
-    reach = float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1)) / count**0.5
-    return mean, mean - reach, mean + reach
-
-
 def score(setting: Setting, runs: Sequence[Result]) -> Score:
-    lift, low, high = _interval([result.lift for result in runs])
+    lift, low, high = interval([result.lift for result in runs])
     return Score(
         policy=setting.policy,
         settings=policy_settings(*setting),
@@ -103,6 +97,24 @@ def score(setting: Setting, runs: Sequence[Result]) -> Score:
         regret=_mean(runs, "regret"),
         best_share=_mean(runs, "best_share"),
     )
+
+
+def compare(
+    world: World, settings: Sequence[Setting], seeds: int, progress: Callable[[float], object]
+) -> dict[str, Any]:
+    """Each setting's score, best first, and its CTR hour by hour in the first seed's world."""
+    runs = Trials(world, len(settings) * seeds, map, progress).results(settings, range(seeds))
+    scores = [
+        {**asdict(score(setting, results)), "hourly": _hourly(results[0], "ctr")}
+        for setting, results in zip(settings, runs, strict=True)
+    ]
+    return {
+        "world": asdict(world),
+        "scores": sorted(scores, key=lambda entry: -entry["ctr"]),
+        "random_ctr": _mean(runs[0], "random_ctr"),
+        "oracle_ctr": _mean(runs[0], "oracle_ctr"),
+        "oracle_hourly": _hourly(runs[0][0], "oracle_ctr"),
+    }
 
 
 def tune(
@@ -116,7 +128,7 @@ def tune(
 ) -> Tuning:
     """Sweep one setting at a time: exploration at the usual window, then the window."""
     sweeping, fresh = range(seed, seed + seeds), range(seed + seeds, seed + 2 * seeds + 1)
-    swept = len(ALPHAS) + len(EPSILONS) + 1 + len(FAMILIES) * (len(WINDOWS) - 1)
+    swept = len(ALPHAS) + len(EPSILONS) + 2 + len(FAMILIES) * (len(WINDOWS) - 1)
     swept += len(FAMILIES) * (world.segments > 1)
     trials = Trials(world, swept * seeds + 3 * len(fresh), mapper, progress)
     sweeps: list[dict[str, Any]] = []
@@ -146,11 +158,15 @@ def tune(
     return Tuning(
         world=world,
         sweeps=sweeps,
+        auto_in_sweep=trials.ctrs([compared[1]], sweeping)[0],
         recommended=scores[0],
         auto=scores[1],
         current=scores[2] if current else None,
-        gain_over_auto=_interval(
-            [tuned.ctr / auto.ctr - 1 if auto.ctr else 0.0 for tuned, auto in zip(*runs[:2], strict=True)]
+        gain_over_auto=interval(
+            [
+                tuned.ctr / auto.ctr - 1 if auto.ctr else 0.0
+                for tuned, auto in zip(*runs[:2], strict=True)
+            ]
         ),
         random_ctr=_mean(runs[0], "random_ctr"),
         oracle_ctr=_mean(runs[0], "oracle_ctr"),
@@ -159,3 +175,7 @@ def tune(
 
 def _mean(runs: Sequence[Result], figure: str) -> float:
     return float(np.mean([getattr(result, figure) for result in runs]))
+
+
+def _hourly(result: Result, figure: str) -> list[float | None]:
+    return [None if np.isnan(value) else value for value in result.hourly[figure].tolist()]

@@ -1,0 +1,31 @@
+"""Plotly charts of a sweep."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import plotly.graph_objects as go
+
+
+def sweep_charts(tuning: Mapping[str, Any]) -> list[go.Figure]:
+    """One chart for each swept number, with a line for each policy that takes it."""
+    charts: dict[str, go.Figure] = {}
+    for sweep in tuning["sweeps"]:
+        if (setting := sweep["setting"]) == "segmented":
+            continue
+        if setting not in charts:
+            charts[setting] = go.Figure(
+                layout={
+                    "title": f"Clicks per page view by {setting} (simulated)",
+                    "template": "plotly_white",
+                    "showlegend": True,
+                    "xaxis": {"title": setting, "type": "category"},
+                    "yaxis_tickformat": ".2%",
+                }
+            )
+        values, ctrs = ([point[key] for point in sweep["points"]] for key in ("value", "ctr"))
+        charts[setting].add_scatter(x=values, y=ctrs, name=sweep["policy"])
+    for chart in charts.values():
+        values = chart.data[0].x
+        level = [tuning["auto_in_sweep"]] * len(values)
+        chart.add_scatter(x=values, y=level, name="auto", mode="lines", line_dash="dash")
+    return list(charts.values())
