@@ -19,7 +19,7 @@ COLUMNS = (
     *(
         Column(name, required=False)
         for name in (
-            *("reward", "position", "marginal_propensity", "candidates"),
+            *("reward", "position", "rank", "marginal_propensity", "candidates"),
             *("segment", "section", "slot", "bucket", "excluded"),
         )
     ),

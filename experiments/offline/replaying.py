@@ -26,7 +26,7 @@ def replay_sheet(
     names: list[str | None] = [bucket] if bucket else [*sheet.buckets(slot)] or [None]
     refusals = []
     for name in names:
-        log = sheet.log(sheet.rows(slot, name))
+        log = sheet.log(sheet.rows(slot, name), by_rank=True)
         try:
             found = evaluate(log, policy, np.random.default_rng(seed), settings, goal, progress)
         except Refusal as refusal:

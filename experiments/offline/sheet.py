@@ -17,7 +17,7 @@ MAX_POSITION = 100
 MAX_SEGMENTS = 256
 LABELS = ("story", "slot", "bucket", "segment", "section", "candidates", "excluded")
 TIMES = ("time", "published")
-NUMBERS = ("position", "click", "reward", "propensity", "marginal_propensity")
+NUMBERS = ("position", "rank", "click", "reward", "propensity", "marginal_propensity")
 
 
 class Sheet:
@@ -90,13 +90,15 @@ class Sheet:
         found.sort(key=lambda entry: (min(entry[0] / widest, 0.8), entry[1]), reverse=True)
         return [name for _, _, name in found]
 
-    def log(self, chosen: Flags) -> Log:
+    def log(self, chosen: Flags, by_rank: bool = False) -> Log:
+        """`by_rank`: below a pin, a policy shows its first choice, whatever the position."""
         columns, rows = self.columns, chosen.nonzero()[0]
         rows = rows[columns["time"][rows].argsort(kind="stable")]
         zeros, chances = np.zeros(len(rows), np.int64), self._chances()
         position = zeros
-        if "position" in columns:  # files count from 1, unless they have a position 0
-            position = columns["position"][rows].astype(np.int64) - columns["position"].all()
+        places = columns.get("rank" if by_rank and "rank" in columns else "position")
+        if places is not None:  # files count from 1, unless they have a position 0
+            position = places[rows].astype(np.int64) - places.all()
         has_pools = "candidates" in columns and len(rows)
         log = Log(
             stories=self._stories,
@@ -126,9 +128,10 @@ class Sheet:
                 raise self.blame(int(wrong.argmax()), reason)
 
         require((columns["click"] == 0) | (columns["click"] == 1), "click must be 0 or 1")
-        if (position := columns.get("position")) is not None:
-            whole = (position >= 0) & (position <= MAX_POSITION) & (position == position.round())
-            require(whole, f"position must be a whole number up to {MAX_POSITION}")
+        for name in ("position", "rank"):
+            if (place := columns.get(name)) is not None:
+                whole = (place >= 0) & (place <= MAX_POSITION) & (place == place.round())
+                require(whole, f"{name} must be a whole number up to {MAX_POSITION}")
         if "reward" in columns:
             columns["reward"] = np.nan_to_num(columns["reward"])
             require(np.abs(columns["reward"]) <= 1e9, "reward is too large")

@@ -1,0 +1,58 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from experiments.engine.goals import Goal
+from experiments.engine.policies import POLICIES, policy_settings
+from experiments.offline.command import LogCommand, within
+from experiments.offline.files import read_sheet
+from experiments.offline.replaying import replay_sheet
+from experiments.offline.site_log import slot_goal, slot_sheet
+from experiments.offline.wording import replay_text
+from newsroom.tables import add_table_options, table_options
+
+SETTINGS = ("alpha", "epsilon", "window_hours", "segmented")
+
+
+class Command(LogCommand):
+    help = "Estimate what a policy would have earned, on a file or the site's own log."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "file", nargs="?", help="CSV or Parquet with time, article, click and propensity."
+        )
+        parser.add_argument("--policy", required=True, choices=POLICIES)
+        parser.add_argument("--alpha", type=float, help="For ucb.")
+        parser.add_argument("--epsilon", type=float, help="For epsilon-greedy.")
+        parser.add_argument("--window-hours", type=float, help="For the classic bandits.")
+        parser.add_argument("--segmented", action="store_const", const=True, help="Per segment.")
+        parser.add_argument("--bucket", help="Default: the one that can answer best.")
+        parser.add_argument("--seed", type=within(int, 0, 2**32), default=0)
+        super().add_arguments(parser)
+        add_table_options(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        given = {name: options[name] for name in SETTINGS if options[name] is not None}
+        try:
+            settings = policy_settings(options["policy"], given)
+        except ValueError as error:
+            raise CommandError(str(error)) from None
+        if options["file"]:
+            sheet, goal = read_sheet(options["file"], **table_options(options)), Goal()
+        else:
+            slot = self.slot(options)
+            with self.progress("Reading") as progress:
+                sheet, goal = slot_sheet(slot, options["days"], progress), slot_goal(slot)
+        with self.progress("Replaying") as progress:
+            result = replay_sheet(
+                sheet,
+                options["policy"],
+                settings,
+                goal=goal,
+                slot=options["slot"],
+                bucket=options["bucket"],
+                seed=options["seed"],
+                progress=progress,
+            )
+        self.report(result, replay_text(result))
