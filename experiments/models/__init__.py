@@ -3,6 +3,15 @@ from experiments.models.buckets import Bucket, Experiment, Phase
 from experiments.models.events import CandidateSet, Heartbeat, Pick, SpoolCursor, Tally, UnknownId
 from experiments.models.headlines import FirstSight, HeadlineTest, Variant, VariantRound
 from experiments.models.history import Reading
+from experiments.models.insights import Insight, SegmentDay
 from experiments.models.learning import Checkpoint, GreedyTopic, Lesson
 from experiments.models.results import ReaderTotals, ResultSums
 from experiments.models.rollups import AudienceHour, StoryHour, StoryMinute, StorySegmentDay
+from experiments.models.segments import (
+    ClickClustering,
+    ReaderAttributes,
+    Segment,
+    Segmentation,
+    SegmentShard,
+    SegmentVersion,
+)

@@ -1,0 +1,1 @@
+"""Training, publishing and looking up segments. Import heavy modules only where used."""

@@ -1,5 +1,6 @@
 """Strong stories that got little exposure."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -20,14 +21,13 @@ def overlooked(views: NDArray, clicks: NDArray, expected: NDArray) -> list[Overl
 
     `expected` is what an average story would have got from the same views in the same positions.
     """
-    from scipy.stats import poisson
-
     if len(views) < MIN_STORIES:
         return []
     typical = float(np.median(views))
     small = (views < typical) & (expected > 0)
-    chance = poisson.sf(clicks - 1, expected)
-    clear = chance < FALSE_ALARMS / max(int(small.sum()), 1)
+    # The square root makes Poisson counts near normal; the 3/8 keeps small ones cautious.
+    surplus = 2 * (np.sqrt(clicks) - np.sqrt(expected + 3 / 8))
+    clear = surplus > NormalDist().inv_cdf(1 - FALSE_ALARMS / max(int(small.sum()), 1))
     rows = np.flatnonzero(small & clear & (clicks >= MIN_CLICKS) & (clicks >= 1.25 * expected))
     found = [Overlooked(int(row), float(clicks[row] / expected[row]), typical) for row in rows]
     return sorted(found, key=lambda story: -story.times)

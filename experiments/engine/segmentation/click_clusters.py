@@ -12,11 +12,9 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 from sklearn.metrics import adjusted_rand_score, rand_score
 
-from .recipe import TooLittleData
 from .rules import Attributes, first_match, parse_rule
 
 LINKAGES = ("single", "complete", "average", "weighted")
-CUTOFFS = (0.7, 0.8, 0.9, 0.92, 0.94, 0.96)
 MIN_READERS, BRANCHES, BIGGEST = 10, 20, 4
 MIN_GROUP = 5  # the make-up of fewer readers would describe persons
 AGE_BANDS = (18, 25, 35, 50, 65)
@@ -113,14 +111,9 @@ def cluster_clicks(
     clicks: sparse.csr_array,
     splits: Mapping[str, Labels],
     attributes: Sequence[Attributes],
-    cutoffs: Sequence[float] = CUTOFFS,
+    cutoffs: Sequence[float],
 ) -> dict[str, Any]:
     """Every linkage of `clicks[reader, topic]`. Time and memory are quadratic in the readers."""
-    if clicks.shape[0] < MIN_READERS:
-        raise TooLittleData(
-            f"Clustering takes at least {MIN_READERS} readers with enough clicks, "
-            f"and there are {clicks.shape[0]}."
-        )
     distances = jaccard_distances(clicks)
     trees = {method: hierarchy.linkage(distances, method) for method in LINKAGES}
     return {

@@ -1,14 +1,18 @@
 """Segments in words, the same for every engine."""
 
+from typing import Any
+
 import numpy as np
 
+from ..insights.underserved import favourites
 from .clusters import Centres
+from .pipeline import Catalogue, Trained
 from .themes import Themes
 
 SIGNATURE_WORDS = 100
 
 
-def favourite_themes(centres: Centres, cluster: int) -> list[dict[str, float]]:
+def favourite_themes(centres: Centres, cluster: int) -> list[dict[str, Any]]:
     """The themes that a cluster reads more than the average reader, the most marked first."""
     centre = centres.centres[cluster]
     times = (centres.mean + centre * centres.scale) / centres.mean
@@ -29,3 +33,26 @@ def signature(centres: Centres, cluster: int, themes: Themes) -> dict[str, float
     surplus /= np.sqrt(centres.mean @ themes.weights)
     best = np.argsort(-surplus)[:SIGNATURE_WORDS]
     return {themes.words[i]: round(float(surplus[i]), 5) for i in best if surplus[i] > 0}
+
+
+def clusters(trained: Trained, catalogue: Catalogue) -> dict[int, dict[str, Any]]:
+    """What is known about each cluster, counted from 1."""
+    centres, sample, words = trained.centres, trained.sample, trained.themes.top_words()
+    count, assigned = len(centres.centres), centres.assign(sample, trained.vectors)
+    reads = np.zeros((len(catalogue.ids), count))
+    np.add.at(reads, (sample.articles, np.repeat(assigned, sample.lengths())), 1)
+    read = np.flatnonzero(reads.any(axis=1))
+    reads, chances = reads[read], np.tile(reads.sum(axis=0), (len(read), 1))
+    result = {}
+    for cluster in range(count):
+        themes = [t | {"words": words[t["theme"]]} for t in favourite_themes(centres, cluster)]
+        liked = favourites(reads, chances, cluster, limit=5) if count > 1 else []
+        result[cluster + 1] = {
+            "description": " | ".join(", ".join(theme["words"]) for theme in themes[:2]),
+            "themes": themes,
+            "favourites": [
+                {"id": catalogue.ids[read[row]], "times": round(t, 1)} for row, t in liked
+            ],
+            "signature": signature(centres, cluster, trained.themes),
+        }
+    return result

@@ -61,6 +61,7 @@ class Trained:
     places: NDArray[np.int64]  # the articles that have themes
     vectors: Matrix  # [place, theme]; zero for the others
     census: Census
+    sample: History
     worth: Worth
     members: Iterator[Members]  # lazy: consume it while the engine is open
 
@@ -126,6 +127,7 @@ def train(
     progress(f"Clustering {census.trainable:,} readers")
     centres = engine.fit(vectors, recipe, rng)
     progress("Testing the segments on held-out clicks")
-    worth = assess(engine.sample(SAMPLE_READERS, rng), vectors, recipe, rng)
+    sample = engine.sample(SAMPLE_READERS, rng)
+    worth = assess(sample, vectors, recipe, rng)
     members = engine.assign(centres.affinity(vectors), recipe)
-    return Trained(themes, centres, places, vectors, census, worth, members)
+    return Trained(themes, centres, places, vectors, census, sample, worth, members)

@@ -11,7 +11,6 @@ import shutil
 import tempfile
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -101,13 +100,19 @@ def write_table(path: Path, shards: Iterable[Members]) -> None:
         draft.replace(path)
 
 
-@lru_cache(maxsize=64)
-def _mapped(path: str) -> "tuple[memoryview, memoryview, memoryview]":
+_maps: dict[str, tuple[memoryview, memoryview, memoryview]] = {}
+
+
+def _map(path: str) -> tuple[memoryview, memoryview, memoryview]:
+    for other in list(_maps):
+        if not Path(other).exists():  # its map would keep it on the disk
+            _maps.pop(other, None)
     with Path(path).open("rb") as file:
         data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     first = 8 * (INDEX + 2)
     last = first + 8 * data[:8].cast("q")[0]
-    return data[8:first].cast("q"), data[first:last].cast("q"), data[last:]
+    parts = _maps[path] = data[8:first].cast("q"), data[first:last].cast("q"), data[last:]
+    return parts
 
 
 class SegmentTable(NamedTuple):
@@ -117,7 +122,7 @@ class SegmentTable(NamedTuple):
 
     def segment_of(self, reader: int) -> int:
         try:
-            index, readers, segments = _mapped(self.path)
+            index, readers, segments = _maps.get(self.path) or _map(self.path)
         except OSError:  # a pick must not fail over a missing file
             return 0
         run = (reader >> (64 - INDEX_BITS)) + INDEX // 2

@@ -1,0 +1,150 @@
+"""The bodies of the segment and insight endpoints."""
+
+from rest_framework import serializers as s
+
+from experiments.engine.segmentation.rules import MAX_RULES
+from experiments.models import Insight
+
+
+class SegmentRule(s.Serializer):
+    name = s.CharField(max_length=200)
+    when = s.CharField(
+        max_length=1000, allow_blank=True, default="", help_text="gender = female and age <= 28"
+    )
+
+
+class SegmentationSettings(s.Serializer):
+    segments = s.IntegerField(required=False)
+    themes = s.IntegerField(required=False, allow_null=True)
+    days = s.IntegerField(required=False)
+    daily = s.BooleanField(required=False)
+    rules = s.ListField(child=SegmentRule(), required=False, max_length=MAX_RULES)
+
+
+class Favourite(s.Serializer):
+    id = s.CharField()
+    title = s.CharField()
+    url = s.CharField()
+    times = s.FloatField(help_text="Its rate here over its rate elsewhere.")
+
+
+class SegmentName(s.Serializer):
+    name = s.CharField(allow_blank=True)
+
+
+class SegmentDetail(SegmentName):
+    number = s.IntegerField()
+    label = s.CharField()
+    description = s.CharField()
+    readers = s.IntegerField()
+    themes = s.ListField(child=s.DictField())
+    favourites = Favourite(many=True)
+
+
+class SegmentationDetail(s.Serializer):
+    key = s.CharField()
+    label = s.CharField()
+    settings = SegmentationSettings()
+    training = s.BooleanField()
+    problem = s.CharField(help_text="Why the last run published nothing.")
+    version = s.IntegerField(allow_null=True)
+    published_at = s.DateTimeField(allow_null=True)
+    engine = s.CharField(allow_null=True)
+    readers = s.IntegerField()
+    trained_readers = s.IntegerField(allow_null=True)
+    articles = s.IntegerField(allow_null=True)
+    worth = s.DictField(allow_null=True, help_text="The test on held-out clicks.")
+    medians = s.DictField()
+    segments = SegmentDetail(many=True)
+    themes = s.ListField(child=s.DictField())
+    perplexity = s.ListField(child=s.DictField())
+
+
+class ThemeDetail(s.Serializer):
+    theme = s.IntegerField()
+    words = s.ListField(child=s.CharField())
+    demand = s.FloatField(help_text="Its share of reads.")
+    supply = s.FloatField(help_text="Its share of the articles published in the same days.")
+    trend = s.ListField(child=s.FloatField(allow_null=True), help_text="One value for each day.")
+
+
+class ThemeReport(s.Serializer):
+    days = s.ListField(child=s.DateField())
+    window_days = s.IntegerField(allow_null=True)
+    published_articles = s.IntegerField()
+    themes = ThemeDetail(many=True)
+
+
+class ClickSelection(s.Serializer):
+    days = s.IntegerField(required=False)
+    reader_clicks = s.IntegerField(required=False)
+    topic_clicks = s.IntegerField(required=False)
+    sample = s.IntegerField(required=False)
+    cutoffs = s.ListField(child=s.FloatField(), required=False, max_length=20)
+
+
+class ClickClusters(ClickSelection):
+    problem = s.CharField()
+    computed_at = s.DateTimeField(required=False)
+    readers = s.IntegerField(required=False)
+    topics = s.IntegerField(required=False)
+    age_bands = s.ListField(child=s.IntegerField(), required=False)
+    linkages = s.DictField(required=False, help_text="A dendrogram and cuts for each linkage.")
+
+
+class InsightDecision(s.Serializer):
+    status = s.ChoiceField(["open", "done", "dismissed"])
+
+
+class InsightFilter(s.Serializer):
+    status = s.ChoiceField([*Insight.Status.values, "all"], default="open")
+
+
+class InsightCard(s.Serializer):
+    id = s.IntegerField()
+    status = s.CharField()
+    segment = s.IntegerField()
+    label = s.CharField()
+    description = s.CharField()
+    text = s.CharField()
+    readers = s.IntegerField()
+    first_day = s.DateField()
+    day = s.DateField()
+    performance = s.FloatField()
+    average = s.FloatField()
+    shortfall = s.FloatField(allow_null=True)
+    articles = Favourite(many=True)
+    numbers = s.CharField(help_text="The address of that day's comparison.")
+    decided_by = s.CharField()
+    decided_at = s.DateTimeField(allow_null=True)
+
+
+class DayFilter(s.Serializer):
+    day = s.DateField(required=False)
+
+
+class SegmentStanding(s.Serializer):
+    segment = s.IntegerField()
+    label = s.CharField()
+    readers = s.IntegerField()
+    performance = s.FloatField(help_text="Mean reward per reader.")
+    average = s.FloatField()
+    threshold = s.FloatField(help_text="One standard deviation below the average.")
+    noise = s.FloatField(help_text="The gap to the average that chance can explain.")
+    below_threshold = s.BooleanField()
+    underserved = s.BooleanField()
+
+
+class DayNumbers(s.Serializer):
+    day = s.DateField(allow_null=True)
+    segments = SegmentStanding(many=True)
+
+
+class HoursFilter(s.Serializer):
+    hours = s.IntegerField(min_value=1, max_value=720, default=48)
+
+
+class OverlookedStory(Favourite):
+    views = s.IntegerField()
+    clicks = s.IntegerField()
+    typical_views = s.IntegerField()

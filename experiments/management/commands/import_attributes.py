@@ -1,0 +1,27 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from experiments.segments.importing import import_attributes
+from newsroom.commands import Command as Base
+from newsroom.commands import find_site
+from newsroom.tables import TableError
+
+
+class Command(Base):
+    help = "Import consenting readers' attributes, for rule-based segments and click clusters."
+    uses_site = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, help="CSV or Parquet with a reader column.")
+        parser.add_argument("--columns", nargs="+", help="The attributes to keep (age gender).")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        site = find_site(options["site"])
+        try:
+            count = import_attributes(site, options["file"], options["columns"])
+        except TableError as error:
+            raise CommandError(error) from None
+        self.report({"imported": count}, f"Imported the attributes of {count:,} readers.")

@@ -1,0 +1,92 @@
+"""Readers' optional attributes, and the segments that rules make of them."""
+
+import math
+import time
+from array import array
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from django.core.exceptions import ValidationError
+
+from experiments.engine.segmentation import rules
+from experiments.engine.segmentation.rules import Attributes
+from experiments.engine.segmentation.table import Members
+from experiments.models import ReaderAttributes, Segmentation
+from experiments.segments.publishing import draft_of, publish
+from experiments.segments.readers import reader_ranges
+from newsroom.models import Site
+
+MAX_ATTRIBUTES, MAX_VALUE_LENGTH = 30, 100
+
+
+def clean_attributes(given: Any) -> dict[str, str | float]:
+    """Names and values in one spelling. An empty value is no attribute."""
+    if not isinstance(given, dict) or len(given) > MAX_ATTRIBUTES:
+        message = f'Send an object of at most {MAX_ATTRIBUTES} values: {{"age": 28}}.'
+        raise ValidationError({"attributes": message})
+    values = {}
+    for name, value in given.items():
+        if not rules.NAME.fullmatch(name.lower()):
+            raise ValidationError(
+                {name[:50]: "A name has up to 40 letters, digits and underscores."}
+            )
+        if value is None or value == "":
+            continue
+        text = isinstance(value, str) and len(value) <= MAX_VALUE_LENGTH and "\0" not in value
+        if not (text or (isinstance(value, int | float) and math.isfinite(value))):
+            raise ValidationError(
+                {name: f"Send a number, or a text of up to {MAX_VALUE_LENGTH} characters."}
+            )
+        values[name.lower()] = rules.plain(value)
+    return values
+
+
+def store_attributes(site: Site, by_reader: Mapping[int, Attributes]) -> None:
+    """Replace these readers' attributes."""
+    now = time.time()
+    ReaderAttributes.objects.bulk_create(
+        [
+            ReaderAttributes(site_id=site.pk, reader=r, values=v, time=now)
+            for r, v in by_reader.items()
+        ],
+        update_conflicts=True,
+        unique_fields=["site_id", "reader"],
+        update_fields=["values", "time"],
+    )
+
+
+def _all_attributes(site: Site) -> Iterator[list[tuple[int, Attributes]]]:
+    rows = ReaderAttributes.objects.filter(site_id=site.pk).values_list("reader", "values")
+    return (list(rows.filter(reader__range=span)) for span in reader_ranges(64))
+
+
+def _medians(site: Site, names: set[str]) -> dict[str, float]:
+    numbers = {name: array("d") for name in names}
+    for block in _all_attributes(site) if names else ():
+        for name, found in numbers.items():
+            found.extend(v for _, a in block if isinstance(v := a.get(name), float | int))
+    return {name: float(np.median(found)) for name, found in numbers.items() if found}
+
+
+def apply_rules(segmentation: Segmentation) -> None:
+    parsed = [rules.parse_rule(rule["when"]) for rule in segmentation.rules]
+
+    def members(block: list[tuple[int, Attributes]]) -> Members:
+        found = [rules.first_match(parsed, values, medians) if values else 0 for _, values in block]
+        everyone = Members(np.array([r for r, _ in block], np.int64), np.array(found, np.uint8))
+        return everyone.take(everyone.segments > 0)
+
+    with draft_of(segmentation) as draft:
+        medians = _medians(segmentation.site, rules.median_attributes(parsed))
+        clusters = {
+            number: {
+                "name": rule["name"],
+                "description": rule["when"] or "everybody else with attributes",
+                "signature": {repr(parsed[number - 1]): 1.0},
+            }
+            for number, rule in enumerate(segmentation.rules, 1)
+        }
+        publish(
+            draft, map(members, _all_attributes(segmentation.site)), clusters, {"medians": medians}
+        )

@@ -1,0 +1,123 @@
+"""From a run's clusters to the version that serves, whole or not at all."""
+
+import secrets
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from django.conf import settings
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from experiments.engine.segmentation.recipe import TooLittleData
+from experiments.engine.segmentation.table import Members, Spill, shard_of
+from experiments.models import Segment, Segmentation, SegmentShard, SegmentVersion
+from experiments.segments.lookup import stored_shard
+
+ABANDONED = timedelta(hours=24)
+
+
+@contextmanager
+def draft_of(segmentation: Segmentation) -> Iterator[SegmentVersion]:
+    """Open it before reading any reader, so that it hears of those erased during the run."""
+    now, row = timezone.now(), Segmentation.objects.filter(pk=segmentation.pk)
+    drafts = segmentation.versions.filter(published_at=None)
+    drafts.filter(started_at__lt=now - ABANDONED).delete()
+    row.update(tried_at=now)
+    draft = SegmentVersion.objects.create(segmentation=segmentation, stamp=secrets.token_hex(8))
+    try:
+        yield draft
+    except TooLittleData as error:
+        row.update(problem=str(error))
+        raise
+    except Exception as error:
+        row.update(problem=f"Training failed ({type(error).__name__}); the server's log has more.")
+        raise
+    finally:
+        drafts.filter(pk=draft.pk).delete()
+
+
+def remove_member(version: SegmentVersion, reader: int) -> None:
+    """The caller holds the site's lock."""
+    members = stored_shard(version.pk, shard_of(reader))
+    if segment := int(members.segments_of(np.array([reader]))[0]):
+        rest = members.take(members.readers != reader).pack()
+        version.shards.filter(number=shard_of(reader)).update(members=rest)
+        SegmentVersion.objects.filter(pk=version.pk).update(
+            stamp=secrets.token_hex(8), readers=F("readers") - 1
+        )
+        groups = Segment.objects.filter(segmentation_id=version.segmentation_id, number=segment)
+        groups.update(readers=F("readers") - 1)
+
+
+def publish(
+    draft: SegmentVersion,
+    members: Iterable[Members],
+    clusters: dict[int, dict[str, Any]],
+    report: dict[str, Any],
+) -> None:
+    """`clusters` holds the fields of a Segment for each cluster number in `members`."""
+    with tempfile.TemporaryDirectory(prefix="segments-", dir=settings.DATA_DIR) as folder:
+        spill = Spill(Path(folder), members)
+        while not _try_to_publish(draft, spill, clusters, report):
+            draft.shards.all().delete()  # another run came first: match against its segments
+
+
+def _try_to_publish(
+    draft: SegmentVersion, spill: Spill, clusters: dict[int, dict[str, Any]], report: dict[str, Any]
+) -> bool:
+    from experiments.engine.segmentation.matching import NUMBERS, carry_over
+
+    segmentation = draft.segmentation
+    before = segmentation.published()
+    if before and before.started_at > draft.started_at:
+        return True  # overtaken by a run with newer data and settings
+    moves = np.zeros((NUMBERS, NUMBERS), np.int64)
+    for shard, members in spill:
+        old = stored_shard(before.pk if before else 0, shard).segments_of(members.readers)
+        np.add.at(moves, (members.segments, old), 1)
+    sizes = moves.sum(axis=1)
+    kept = list(clusters)
+    if segmentation.kind != "rules":  # rules keep their order, and a group that is still empty
+        kept = sorted((c for c in clusters if sizes[c]), key=lambda c: -sizes[c])
+    groups = segmentation.groups
+    numbers = carry_over(
+        {cluster: clusters[cluster]["signature"] for cluster in kept},
+        dict(groups.filter(retired_at=None).values_list("number", "signature")),
+        moves,
+        list(
+            groups.exclude(retired_at=None).order_by("retired_at").values_list("number", flat=True)
+        ),
+    )
+    renumber = np.zeros(NUMBERS, np.uint8)
+    renumber[list(numbers)] = list(numbers.values())
+    for shard, (readers, found) in spill:
+        draft.shards.add(
+            SegmentShard(number=shard, members=Members(readers, renumber[found]).pack()), bulk=False
+        )
+
+    with transaction.atomic():
+        segmentation.site.touch()
+        if segmentation.published() != before:
+            return False
+        now = timezone.now()
+        groups.filter(number__in=numbers.values()).exclude(retired_at=None).delete()
+        groups.filter(retired_at=None).exclude(number__in=numbers.values()).update(retired_at=now)
+        for cluster, number in numbers.items():
+            fields = clusters[cluster] | {"readers": int(sizes[cluster])}
+            groups.update_or_create(number=number, defaults=fields)
+        if before:
+            before.delete()
+        draft.refresh_from_db(fields=["erased"])
+        erased, draft.erased = draft.erased, []
+        draft.published_at, draft.readers, draft.report = now, int(sizes.sum()), report
+        draft.save()
+        for reader in erased:
+            remove_member(draft, reader)
+        Segmentation.objects.filter(pk=segmentation.pk).update(problem="")
+    return True

@@ -1,0 +1,143 @@
+"""What a training run reads: the site's articles, and reads from the database or from files."""
+
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from django.db import connection
+from django.db.models.functions import Left
+from numpy.typing import NDArray
+
+from experiments.engine.segmentation.history import Reads
+from experiments.engine.segmentation.recipe import Progress
+from experiments.models import Reading
+from experiments.segments.readers import reader_ranges
+from newsroom import limits
+from newsroom.models import Article, Site
+from newsroom.readers import hash_reader
+from newsroom.tables import Column, Table, TableError
+
+if TYPE_CHECKING:
+    from experiments.engine.segmentation.pipeline import Catalogue
+
+READS = pa.schema([("reader", pa.int64()), ("article", pa.string()), ("time", pa.int64())])
+READER = Column("reader", aliases=("reader_id", "user", "user_id"))
+COLUMNS = [
+    READER,
+    Column("article", aliases=("article_id",)),
+    Column("time", aliases=("timestamp",)),
+]
+CLOCK_SKEW = 86_400  # also forgives a file in another time zone
+PROGRESS_SECONDS = 5
+
+
+def every_few_seconds(progress: Progress) -> Progress:
+    last = time.monotonic()
+
+    def report(message: str) -> None:
+        nonlocal last
+        if time.monotonic() > last + PROGRESS_SECONDS:
+            last = time.monotonic()
+            progress(message)
+
+    return report
+
+
+def catalogue_of(site: Site) -> "Catalogue":
+    from experiments.engine.segmentation.pipeline import Catalogue
+    from experiments.engine.segmentation.text import MAX_CHARACTERS
+
+    articles = Article.objects.filter(site=site).order_by("pk")
+    # Readers cannot have seen an embargoed text, and its words must not surface in a theme.
+    rows = [
+        (pk, cms_id, section, published.timestamp() if published else 0.0)
+        for pk, cms_id, section, published in articles.values_list(
+            "pk", "cms_id", "section", "published_at"
+        )
+    ]
+    rows = [row for row in rows if row[3] <= time.time()]
+
+    def texts(places: NDArray[np.int64]) -> Iterator[str]:
+        for start in range(0, len(places), 500):
+            wanted = [rows[place][0] for place in places[start : start + 500]]
+            found = Article.objects.filter(pk__in=wanted).values_list(
+                "pk", "title", Left("text", MAX_CHARACTERS)
+            )
+            by_pk = {pk: f"{title}\n{text}" for pk, title, text in found}
+            yield from (by_pk.get(pk, "") for pk in wanted)
+
+    published = np.array([row[3] for row in rows])
+    return Catalogue([row[1] for row in rows], [row[2] for row in rows], published, texts)
+
+
+def stored_reads(
+    site: Site, since: int, until: int, progress: Progress
+) -> Iterator[pa.RecordBatch]:
+    progress = every_few_seconds(progress)
+    query = (
+        f"SELECT reader, article, time FROM {Reading._meta.db_table} "
+        "WHERE site_id = %s AND reader BETWEEN %s AND %s AND time BETWEEN %s AND %s"
+    )
+    spans = list(reader_ranges())
+    for done, span in enumerate(spans):
+        progress(f"Loading the reading history: {done / len(spans):.0%}")
+        with connection.cursor() as cursor:
+            cursor.execute(query, [site.pk, *span, since, until])
+            rows = cursor.fetchall()
+        if rows:
+            yield pa.RecordBatch.from_struct_array(pa.array(rows, pa.struct(READS)))
+
+
+def hashed(site: Site, readers: pa.Array) -> NDArray[np.int64]:
+    key, coded = bytes.fromhex(site.reader_key), readers.cast(pa.string()).dictionary_encode()
+    hashes = np.array([hash_reader(key, name) for name in coded.dictionary.to_pylist()], np.int64)
+    return hashes[coded.indices.to_numpy()]
+
+
+def history_files(path: Path) -> list[Path]:
+    """The file, or the Parquet parts in a folder, as Spark and warehouses export them."""
+    if not path.is_dir():
+        return [path]
+    if parts := sorted(path.rglob("[!._]*.parquet")):
+        return parts
+    raise TableError(f"The folder {path} holds no .parquet files.")
+
+
+def file_reads(
+    site: Site, path: Path, progress: Progress, **spelling: Any
+) -> Iterator[pa.RecordBatch]:
+    progress, total = every_few_seconds(progress), 0
+    for file in history_files(path):
+        table, done = Table(file, COLUMNS, zone=site.zone, **spelling), 0
+        for batch in table.batches(times=["time"]):
+            articles, times = batch["article"], batch["time"].cast(pa.int64()).to_numpy() // 10**6
+            faults = {
+                "time is in the future": times > time.time() + CLOCK_SKEW,
+                "time is before 1970": times < 0,
+                f"article is longer than {limits.ID_LENGTH} characters": pc.greater(
+                    pc.utf8_length(articles), limits.ID_LENGTH
+                ),
+                "article holds a null character": pc.match_substring(articles, "\0"),
+            }
+            for reason, wrong in faults.items():
+                if len(rows := np.flatnonzero(wrong)):
+                    raise table.row_at(done + int(rows[0])).error(reason)
+            yield pa.record_batch([hashed(site, batch["reader"]), articles, times], schema=READS)
+            done, total = done + len(batch), total + len(batch)
+            progress(f"Read {total:,} rows; {table.progress:.0%} of {file.name}")
+
+
+def numbered(
+    batches: Iterable[pa.RecordBatch], places: dict[str, int], since: int, until: int
+) -> Iterator[Reads]:
+    """The reads of those articles within that time, for the local engine."""
+    for batch in batches:
+        coded, times = batch["article"].dictionary_encode(), batch["time"].to_numpy()
+        known = np.array([places.get(a, -1) for a in coded.dictionary.to_pylist()], np.int32)
+        articles = known[coded.indices.to_numpy()]
+        keep = (articles >= 0) & (times >= since) & (times <= until)
+        yield Reads(batch["reader"].to_numpy()[keep], articles[keep], times[keep].astype(np.uint32))
