@@ -84,6 +84,24 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="ClickClustering",
+            fields=[
+                (
+                    "site",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="newsroom.site",
+                    ),
+                ),
+                ("computed_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("result", models.JSONField(default=dict)),
+                ("problem", models.TextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Heartbeat",
             fields=[
                 ("name", models.CharField(max_length=200, primary_key=True, serialize=False)),
@@ -466,6 +484,51 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Insight",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("segment", models.SmallIntegerField()),
+                ("first_day", models.DateField()),
+                ("day", models.DateField()),
+                ("description", models.TextField()),
+                ("readers", models.BigIntegerField()),
+                ("performance", models.FloatField()),
+                ("average", models.FloatField()),
+                ("articles", models.JSONField(default=list)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("open", "Open"),
+                            ("done", "Done"),
+                            ("dismissed", "Dismissed"),
+                            ("lapsed", "Lapsed"),
+                        ],
+                        default="open",
+                        max_length=9,
+                    ),
+                ),
+                ("decided_by", models.CharField(blank=True, max_length=200)),
+                ("decided_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "site",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="insights",
+                        to="newsroom.site",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-day", "-pk"],
+            },
+        ),
+        migrations.CreateModel(
             name="Phase",
             fields=[
                 (
@@ -543,6 +606,163 @@ class Migration(migrations.Migration):
                     )
                 ],
             },
+        ),
+        migrations.CreateModel(
+            name="ReaderAttributes",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "site_id",
+                        "reader",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("site_id", models.IntegerField()),
+                ("reader", models.BigIntegerField()),
+                ("values", models.JSONField(db_column="attributes")),
+                ("time", models.FloatField()),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["site_id", "time"], name="experiments_site_id_aa0cc7_idx")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Segmentation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=200)),
+                ("segments", models.PositiveSmallIntegerField(default=10)),
+                ("themes", models.PositiveSmallIntegerField(blank=True, null=True)),
+                ("days", models.PositiveSmallIntegerField(default=14)),
+                ("rules", models.JSONField(blank=True, default=list)),
+                ("spark", models.JSONField(blank=True, null=True)),
+                ("daily", models.BooleanField(default=True)),
+                ("tried_at", models.DateTimeField(blank=True, null=True)),
+                ("problem", models.TextField(blank=True)),
+                ("perplexity", models.JSONField(blank=True, default=list)),
+                (
+                    "site",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="segmentations",
+                        to="newsroom.site",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Segment",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.PositiveSmallIntegerField()),
+                ("name", models.CharField(blank=True, max_length=200)),
+                ("description", models.TextField(blank=True)),
+                ("readers", models.BigIntegerField(default=0)),
+                ("themes", models.JSONField(default=list)),
+                ("favourites", models.JSONField(default=list)),
+                ("signature", models.JSONField(default=dict)),
+                ("retired_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "segmentation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="groups",
+                        to="experiments.segmentation",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["number"],
+            },
+        ),
+        migrations.CreateModel(
+            name="SegmentDay",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("segment", models.SmallIntegerField()),
+                ("readers", models.BigIntegerField()),
+                ("reward", models.FloatField()),
+                ("squares", models.FloatField()),
+                (
+                    "site",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="newsroom.site",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SegmentVersion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("published_at", models.DateTimeField(blank=True, null=True)),
+                ("stamp", models.CharField(max_length=32)),
+                ("readers", models.BigIntegerField(default=0)),
+                ("erased", models.JSONField(default=list)),
+                ("report", models.JSONField(default=dict)),
+                (
+                    "segmentation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="versions",
+                        to="experiments.segmentation",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SegmentShard",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.SmallIntegerField()),
+                ("members", models.BinaryField()),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="shards",
+                        to="experiments.segmentversion",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="StoryHour",
@@ -715,6 +935,34 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 condition=models.Q(("ended_at", None)), fields=("slot",), name="one_open_phase"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="segmentation",
+            constraint=models.UniqueConstraint(fields=("site", "key"), name="one_segmentation"),
+        ),
+        migrations.AddConstraint(
+            model_name="segment",
+            constraint=models.UniqueConstraint(
+                fields=("segmentation", "number"), name="one_segment"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="segmentday",
+            constraint=models.UniqueConstraint(
+                fields=("site", "day", "segment"), name="one_segment_day"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="segmentversion",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("published_at__isnull", False)),
+                fields=("segmentation",),
+                name="one_published_version",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="segmentshard",
+            constraint=models.UniqueConstraint(fields=("version", "number"), name="one_shard"),
         ),
         migrations.AddConstraint(
             model_name="variant",
