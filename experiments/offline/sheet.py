@@ -172,6 +172,6 @@ def _split(text: str) -> list[str]:
 
 
 def _encode(cells: pa.Array, known: dict[str, int]) -> np.ndarray:
-    coded = cells.fill_null("").dictionary_encode()
+    coded = cells.cast(pa.string()).fill_null("").dictionary_encode()
     codes = [known.setdefault(text, len(known)) for text in coded.dictionary.to_pylist()]
     return np.array(codes, np.int32)[coded.indices.to_numpy()]
