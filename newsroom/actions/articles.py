@@ -37,9 +37,9 @@ class Upserted:
     refused: dict[int, dict[str, str]] = field(default_factory=dict)  # row index, field, why
 
 
-def _faults(row: Mapping[str, Any], new: bool) -> dict[str, str]:
+def _faults(row: Mapping[str, Any], new: bool, required: Sequence[str]) -> dict[str, str]:
     faults = {}
-    for name in ("id", "title"):
+    for name in required:
         if (new or name in row) and not row.get(name):
             faults[name] = "This field is required."
     for name, value in row.items():
@@ -55,41 +55,53 @@ def _faults(row: Mapping[str, Any], new: bool) -> dict[str, str]:
     return faults
 
 
+def _topic_ids(site: Site, names: set[str]) -> dict[str, int]:
+    topics = Topic.objects.filter(site=site, name__in=names).values_list("name", "pk")
+    if new := names - dict(topics).keys():
+        Topic.objects.bulk_create(Topic(site=site, name=name) for name in sorted(new))
+        topics = topics.all()
+    return dict(topics)
+
+
 def upsert_articles(
-    actor: Actor, site: Site, rows: Sequence[Mapping[str, Any]], undated_is_new: bool = True
+    actor: Actor,
+    site: Site,
+    rows: Sequence[Mapping[str, Any]],
+    undated_is_new: bool = True,
+    required: Sequence[str] = ("id", "title"),
 ) -> Upserted:
     """Store up to about a thousand rows: `id`, texts, and an aware `published_at`.
 
     A field that is absent or None keeps its stored value, so an embargo is never lifted by
     omission; a withdrawal is never lifted here at all.
     """
-    result = Upserted()
+    result, now = Upserted(), timezone.now()
     given = [{name: value for name, value in row.items() if value is not None} for row in rows]
     with changing(actor, site):
         ids = {row["id"] for row in given if "\0" not in row.get("id", "\0")}
         stored = {a.cms_id: a for a in Article.objects.filter(site=site, cms_id__in=ids)}
         changed: dict[str, Article] = {}
-        topics: dict[str, Topic | None] = {"": None}
+        accepted = []
         for index, row in enumerate(given):
-            article = stored.get(row.get("id", ""))
-            if faults := _faults(row, new=article is None):
+            if faults := _faults(row, row.get("id") not in stored, required):
                 result.refused[index] = faults
                 continue
-            cms_id = row.pop("id")
-            if article is None:
-                published = timezone.now() if undated_is_new else None
-                article = stored[cms_id] = Article(site=site, cms_id=cms_id, published_at=published)
-                result.created += 1
-            else:
+            if (cms_id := row.pop("id")) in stored:
                 result.updated += 1
+            else:
+                changed[cms_id] = stored[cms_id] = Article(
+                    site_id=site.pk, cms_id=cms_id, published_at=now if undated_is_new else None
+                )
+                result.created += 1
+            accepted.append((stored[cms_id], row))
+        topics = _topic_ids(site, {row["topic"] for _, row in accepted if row.get("topic")})
+        for article, row in accepted:
             if "topic" in row:
-                name = row["topic"]
-                if name not in topics:
-                    topics[name] = Topic.objects.get_or_create(site=site, name=name)[0]
-                row["topic"] = topics[name]
+                row["topic_id"] = topics.get(row.pop("topic"))
             for name, value in row.items():
-                setattr(article, name, value)
-            changed[cms_id] = article
+                if getattr(article, name) != value:
+                    setattr(article, name, value)
+                    changed[article.cms_id] = article
         Article.objects.bulk_create(
             changed.values(),
             update_conflicts=True,

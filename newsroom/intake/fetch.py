@@ -1,4 +1,4 @@
-"""Requests to addresses that people type in: limited in time and size, and kept off private networks."""
+"""Requests to addresses that people type in: limited in time and size, and never private."""
 
 import ipaddress
 import socket
@@ -27,12 +27,12 @@ _GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
 
 
 class FetchError(Exception):
-    """The request failed. The message names the cause and never holds the URL, which may be secret."""
+    """The message names the cause and never holds the URL, which may be a secret."""
 
 
 @dataclass(frozen=True)
 class Reply:
-    url: str  # after redirects
+    url: str  # after redirects; without a login, because links are resolved against it
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -56,7 +56,8 @@ def get(
                 continue
             if response.status != 304:
                 _require_success(response)
-            return Reply(url, response.status, response.headers, _read(response, max_bytes))
+            final = _parse(url)._replace(auth=None).url
+            return Reply(final, response.status, response.headers, _read(response, max_bytes))
     raise FetchError(f"The server redirected more than {MAX_REDIRECTS} times.")
 
 
@@ -77,7 +78,7 @@ def check_url(url: str) -> None:
         private = not is_public(host)
     except ValueError:
         private = host.rstrip(".").rpartition(".")[2] == "localhost"
-    if private and not settings.ABOVEFOLD_ALLOW_PRIVATE_URLS:
+    if private and not settings.ALLOW_PRIVATE_URLS:
         raise _refusal(host)
 
 
@@ -129,7 +130,7 @@ def _resolve(host: str, port: int, deadline: float) -> list[str]:
 def _connect(host: str, port: int, allow_private: bool, deadline: float) -> socket.socket:
     """Connect to the very addresses that were checked, so a second DNS answer changes nothing."""
     addresses = _resolve(host, port, deadline)
-    allowed = allow_private or settings.ABOVEFOLD_ALLOW_PRIVATE_URLS
+    allowed = allow_private or settings.ALLOW_PRIVATE_URLS
     if not allowed and not all(map(is_public, addresses)):
         raise _refusal(host)
     failure: OSError = TimeoutError()

@@ -15,6 +15,7 @@ from newsroom.intake.markup import html_to_text
 from newsroom.tables.dates import parse_time
 from newsroom.tables.errors import Ambiguous
 
+ACCEPT = "application/rss+xml, application/atom+xml, application/feed+json, */*;q=0.5"
 _LARGE_ENTITY = re.compile(rb"<!ENTITY[^>]{200}")
 _JSON_FEED = re.compile(rb'"version"\s*:\s*"https?:\\?/\\?/jsonfeed\.org|"items"\s*:\s*\[')
 
@@ -118,11 +119,19 @@ def _xml_entry(item: Any, base: str, zone: tzinfo) -> Entry:
 def _plain(detail: Mapping[str, str] | None) -> str:
     if not detail:
         return ""
-    return html_to_text(detail["value"]) if "html" in detail["type"] else detail["value"].strip()
+    text = _mended(detail["value"])
+    return html_to_text(text) if "html" in detail["type"] else text.strip()
+
+
+def _mended(text: str) -> str:
+    """Publishers' systems often encode a part of a feed twice: "FrÃ¼her" for "Früher"."""
+    from ftfy import fix_encoding
+
+    return text if text.isascii() else fix_encoding(text)
 
 
 def _tag(tag: Mapping[str, str]) -> str:
-    return html_to_text(tag.get("label") or tag.get("term") or "")
+    return html_to_text(_mended(tag.get("label") or tag.get("term") or ""))
 
 
 def _xml_image(item: Any) -> str:
@@ -182,7 +191,7 @@ def _field(item: Mapping[str, Any], *keys: str) -> str:
         if isinstance(value, list) and value:
             value = value[0]
         if isinstance(value, str | int | float) and (text := str(value).strip()):
-            return text
+            return _mended(text)
     return ""
 
 

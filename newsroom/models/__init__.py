@@ -1,6 +1,6 @@
-from newsroom.models import feeds
 from newsroom.models.articles import Article, Topic
 from newsroom.models.audit import AuditEntry
 from newsroom.models.controls import Pin, Rule
+from newsroom.models.feeds import Feed
 from newsroom.models.sites import ApiKey, Member, Role, Site
 from newsroom.models.slots import Slot

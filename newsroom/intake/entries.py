@@ -1,0 +1,92 @@
+"""Articles from the entries of a feed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from urllib.parse import unquote
+
+from django.core.exceptions import ValidationError
+
+from newsroom import limits
+from newsroom.intake.importing import BATCH_ROWS, Importer, Incoming
+from newsroom.intake.parsing import Entry
+from newsroom.models import Article
+from newsroom.models.feeds import IdSource
+from newsroom.validators import validate_http_url
+
+_HOST = re.compile(r"^\w+://[^/?]*")
+
+
+def rows_of(
+    entries: Sequence[Entry], importer: Importer, id_from: str = IdSource.GUID, section: str = ""
+) -> Iterator[Incoming]:
+    articles = Article.objects.filter(site=importer.site)
+    listed = {entry.url for entry in entries}
+    for start in range(0, len(entries), BATCH_ROWS):
+        batch = entries[start : start + BATCH_ROWS]
+        ids = [_id(entry, id_from) for entry in batch]
+        stored = articles.filter(cms_id__in=[one for one in ids if "\0" not in one])
+        known = set(stored.values_list("cms_id", flat=True))
+        for number, (entry, cms_id) in enumerate(zip(batch, ids, strict=True), start + 1):
+            if cms_id not in known and (cms_id == entry.url or id_from == IdSource.SLUG):
+                # An id made from the address changes with it; the story's history must not.
+                earlier = importer.ids_by_url.get(entry.url) or _moved(entry, importer, listed)
+                if earlier:
+                    cms_id = earlier
+                    known.add(earlier)
+            fields = {
+                "id": cms_id,
+                "url": entry.url,
+                "title": entry.title,
+                # A correction must not make an old story the newest.
+                "published_at": entry.published_at or (cms_id not in known and entry.updated_at),
+                "section": section or entry.section[: limits.LABEL_LENGTH],
+                "text": entry.text[: limits.TEXT_LENGTH],
+                "image_url": _usable(entry.image_url),
+            }
+            place = f"entry {number} ({entry.title[:60] or entry.url[:100] or 'empty'})"
+            yield Incoming(place, {name: value for name, value in fields.items() if value})
+
+
+def _id(entry: Entry, id_from: str) -> str:
+    if id_from == IdSource.URL:
+        return entry.url
+    found = ""
+    if id_from == IdSource.NUMBER:
+        found = entry.guid if entry.guid.isdecimal() else _number(entry.guid) or _number(entry.url)
+    elif id_from == IdSource.SLUG:
+        path = re.split(r"[?#]", _HOST.sub("", entry.url))[0].rstrip("/")
+        found = unquote(re.sub(r"\.(s?html?|php|aspx?)$", "", path.rpartition("/")[2]))
+    return found or entry.guid or entry.url
+
+
+def _number(address: str) -> str:
+    """An id parameter, else the longest number that is not a date or a year."""
+    if parameter := re.search(r"[?&](?:p|id)=(\d+)", address):
+        return parameter[1]
+    path = re.split(r"[?#]", _HOST.sub("", address))[0]
+    path = re.sub(r"(?<!\d)(19|20)\d\d([-/]?[01]\d[-/]?[0-3]\d)?(?!\d)", "", path)
+    return max(reversed(re.findall(r"\d{4,}", path)), key=len, default="")
+
+
+def _moved(entry: Entry, importer: Importer, listed: set[str]) -> str | None:
+    """The article from the same second whose address left the feed, and that shares its words."""
+    if not entry.published_at:
+        return None
+    twins = Article.objects.filter(site=importer.site, published_at=entry.published_at)
+    number = _number(entry.url)
+    found = [
+        cms_id
+        for cms_id, url, title, text in twins.values_list("cms_id", "url", "title", "text")[:20]
+        if url not in listed
+        and (title == entry.title or "" != text == entry.text or "" != number == _number(url))
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def _usable(image_url: str) -> str:
+    """A bad picture is no reason to lose the story."""
+    with suppress(ValidationError):
+        validate_http_url(image_url)
+        return image_url if len(image_url) <= limits.URL_LENGTH else ""
+    return ""
