@@ -79,6 +79,96 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Feed",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "url",
+                    models.CharField(
+                        help_text="An RSS, Atom or JSON feed.",
+                        max_length=2000,
+                        validators=[newsroom.validators.validate_http_url],
+                        verbose_name="address",
+                    ),
+                ),
+                (
+                    "id_from",
+                    models.CharField(
+                        choices=[
+                            ("guid", "The entry's own id (guid), else its link"),
+                            ("url", "The link"),
+                            ("number", "The article number in the guid or link: 4711 in /?p=4711"),
+                            ("slug", "The end of the link: new-bridge in /local/new-bridge.html"),
+                        ],
+                        default="guid",
+                        help_text="They must equal data-abovefold-article on your pages.",
+                        max_length=8,
+                        verbose_name="article ids from",
+                    ),
+                ),
+                (
+                    "section",
+                    models.CharField(
+                        blank=True,
+                        help_text="For all its articles. Empty: each entry's first category.",
+                        max_length=200,
+                    ),
+                ),
+                (
+                    "interval_minutes",
+                    models.PositiveSmallIntegerField(
+                        default=2,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(1440),
+                        ],
+                        verbose_name="minutes between polls",
+                    ),
+                ),
+                ("active", models.BooleanField(default=True)),
+                (
+                    "next_poll_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
+                ),
+                (
+                    "last_polled_at",
+                    models.DateTimeField(editable=False, null=True, verbose_name="last polled"),
+                ),
+                (
+                    "last_success_at",
+                    models.DateTimeField(editable=False, null=True, verbose_name="last read"),
+                ),
+                (
+                    "failures",
+                    models.PositiveIntegerField(
+                        default=0, editable=False, verbose_name="failures in a row"
+                    ),
+                ),
+                ("last_error", models.TextField(blank=True, editable=False)),
+                ("entries", models.PositiveIntegerField(default=0, editable=False)),
+                ("warnings", models.TextField(blank=True, editable=False)),
+                ("etag", models.TextField(blank=True, editable=False)),
+                ("last_modified", models.TextField(blank=True, editable=False)),
+                ("digest", models.CharField(blank=True, editable=False, max_length=64)),
+                (
+                    "site",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="feeds",
+                        to="newsroom.site",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
             name="Article",
             fields=[
                 (
