@@ -1,0 +1,1 @@
+from dashboard.models import what_if

@@ -1,0 +1,1 @@
+"""What every page is built from: access, navigation, forms, tables and charts."""

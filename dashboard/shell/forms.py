@@ -1,0 +1,56 @@
+"""Forms: on a page of their own or in a dialog, and single buttons that post."""
+
+from datetime import datetime
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.middleware.csrf import get_token
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from dashboard.shell.pages import Request
+from newsroom.validators import validate_moment
+
+
+class MomentField(forms.DateTimeField):
+    """A time on the newsroom's clock. Of an hour that occurs twice, the first one still ahead."""
+
+    widget = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
+
+    def to_python(self, value: Any) -> datetime | None:
+        if value in self.empty_values:
+            return None
+        try:
+            moment = datetime.fromisoformat(str(value).strip())
+        except ValueError:
+            raise forms.ValidationError("Enter a date and a time.") from None
+        validate_moment(moment)
+        if moment.tzinfo:
+            return moment
+        zone = timezone.get_current_timezone()
+        first, second = (moment.replace(tzinfo=zone, fold=n).timestamp() for n in (0, 1))
+        if first > second:
+            raise forms.ValidationError(f"{moment:%H:%M} does not exist: the clocks go forward.")
+        chosen = second if first < timezone.now().timestamp() < second else first
+        return datetime.fromtimestamp(chosen, timezone.get_fixed_timezone(0))
+
+
+def form_page(
+    request: Request, title: str, form: forms.BaseForm, submit: str = "Save", **more: Any
+) -> HttpResponse:
+    """A link with `data-dialog` opens this in a dialog. `more`: lead, danger, template."""
+    context = {"title": title, "form": form, "submit": submit, **more}
+    context["frame"] = "dashboard/dialog.html" if request.htmx else "dashboard/form_page.html"
+    return render(request, more.get("template", "dashboard/form.html"), context)
+
+
+def post_button(request: Request, href: str, label: str, about: str = "") -> SafeString:
+    """For a table's "actions" column. `about` tells a screen reader which row is meant."""
+    return format_html(
+        '<form method="post" action="{}"><input type="hidden" name="csrfmiddlewaretoken" '
+        'value="{}"><button class="button small">{}<span class="unseen"> {}</span></button></form>',
+        *(href, get_token(request), label, about),
+    )
