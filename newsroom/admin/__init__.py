@@ -1,1 +1,6 @@
-from newsroom.admin import feeds
+from django.contrib import admin
+
+from newsroom.admin import articles, audit, controls, feeds, sites
+
+admin.site.site_header = admin.site.site_title = "Abovefold"
+admin.site.index_title = "Articles, slots and pins"

@@ -1,19 +1,39 @@
 """An admin that shows each person only their own sites, and changes things through actions."""
 
+from collections.abc import Callable
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 
 from newsroom.actions.base import Actor
-from newsroom.models import Role, Site
+from newsroom.models import Role, Site, Slot
 
 
 def sites_of(request: HttpRequest, role: Role = Role.VIEWER) -> QuerySet[Site]:
     return Site.open_to(request.user, role)  # type: ignore[arg-type]
+
+
+class ActionForm(forms.ModelForm):
+    """Shows an action's own objections beside the fields."""
+
+    actor: Actor
+
+    def check(self) -> None:
+        raise NotImplementedError
+
+    def full_clean(self) -> None:
+        super().full_clean()
+        if self.is_bound and not self.errors:
+            try:
+                self.check()
+            except ValidationError as error:
+                self.add_error(None, error)
 
 
 class SiteScopedAdmin(admin.ModelAdmin):
@@ -46,6 +66,21 @@ class SiteScopedAdmin(admin.ModelAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
+    def act(
+        self, request: HttpRequest, action: Callable[[Actor, Any], None], rows: QuerySet, done: str
+    ) -> None:
+        with transaction.atomic():
+            for row in rows:
+                action(Actor.of(request.user), row)
+        self.message_user(request, f"{done}: {len(rows)}. Readers see it within two seconds.")
+
+    def get_form(
+        self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any
+    ) -> Any:
+        form: Any = super().get_form(request, obj, change, **kwargs)  # a new class each time
+        form.actor = Actor.of(request.user)
+        return form
+
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         model: type[Model] = db_field.related_model
         sites = sites_of(request, self.changed_by)
@@ -53,7 +88,10 @@ class SiteScopedAdmin(admin.ModelAdmin):
             kwargs |= {"queryset": sites, "initial": sites.first()}
         elif hasattr(model, "site"):
             kwargs["queryset"] = model._default_manager.filter(site__in=sites)
-        return super().formfield_for_foreignkey(db_field, request, **kwargs)
+        field: Any = super().formfield_for_foreignkey(db_field, request, **kwargs)
+        if model is Slot and sites.count() > 1:
+            field.label_from_instance = lambda slot: f"{slot} ({slot.site})"
+        return field
 
     def _in_newsroom_time(self, view: Any, request: HttpRequest, *args: Any) -> HttpResponse:
         """Times are the newsroom's, unless the person's sites are in several time zones."""

@@ -61,7 +61,12 @@ class Rule(Control):
         Article, models.CASCADE, null=True, blank=True, related_name="rules"
     )
     section = models.CharField(max_length=limits.LABEL_LENGTH, blank=True)
-    value = models.FloatField(null=True, blank=True)
+    value = models.FloatField(
+        null=True,
+        blank=True,
+        help_text="Boost: a factor, such as 2. News value: 1 to 5, where 3 is ordinary. "
+        "Guarantee: views. Section cap: stories.",
+    )
 
     def __str__(self) -> str:
         amount = "" if self.value is None else f" {self.value:g}"

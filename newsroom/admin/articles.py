@@ -1,0 +1,94 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+
+from newsroom import limits
+from newsroom.actions.articles import put_article
+from newsroom.actions.base import Actor, record
+from newsroom.actions.withdrawals import restore, withdraw
+from newsroom.admin.base import SiteScopedAdmin
+from newsroom.models import Article, Role
+
+
+class ArticleForm(forms.ModelForm):
+    topic_name = forms.CharField(
+        label="Topic",
+        max_length=limits.LABEL_LENGTH,
+        required=False,
+        help_text="Articles on one running story share a topic. Readers see its latest.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.topic:
+            self.initial["topic_name"] = self.instance.topic.name
+        if self.instance.published_at and "published_at" in self.fields:
+            self.fields["published_at"].required = True  # emptying it must not lift an embargo
+
+
+@admin.register(Article)
+class ArticleAdmin(SiteScopedAdmin):
+    form = ArticleForm
+    list_display = ["title", "cms_id", "section", "published_at", "status", "controls"]
+    list_filter = [
+        ("site", admin.RelatedOnlyFieldListFilter),
+        ("withdrawn_at", admin.EmptyFieldListFilter),
+        "section",
+    ]
+    search_fields = ["title", "=cms_id", "=url", "topic__name"]
+    ordering = ["-published_at"]
+    show_full_result_count = False
+    actions = ["withdraw_articles", "restore_articles"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Article]:
+        return super().get_queryset(request).defer("text")
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        topic = "topic_name" if self.may(request, Role.EDITOR, obj) else "topic"
+        return [
+            *("site", "cms_id", "title", "url", "published_at", "section", topic),
+            *("image_url", "text", *(["status", "controls"] if obj else [])),
+        ]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["site", "cms_id", "status", "controls"] if obj else []
+
+    @admin.display
+    def status(self, article: Article) -> str:
+        if article.withdrawn_at:
+            return "Withdrawn"
+        if article.published_at is None:
+            return "Undated"
+        return "Under embargo" if article.published_at > timezone.now() else "Published"
+
+    @admin.display(description="Front page")
+    def controls(self, article: Article) -> str:
+        return format_html(
+            '<a href="{0}?article={2}">Pin</a> · <a href="{1}?article={2}&amp;site={3}">Add a rule</a>',
+            reverse("admin:newsroom_pin_add"),
+            reverse("admin:newsroom_rule_add"),
+            article.pk,
+            article.site_id,
+        )
+
+    def save_model(self, request: HttpRequest, obj: Article, form: Any, change: bool) -> None:
+        actor = Actor.of(request.user)
+        names = {"topic_name": "topic", "cms_id": "id"}
+        row = {names.get(n, n): form.cleaned_data[n] for n in form.changed_data if n != "site"}
+        stored, new = put_article(actor, obj.site, {**row, "id": obj.cms_id})
+        obj.pk = stored.pk
+        record(actor, obj.site, "edit_article", f"{'Added' if new else 'Edited'} “{stored}”")
+
+    @admin.action(description="Withdraw: stop showing everywhere", permissions=["change"])
+    def withdraw_articles(self, request: HttpRequest, articles: QuerySet[Article]) -> None:
+        self.act(request, withdraw, articles, "Withdrawn")
+
+    @admin.action(description="Restore after a withdrawal", permissions=["change"])
+    def restore_articles(self, request: HttpRequest, articles: QuerySet[Article]) -> None:
+        self.act(request, restore, articles, "Restored")
