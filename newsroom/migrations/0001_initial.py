@@ -403,7 +403,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("section", models.CharField(blank=True, max_length=200)),
-                ("value", models.FloatField(blank=True, null=True)),
+                (
+                    "value",
+                    models.FloatField(
+                        blank=True,
+                        help_text="Boost: a factor, such as 2. News value: 1 to 5, where 3 is ordinary. Guarantee: views. Section cap: stories.",
+                        null=True,
+                    ),
+                ),
                 (
                     "article",
                     models.ForeignKey(
