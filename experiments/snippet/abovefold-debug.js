@@ -31,12 +31,17 @@
     const pick = reply?.slots[name];
     const lines = [heading(`Slot ${name}: ${cards} cards`)];
     const fine = state == "picked" || state == "served";
-    lines.push((fine ? line : warning)(STATES[state] || "waiting, or it has no cards and no template"));
+    lines.push(
+      (fine ? line : warning)(STATES[state] || "waiting, or it has no cards and no template"),
+    );
     if (!pick) return lines;
     if (reply.observe) lines.push(warning("Observe-only mode: the editors' order is counted"));
     lines.push(line(`Bucket: ${pick.bucket}`));
-    lines.push(...pick.articles.map(({ id, reason }, index) => line(`${index + 1}. ${id} (${reason})`)));
-    if (pick.unknown?.length) lines.push(warning(`Not in the catalogue: ${pick.unknown.join(", ")}`));
+    lines.push(
+      ...pick.articles.map(({ id, reason }, index) => line(`${index + 1}. ${id} (${reason})`)),
+    );
+    if (pick.unknown?.length)
+      lines.push(warning(`Not in the catalogue: ${pick.unknown.join(", ")}`));
     if (pick.withdrawn?.length) lines.push(warning(`Withdrawn: ${pick.withdrawn.join(", ")}`));
     return lines;
   };
@@ -52,7 +57,10 @@
         if (count) refused[reason] = (refused[reason] || 0) + count;
       }
     }
-    const listed = (counts) => Object.entries(counts).map(([name, count]) => `${name} ${count}`).join(", ");
+    const listed = (counts) =>
+      Object.entries(counts)
+        .map(([name, count]) => `${name} ${count}`)
+        .join(", ");
     return [
       heading("Events"),
       line(`Sent: ${listed(sent) || "none"}`),
@@ -66,7 +74,8 @@
     if (reply.error instanceof Error) {
       return `No answer to ${path}: the service is down or blocked, or does not allow ${location.origin}`;
     }
-    if (!reply.slots && !reply.rejected && !("token" in reply)) return `${path}: ${JSON.stringify(reply)}`;
+    if (!reply.slots && !reply.rejected && !("token" in reply))
+      return `${path}: ${JSON.stringify(reply)}`;
   };
 
   const isStaff = () => {
@@ -82,7 +91,8 @@
   staff.type = "checkbox";
   staff.checked = isStaff();
   staff.disabled = "staff" in script.dataset;
-  staff.onchange = () => (staff.checked ? localStorage.setItem(STAFF, "1") : localStorage.removeItem(STAFF));
+  staff.onchange = () =>
+    staff.checked ? localStorage.setItem(STAFF, "1") : localStorage.removeItem(STAFF);
   const close = element("button", "float:right;font:inherit;cursor:pointer", "Close");
   const panel = element(
     "aside",
@@ -92,12 +102,19 @@
   );
   panel.id = "abovefold-panel";
   // The shadow root keeps the page's styles out.
-  panel.attachShadow({ mode: "open" }).append(
-    close,
-    element("strong", "font-size:15px", "Abovefold"),
-    report,
-    element("label", "display:block;margin-top:10px", staff, "I am staff: never count this browser"),
-  );
+  panel
+    .attachShadow({ mode: "open" })
+    .append(
+      close,
+      element("strong", "font-size:15px", "Abovefold"),
+      report,
+      element(
+        "label",
+        "display:block;margin-top:10px",
+        staff,
+        "I am staff: never count this browser",
+      ),
+    );
 
   const draw = () => {
     if (!panel.isConnected) document.body?.append(panel);
@@ -107,7 +124,9 @@
       "div",
       "",
       line(`Reader: ${reader() || "anonymous"}${isStaff() ? " (staff, not counted)" : ""}`),
-      ...(slots.length ? slots.flatMap(slotLines) : [warning("No element has data-abovefold-slot")]),
+      ...(slots.length
+        ? slots.flatMap(slotLines)
+        : [warning("No element has data-abovefold-slot")]),
       ...eventLines(),
       ...(problems.length ? [heading("Problems"), ...problems.map(warning)] : []),
     );

@@ -35,7 +35,9 @@
   const _textLength = (_element) => _element.textContent.trim().length;
   const _shown = () => !document.hidden && !document.prerendering;
   const _on = (types, listener) =>
-    types.split(" ").map((type) => addEventListener(type, listener, { capture: true, passive: true }));
+    types
+      .split(" ")
+      .map((type) => addEventListener(type, listener, { capture: true, passive: true }));
   // Storage and history throw in some private modes and sandboxes.
   const _attempt = (action) => {
     try {
@@ -57,16 +59,21 @@
       .then((reply) => (_log.push({ path, reply, init }), reply));
   const _parameter = (name, value) => (value ? `&${name}=${encodeURIComponent(value)}` : "");
 
+  // Not for staff, nor once consent is withdrawn, here or in another tab.
+  const _counting = () =>
+    _options.staff == null &&
+    !_attempt(() => localStorage["abovefold-staff"]) &&
+    (!_personal || _reader());
+
   // A string body goes as text/plain, which needs no preflight. Keepalive requests share 64 KiB,
   // so large batches of views leave that room to clicks. The service ignores a repeat.
-  const _send = (events, again) => {
+  const _send = (events, _again) => {
     const body = JSON.stringify({ events });
-    if (_options.staff != null || _attempt(() => localStorage["abovefold-staff"])) return;
-    if (_personal && !_reader()) return; // consent was withdrawn, here or in another tab
+    if (!_counting()) return;
     if (!("keepalive" in Request.prototype)) return navigator.sendBeacon(_address("events"), body);
     _call("events", "", { method: "POST", body, keepalive: body.length < 16000 }).then((reply) => {
       // A fallback has no token to tell a repeat by.
-      if (!reply.rejected && !again && !events[0].cause) setTimeout(_send, 2000, events, true);
+      if (!reply.rejected && !_again && !events[0].cause) setTimeout(_send, 2000, events, true);
     });
   };
   const _flush = () => {
@@ -80,7 +87,9 @@
   // ---- Cards
 
   const _cardsOf = (_element) =>
-    _all(_element, _CARD).filter((_card) => _card.parentNode.closest(_CARD + "," + _SLOT) == _element);
+    _all(_element, _CARD).filter(
+      (_card) => _card.parentNode.closest(_CARD + "," + _SLOT) == _element,
+    );
   const _contents = (_element) => _attribute(_element, "token") + _cardsOf(_element).map(_idOf);
   const _longestLink = (root) => _all(root, "a").sort((a, b) => _textLength(b) - _textLength(a))[0];
   const _headline = (_card) => {
@@ -89,11 +98,14 @@
   };
   const _mainLink = (_card) => _headline(_card).closest("a") || _longestLink(_card);
 
-  const _write = (_card, article) => {
+  const _write = (_card, article, _withImage) => {
     const _element = _headline(_card);
     const _image = _one(_card, "img");
-    _element.replaceChildren(...[..._element.children].filter((child) => !_textLength(child)), article.title);
-    if (_image && article.image_url) {
+    _element.replaceChildren(
+      ...[..._element.children].filter((child) => !_textLength(child)),
+      article.title,
+    );
+    if (_image && _withImage) {
       _all(_card, "picture source").map((_source) => _source.remove());
       _image.removeAttribute("srcset");
       _image.src = article.image_url;
@@ -108,7 +120,7 @@
       if (_element.matches("img:not([src])") && !article.image_url) _element.remove();
       if (_attribute(_element, "section") != null) _element.textContent = article.section;
     }
-    _write(_card, article);
+    _write(_card, article, article.image_url);
     return _card;
   };
 
@@ -116,16 +128,16 @@
   const _arrange = ({ _element, _template }, { articles, withdrawn = [] }, observe) => {
     const _cards = _cardsOf(_element);
     const { height } = getComputedStyle(_element);
-    const before = _element.offsetHeight;
+    const _before = _element.offsetHeight;
     let _order = _cards.filter((_card) => !withdrawn.includes(_idOf(_card)));
     if (!observe && articles.length) {
-      const front = articles.flatMap((article) => {
+      const _front = articles.flatMap((article) => {
         if (_template) return _build(_template, article);
         const _card = _order.find((_card) => _idOf(_card) == article.id);
-        if (_card && article.variant != null) _write(_card, article);
+        if (_card && article.variant != null) _write(_card, article, article.variant_image);
         return _card || [];
       });
-      _order = _template ? front : [...new Set([...front, ..._order])];
+      _order = _template ? _front : [...new Set([..._front, ..._order])];
     }
     if (_order.length != _cards.length || _order.some((_card, index) => _card != _cards[index])) {
       const _places = _cards.map((_card) => {
@@ -136,7 +148,7 @@
       (_places[_places.length - 1] || _template).after(..._order.slice(_places.length));
       _places.map((_place, index) => _place.replaceWith(_order[index] || ""));
     }
-    if (_element.offsetHeight < before && _onScreen(_element)) _element.style.minHeight = height;
+    if (_element.offsetHeight < _before && _onScreen(_element)) _element.style.minHeight = height;
   };
 
   const _onScreen = (_element) => {
@@ -192,7 +204,8 @@
     _report({ type: "page", token });
     articles.map(({ id }, index) => {
       const _card = _cards.find((_card) => _idOf(_card) == id);
-      if (_card) _picked.set(_card, { event: { token, article: id }, ref: ref && `${ref}.${index + 1}` });
+      if (_card)
+        _picked.set(_card, { event: { token, article: id }, ref: ref && `${ref}.${index + 1}` });
     });
   };
 
@@ -200,16 +213,16 @@
 
   _on("click auxclick", ({ target, button }) => {
     const _link = target.closest?.("a[href]");
-    if (!_link || button > 1) return;
+    if (!_link || button > 1 || !_counting()) return;
     const _card = _link.closest(_CARD);
     const _toArticle = _card && _page(_link) == _page(_mainLink(_card));
     const _pick = _toArticle && _picked.get(_card);
-    const ours = `.${_link.hostname}`.endsWith(`.${location.hostname.replace(/^www\./, "")}`);
+    const _ours = `.${_link.hostname}`.endsWith(`.${location.hostname.replace(/^www\./, "")}`);
     _flush();
     if (_pick) {
       _send([{ type: "click", ..._pick.event }]);
       _lastClick = { ref: _pick.ref, page: _page(_link) };
-      if (_pick.ref && ours && !_link.hash) {
+      if (_pick.ref && _ours && !_link.hash) {
         // Only for this navigation, so that a copied link stays clean.
         const href = _link.getAttribute("href");
         _link.hash = "abovefold=" + _pick.ref;
@@ -220,9 +233,13 @@
       (_toArticle ||
         (!_card &&
           _page(_link) != _page(location) &&
-          (_options.links ? _link.matches(_options.links) : ours && !_link.closest("nav,footer,body>header"))))
+          (_options.links
+            ? _link.matches(_options.links)
+            : _ours && !_link.closest("nav,footer,body>header"))))
     ) {
-      _send([{ type: "outside", token: _pageToken, article: _toArticle ? _idOf(_card) : _link.pathname }]);
+      _send([
+        { type: "outside", token: _pageToken, article: _toArticle ? _idOf(_card) : _link.pathname },
+      ]);
     }
   });
 
@@ -241,9 +258,10 @@
     const url = _one(document, "link[rel=canonical]")?.href || _page(location);
     if (!_current || _current.asked || !_reader()) return;
     if (id == null && !_one(document, "meta[property='og:type'][content=article]")) return;
-    _current.asked = _call("visits", _parameter("reader", _reader()) + _parameter(id ? "article" : "url", id || url)).then(
-      ({ token, article }) => (_current.visit = token && { token, article }),
-    );
+    _current.asked = _call(
+      "visits",
+      _parameter("reader", _reader()) + _parameter(id ? "article" : "url", id || url),
+    ).then(({ token, article }) => (_current.visit = token && { token, article }));
   };
 
   const _beginReading = () => {
@@ -251,6 +269,7 @@
     if (ref) _attempt(() => history.replaceState(history.state, "", _page(location)));
     if (_reading?.page == _page(location)) return;
     if (_lastClick?.page == _page(location)) ref = _lastClick.ref;
+    if (_reading) _back = true; // an app's navigation: this history entry may hold its picks
     _reportRead();
     _lastClick = _pageToken = null;
     _reading = { ref, page: _page(location) };
@@ -278,13 +297,19 @@
       "picks",
       [...new Map(_group.map((slot) => [slot.name, slot])).values()]
         .map(({ _element, name, _template }) => {
-          const ids = _cardsOf(_element).slice(0, 200).map((_card) => encodeURIComponent(_idOf(_card)) + ",");
-          const offer = ids.length && (_offerShown || !_template);
-          return _parameter("slot", name) + (offer ? `&candidates.${encodeURIComponent(name)}=${ids.join("")}` : "");
+          const ids = _cardsOf(_element)
+            .slice(0, 200)
+            .map((_card) => encodeURIComponent(_idOf(_card)) + ",");
+          const _offer = ids.length && (_offerShown || !_template);
+          return (
+            _parameter("slot", name) +
+            (_offer ? `&candidates.${encodeURIComponent(name)}=${ids.join("")}` : "")
+          );
         })
         .join("") + _parameter("reader", _reader()),
     );
-  const _recheck = () => _slots.length && _askPicks(_slots, true).then((reply) => _takeDown(_slots, reply));
+  const _recheck = () =>
+    _slots.length && _askPicks(_slots, true).then((reply) => _takeDown(_slots, reply));
 
   const _settle = ({ _element }, state) => {
     _element.setAttribute(_PREFIX + "state", state);
@@ -294,13 +319,17 @@
   const _refresh = () => {
     // The first time, slots have been in sight since the first paint; later, since this call.
     const _called = _started && _now();
+    _beginReading();
     const _saved = _back && history.state?.abovefold;
     _started = true;
     _back = false;
-    _beginReading();
     _askVisit();
     _slots = _all(document, _SLOT)
-      .map((_element) => ({ _element, name: _attribute(_element, "slot"), _template: _one(_element, ":scope>template") }))
+      .map((_element) => ({
+        _element,
+        name: _attribute(_element, "slot"),
+        _template: _one(_element, ":scope>template"),
+      }))
       .filter(({ _element, _template }) => _template || _one(_element, _CARD))
       .slice(0, 20);
     const _group = _slots.filter((slot) => {
@@ -309,7 +338,9 @@
       if (_settled.get(_element) == _contents(_element)) return false;
       _settled.set(_element, _contents(_element));
       if (token == null) return true;
-      const articles = _cardsOf(_element).slice(0, _attribute(_element, "picks") || 200).map((_card) => ({ id: _idOf(_card) }));
+      const articles = _cardsOf(_element)
+        .slice(0, _attribute(_element, "picks") || 200)
+        .map((_card) => ({ id: _idOf(_card) }));
       _track(slot, { token, ref: _attribute(_element, "ref"), articles });
       _settle(slot, "served");
     });
@@ -334,22 +365,27 @@
       const state = history.state ?? {};
       if (state.constructor == Object) {
         const slots = { ...(_called && state.abovefold?.slots), ...reply.slots };
-        _attempt(() => history.replaceState({ ...state, abovefold: { time: Date.now(), ...reply, slots } }, ""));
+        const abovefold = { time: Date.now(), page: _reading.page, ...reply, slots };
+        _attempt(() => history.replaceState({ ...state, abovefold }, ""));
       }
     };
-    if (_saved?.time > Date.now() - 1800000) return _finish(_saved), _recheck();
+    if (_saved?.page == _reading.page && _saved.time > Date.now() - 1800000) {
+      _finish(_saved);
+      return _recheck();
+    }
 
-    const named = !!_reader();
+    const _named = !!_reader();
     setTimeout(_finish, _timeout, {}, "timeout");
     _askPicks(_group).then((reply) => {
       const _inSight = _now() - (_called || performance.getEntriesByType("paint")[0]?.startTime);
-      const late = _group.some(
+      const _late = _group.some(
         ({ _element }) =>
-          _element.contains(document.activeElement) || (_inSight > _timeout + 700 && _onScreen(_element)),
+          _element.contains(document.activeElement) ||
+          (_inSight > _timeout + 700 && _onScreen(_element)),
       );
       if (!reply.slots) _finish({}, "error");
-      else if (late) _finish({}, "late");
-      else _finish({ ...reply, personal: named });
+      else if (_late) _finish({}, "late");
+      else _finish({ ...reply, personal: _named });
       _takeDown(_group, reply);
     });
   };
@@ -361,7 +397,6 @@
   });
   _on("pagehide", _reportRead);
   _on("pageshow", ({ persisted }) => persisted && _recheck());
-  _on("popstate", () => (_back = true));
 
   // ---- What the page can call
 
@@ -373,7 +408,8 @@
     consent(given, id) {
       _attempt(() => {
         if (given === true && !navigator.globalPrivacyControl) {
-          localStorage[_READER] = id || _reader() || crypto.getRandomValues(new Uint32Array(4)).join("-");
+          localStorage[_READER] =
+            id || _reader() || crypto.getRandomValues(new Uint32Array(4)).join("-");
         } else delete localStorage[_READER];
       });
       if (_started) _askVisit();
@@ -385,7 +421,11 @@
 
   const _ready = () => _started || document.readyState == "loading" || _refresh();
   _beginReading();
-  Array.from(_waiting, (_command) => _command[0] == "refresh" || _attempt(() => _api.push(_command)));
+  _personal = _reader();
+  Array.from(
+    _waiting,
+    (_command) => _command[0] == "refresh" || _attempt(() => _api.push(_command)),
+  );
   if (location.hash == "#abovefold-debug") _api.debug();
   _on("readystatechange", _ready);
   _ready();

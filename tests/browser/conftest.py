@@ -1,8 +1,12 @@
 """Real Chromium for every test in this package."""
 
 import shutil
+from contextlib import closing
 
 import pytest
+from django.db import connections
+
+from tests.browser.publisher import Paper
 
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {
@@ -45,6 +49,7 @@ def playwright(chromium_path):
         # Playwright keeps an event loop in this thread, which Django mistakes for async code.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
         yield running
+        connections.close_all()  # Django keeps separate ones while a loop runs
 
 
 @pytest.fixture(scope="package")
@@ -92,3 +97,10 @@ def page(new_page):
 def device(request):
     """Runs a test at desktop and at phone size: new_page(device)."""
     return request.param
+
+
+@pytest.fixture
+def paper(playwright, node):
+    """A publisher's site with five articles, whose pages carry the snippet."""
+    with closing(Paper(node)) as paper:
+        yield paper

@@ -1,0 +1,81 @@
+from experiments.models import Reading
+from tests.browser.publisher import IDS, settled, slot
+from tests.support.api import eventually
+
+CONSENT = '(window.abovefold ||= []).push(["consent", true])'
+STORED = "async () => [{...localStorage}, {...sessionStorage}, await indexedDB.databases()]"
+
+
+def test_a_reader_is_anonymous_by_default(paper, page):
+    paper.publish('<p data-abovefold-read="a5">Text</p>', "/story/5")
+    page.goto(paper.publish(slot("top", IDS)))
+    settled(page)
+    page.click("text=Story 5")
+    page.wait_for_url(f"{paper.url}/story/5")
+    assert page.evaluate(STORED) == [{}, {}, []]
+    assert page.context.cookies() == []
+    assert not any("reader" in query for _, _, query, _ in paper.relay.requests)
+
+
+def test_the_publishers_cookies_are_not_sent(paper, page):
+    page.goto(paper.publish(slot("top", IDS), script='document.cookie = "subscriber=1"'))
+    eventually(lambda: paper.relay.sent("page"))
+    calls = [headers for _, name, _, headers in paper.relay.requests if name != "abovefold.js"]
+    assert not any("Cookie" in headers for headers in calls)
+
+
+def test_consent_gives_a_lasting_id_and_withdrawing_it_removes_the_id(paper, page):
+    page.goto(paper.publish(slot("top", IDS)))
+    settled(page)
+    page.evaluate(CONSENT)
+    reader = page.evaluate("abovefold.reader()")
+    page.reload()
+    settled(page)
+    page.evaluate(CONSENT)
+    assert page.evaluate("abovefold.reader()") == reader
+    assert [query.get("reader") for query in paper.relay.queries("picks")] == [None, [reader]]
+
+    page.evaluate("abovefold.push(['consent', false])")
+    assert page.evaluate(STORED) == [{}, {}, []]
+    page.click("text=Story 5")  # this page's token still names the reader
+    page.wait_for_url("**/story/5*")
+    assert not paper.relay.sent("click")
+    assert "#" not in page.url
+
+
+def test_only_true_is_consent(paper, page):
+    page.goto(paper.publish(slot("top", IDS), script='abovefold = [["consent", "denied"]]'))
+    settled(page)
+    assert page.evaluate("abovefold.reader()") is None
+
+
+def test_global_privacy_control_outranks_consent(paper, page):
+    control = "navigator.globalPrivacyControl = true;"
+    page.goto(paper.publish(slot("top", IDS), script=control + CONSENT))
+    settled(page)
+    assert page.evaluate(STORED) == [{}, {}, []]
+    assert "reader" not in paper.relay.queries("picks")[0]
+
+
+def test_blocked_storage_leaves_the_reader_anonymous(paper, page):
+    blocked = 'Object.defineProperty(window, "localStorage", { get() { throw Error("No") } });'
+    page.goto(paper.publish(slot("top", IDS), script=blocked + CONSENT))
+    assert settled(page) == "picked"
+    assert eventually(lambda: paper.relay.sent("page"))
+
+
+def test_a_consenting_readers_history_fills_however_they_arrive(paper, page):
+    own_id = 'abovefold = [["consent", true, "member-7"]]'
+    marked = paper.publish('<p data-abovefold-read="a1">Text</p>', "/story/1", script=own_id)
+    head = f'<meta property="og:type" content="article"><link rel="canonical" href="{paper.url}/story/2">'  # noqa: E501
+    unmarked = paper.publish("<p>Text</p>", "/amp/2", head=head)
+    page.clock.install()
+    for url in (marked, unmarked):
+        with page.expect_request_finished(lambda request: "/visits" in request.url):
+            page.goto(url)
+        page.clock.run_for(30_000)
+    page.goto(f"{paper.url}/elsewhere")
+
+    readings = Reading.objects.filter(reader=paper.site.reader_hash("member-7"))
+    articles = readings.values_list("article", flat=True)
+    eventually(lambda: paper.node.sync() or sorted(articles.all()) == ["a1", "a2"])
