@@ -18,7 +18,7 @@ from django.core.management.base import CommandError
 from django.db import connections
 from django.urls import get_resolver
 
-from experiments.node import jobs
+from experiments.node import jobs, notes
 
 STOP_SECONDS = 8
 
@@ -47,7 +47,7 @@ def _run(job: Callable[[], None], lock: int) -> None:
     job()
 
 
-def _lock_data_directory() -> int:
+def lock_data_directory() -> int:
     lock = os.open(settings.DATA_DIR / "serve.lock", os.O_WRONLY | os.O_CREAT, 0o600)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -90,8 +90,10 @@ def serve(
 ) -> None:
     """Run until SIGTERM or Ctrl-C. `extra` names further processes to keep running."""
     host = "127.0.0.1" if host == "localhost" else host
-    lock = _lock_data_directory()
+    lock = lock_data_directory()
     _check_port(host, port)
+    notes.clear()
+    logging.captureWarnings(True)
     todo: dict[str, Callable[[], None]] = {
         "publisher": jobs.publish,
         "drain": jobs.drain,
