@@ -25,10 +25,14 @@ _COUNTERS = {  # by tally: the metric, its help, and what the tally's detail is
     "untrusted_proxy": ("untrusted_proxy", "Forwarded headers that were ignored.", None),
 }
 
+_noted: Counter[tuple[int, str, str]] = Counter()
+
 
 def note_counts() -> None:
     """In a web worker. A dead worker's note stays, so that the node's counters never fall."""
-    rows = [(*key, count) for key, count in tallies.so_far().items() if key[1] in _COUNTERS]
+    global _noted
+    _noted |= tallies.so_far()  # the larger counts: they dip while a flush is under way
+    rows = [(*key, count) for key, count in _noted.items() if key[1] in _COUNTERS]
     if rows:
         notes.write(f"counts-{os.getpid()}", rows)
 
