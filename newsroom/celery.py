@@ -15,6 +15,11 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "newsroom.settings")
 TASK_MODULES = ["newsroom.tasks", "experiments.tasks", "dashboard.tasks"]
 
 
+def _route(name: str, *details: Any, task: Any = None, **more: Any) -> dict[str, str] | None:
+    """`@app.task(slow=True)` keeps a long task from delaying the others."""
+    return {"queue": "slow"} if getattr(task, "slow", False) else None
+
+
 def _configuration() -> dict[str, Any]:
     from django.conf import settings
 
@@ -33,7 +38,8 @@ def _configuration() -> dict[str, Any]:
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
         "imports": TASK_MODULES,
-        "task_default_queue": "quick",  # long tasks ask for "slow"
+        "task_default_queue": "quick",
+        "task_routes": [_route],
         "task_ignore_result": True,
         "worker_prefetch_multiplier": 1,
         "worker_enable_remote_control": False,

@@ -6,6 +6,7 @@ from django.core.exceptions import ValidationError
 from experiments.actions.phases import renew_phase
 from experiments.engine.goals import GOALS, Goal
 from experiments.engine.policies import POLICIES, make_policy
+from experiments.segments.keys import check_choice
 from newsroom import limits
 from newsroom.actions.base import Actor, changing, record
 from newsroom.models import Role, Site, Slot
@@ -29,6 +30,7 @@ def check_slot(slot: Slot) -> None:
         if type(value) not in (int, float) or not 0 <= value <= limits.READ_SECONDS:
             message = f"{name} must be a number from 0 to {limits.READ_SECONDS}."
             raise ValidationError({"goal_settings": message})
+    check_choice(slot.site, slot.segmentation)
     try:
         make_policy(slot.policy, slot.policy_settings)
     except ValueError as error:

@@ -7,6 +7,7 @@ import orjson
 
 from experiments.events import changes, lessons, rollups, spool, units, variants
 from experiments.events.bulk import exclusive, upsert
+from experiments.events.erased import without_erased
 from experiments.events.guard import Guard
 from experiments.events.state import Change
 from experiments.models import CandidateSet, Reading, Tally
@@ -56,12 +57,13 @@ def store(entries: Iterable[spool.Entry], guard: Guard, now: int, teach: bool = 
         raise ValueError(f"Spool entries of unknown kinds: {strange}")
     notes: changes.Notes = Counter()
     with exclusive():
-        changed = changes.apply(kinds[spool.PICK], guard, now, notes) if kinds[spool.PICK] else []
+        picks, readings = without_erased(kinds[spool.PICK], kinds[spool.READING])
+        changed = changes.apply(picks, guard, now, notes) if picks else []
         if changed:
             for sink in SINKS:
                 sink(changed)
-        _write_history(changed, kinds[spool.READING])
+        _write_history(changed, readings)
         _write_candidates(kinds[spool.CANDIDATES])
         _write_tallies(kinds[spool.TALLY], notes, now)
         if teach:
-            lessons.write(changed, kinds[spool.READING], now)
+            lessons.write(changed, readings, now)

@@ -1,5 +1,5 @@
-from experiments.models import headlines, insights, results, segments
 from experiments.models.buckets import Bucket, Experiment, Phase
+from experiments.models.erasures import Erasure
 from experiments.models.events import CandidateSet, Heartbeat, Pick, SpoolCursor, Tally, UnknownId
 from experiments.models.headlines import FirstSight, HeadlineTest, Variant, VariantRound
 from experiments.models.history import Reading
@@ -15,3 +15,4 @@ from experiments.models.segments import (
     SegmentShard,
     SegmentVersion,
 )
+from experiments.models.studies import Study

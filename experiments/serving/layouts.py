@@ -25,6 +25,7 @@ class Option(NamedTuple):
     bit: int
     chance: float
     reason: Reason
+    barred: int | None = None  # what the draw had to leave out; None where there was no draw
 
 
 Table = tuple[list[float], list[Option]]  # upper ends over 0..1, and what each range shows
@@ -126,7 +127,7 @@ class Layout:
             else:
                 reason = Reason.BEST if index == best else Reason.EXPLORING
             if chance > 0:
-                options.append(Option(self.cards[index], bit, chance, reason))
+                options.append(Option(self.cards[index], bit, chance, reason, barred))
         ends = list(accumulate([option.chance for option in options]))
         ends[-1] = 2.0  # so that rounding cannot leave a gap
         return ends, options

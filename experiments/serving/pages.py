@@ -77,8 +77,11 @@ def pick_page(
 
         articles = []
         shown: list[tuple[Any, ...]] = []
-        for card, _, chance, reason in placed:
-            article = {
+        left_out = None
+        for card, _, chance, reason, out in placed:
+            if left_out is None:
+                left_out = out
+            article: dict[str, Any] = {
                 "id": card.id,
                 "title": card.title,
                 "url": card.url,
@@ -90,7 +93,8 @@ def pick_page(
             if card.id in variants:
                 variant, share = variant_for(variants[card.id], reader, seen)
                 article["title"] = variant.title or card.title
-                article["image_url"] = variant.image_url or card.image_url
+                if variant.image_url:
+                    article |= {"image_url": variant.image_url, "variant_image": True}
                 article["variant"] = str(variant.id)
                 record += (variant.id, _brief(share))
             articles.append(article)
@@ -101,7 +105,8 @@ def pick_page(
         if crawler:
             reply["token"] = sign(tokens.UNCOUNTED, second, 0, slot.id, 0, b"")
         else:
-            body = orjson.dumps((phase, bucket.id, segment, audience, device, pool.digest, shown))
+            served = (phase, bucket.id, segment, audience, device, pool.digest, shown)
+            body = orjson.dumps((*served, f"{left_out:x}") if left_out else served)
             reply["token"] = sign(tokens.PICK, second, page, slot.id, reader, body)
             reply["ref"] = sign(tokens.REFERENCE, second, page, slot.id, 0, b"")
             tallies.picked(site.id, pool)

@@ -42,8 +42,15 @@ class Served(NamedTuple):
     device: int
     candidates: int  # a CandidateSet's digest
     shown: list[Shown]
+    # What was ruled out at the first position that the policy drew: a mask in hexadecimal, over
+    # the candidate set's distinct stories in order.
+    barred: str = "0"
 
     @classmethod
     def parse(cls, text: str | bytes) -> "Served":
-        phase, bucket, segment, audience, device, candidates, shown = orjson.loads(text)
-        return cls(phase, bucket, segment, audience, device, candidates, [Shown(*s) for s in shown])
+        fields = orjson.loads(text)
+        fields[SHOWN] = [Shown(*shown) for shown in fields[SHOWN]]
+        return cls(*fields)
+
+
+SHOWN = Served._fields.index("shown")

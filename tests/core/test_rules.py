@@ -155,7 +155,7 @@ def test_a_story_passed_over_in_three_visits_moves_down(node):
     leads = []
     for visit in range(4):
         for reload in range(3):
-            with time_machine.travel(time.time() + visit * 2000 + reload * 60):
+            with time_machine.travel(time.time() + visit * 2000 + reload * 600):
                 node.sync()
                 pick = node.pick(reader="r")
                 node.report(pick)

@@ -7,6 +7,7 @@ import orjson
 from experiments.api.public.calls import Call, Refusal, malformed, parameters
 from experiments.events import spool, tallies
 from experiments.serving import tokens
+from experiments.serving.served import SHOWN
 from experiments.serving.tokens import BadToken, Token
 from newsroom import limits
 
@@ -23,7 +24,7 @@ class _Report:
         self.token = token
         self.articles: list[str] = []
         if token.kind == tokens.PICK:
-            self.articles = [shown[0] for shown in orjson.loads(token.body)[-1]]
+            self.articles = [shown[0] for shown in orjson.loads(token.body)[SHOWN]]
         self.seen = self.clicked = 0
         self.seconds: dict[str, float] = {}
         self.outside: set[int] = set()

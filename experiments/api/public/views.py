@@ -21,6 +21,7 @@ class PickedArticle(serializers.Serializer):
     section = serializers.CharField(allow_blank=True)
     reason = serializers.ChoiceField([reason.name.lower() for reason in Reason])
     variant = serializers.CharField(required=False, help_text="In a headline test.")
+    variant_image = serializers.BooleanField(required=False, help_text="It has its own image.")
 
 
 class SlotPick(serializers.Serializer):
