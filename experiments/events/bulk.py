@@ -11,6 +11,22 @@ from django.db.models import Model
 _DRAIN_LOCK = 0xAB07EF01
 
 
+class Sums(dict[tuple[Any, ...], list[Any]]):
+    """Counts added up by key."""
+
+    def add(self, key: tuple[Any, ...], counts: Sequence[Any]) -> None:
+        total = self.get(key)
+        if total is None:
+            self[key] = list(counts)
+        else:
+            for index, count in enumerate(counts):
+                if count:
+                    total[index] += count
+
+    def rows(self) -> Iterable[tuple[Any, ...]]:
+        return ((*key, *counts) for key, counts in self.items())
+
+
 @contextmanager
 def exclusive() -> Iterator[None]:
     """A transaction that no drain overlaps, so that rows can be read, merged and written back."""

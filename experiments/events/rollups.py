@@ -1,28 +1,10 @@
 """Adding a batch to the tables that pages read."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
-
-from experiments.events.bulk import upsert
+from experiments.events import summaries
+from experiments.events.bulk import Sums, upsert
 from experiments.events.state import MEASURES, Change
 from experiments.models import AudienceHour, StoryHour, StoryMinute, StorySegmentDay
 from experiments.serving.served import Reason
-
-
-class Sums(dict[tuple[Any, ...], list[Any]]):
-    """Counts added up by key."""
-
-    def add(self, key: tuple[Any, ...], counts: Sequence[Any]) -> None:
-        total = self.get(key)
-        if total is None:
-            self[key] = list(counts)
-        else:
-            for index, count in enumerate(counts):
-                if count:
-                    total[index] += count
-
-    def rows(self) -> Iterable[tuple[Any, ...]]:
-        return ((*key, *counts) for key, counts in self.items())
 
 
 def write(changes: list[Change]) -> None:
@@ -62,3 +44,4 @@ def write(changes: list[Change]) -> None:
     upsert(StoryHour, (*story, "pinned"), hours.rows(), add=MEASURES)
     upsert(AudienceHour, audience, audiences.rows(), add=(*MEASURES, "pages", "page_clicks"))
     upsert(StorySegmentDay, ("slot_id", "time", "article", "segment"), days.rows(), add=MEASURES)
+    summaries.write(minutes, hours, audiences)

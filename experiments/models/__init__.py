@@ -16,3 +16,4 @@ from experiments.models.segments import (
     SegmentVersion,
 )
 from experiments.models.studies import Study
+from experiments.models.summaries import BucketHour, CutDay, SlotMinute, StoryDay

@@ -19,7 +19,7 @@ GENERAL = "general"  # the segmentation that reports use
 _REASONS = [reason.name.lower() for reason in Reason]
 
 
-def _claim_pins(pools: list[Pool], taken: set[str]) -> dict[int, dict[int, Card]]:
+def claim_pins(pools: list[Pool], taken: set[str]) -> dict[int, dict[int, Card]]:
     """Each slot's pins. They are claimed first, so that no slot above draws a pinned story."""
     claimed = {}
     for pool in pools:
@@ -51,7 +51,7 @@ def pick_page(
     if reader and (variants or any(pool.slot.remember_readers for pool in pools)):
         seen = memory.recall(reader, now)
     taken: set[str] = set()
-    claimed = {} if observing else _claim_pins([pool for pool in pools if pool.pins], taken)
+    claimed = {} if observing else claim_pins([pool for pool in pools if pool.pins], taken)
     replies: dict[str, Any] = {}
     several = len(pools) > 1
     if several:
