@@ -84,6 +84,40 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="BucketHour",
+            fields=[
+                ("slot_id", models.IntegerField()),
+                ("time", models.BigIntegerField()),
+                ("views", models.BigIntegerField(default=0)),
+                ("clicks", models.BigIntegerField(default=0)),
+                ("reads", models.BigIntegerField(default=0)),
+                ("engaged", models.BigIntegerField(default=0)),
+                ("seconds", models.FloatField(default=0)),
+                ("reward", models.FloatField(default=0)),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "slot_id",
+                        "time",
+                        "phase_id",
+                        "bucket_id",
+                        "pinned",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("phase_id", models.IntegerField()),
+                ("bucket_id", models.IntegerField()),
+                ("pinned", models.BooleanField()),
+                ("pages", models.BigIntegerField(default=0)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="ClickClustering",
             fields=[
                 (
@@ -100,6 +134,42 @@ class Migration(migrations.Migration):
                 ("result", models.JSONField(default=dict)),
                 ("problem", models.TextField(blank=True)),
             ],
+        ),
+        migrations.CreateModel(
+            name="CutDay",
+            fields=[
+                ("slot_id", models.IntegerField()),
+                ("time", models.BigIntegerField()),
+                ("views", models.BigIntegerField(default=0)),
+                ("clicks", models.BigIntegerField(default=0)),
+                ("reads", models.BigIntegerField(default=0)),
+                ("engaged", models.BigIntegerField(default=0)),
+                ("seconds", models.FloatField(default=0)),
+                ("reward", models.FloatField(default=0)),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "slot_id",
+                        "cut",
+                        "time",
+                        "value",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "cut",
+                    models.SmallIntegerField(
+                        choices=[(0, "Position"), (1, "Device"), (2, "Segment")]
+                    ),
+                ),
+                ("value", models.SmallIntegerField()),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Erasure",
@@ -192,6 +262,34 @@ class Migration(migrations.Migration):
                 ("bucket_id", models.IntegerField()),
                 ("numbers", models.TextField()),
             ],
+        ),
+        migrations.CreateModel(
+            name="SlotMinute",
+            fields=[
+                ("slot_id", models.IntegerField()),
+                ("time", models.BigIntegerField()),
+                ("views", models.BigIntegerField(default=0)),
+                ("clicks", models.BigIntegerField(default=0)),
+                ("reads", models.BigIntegerField(default=0)),
+                ("engaged", models.BigIntegerField(default=0)),
+                ("seconds", models.FloatField(default=0)),
+                ("reward", models.FloatField(default=0)),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "slot_id",
+                        "time",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("pinned_views", models.BigIntegerField(default=0)),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="SpoolCursor",
@@ -770,6 +868,37 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="StoryDay",
+            fields=[
+                ("slot_id", models.IntegerField()),
+                ("time", models.BigIntegerField()),
+                ("views", models.BigIntegerField(default=0)),
+                ("clicks", models.BigIntegerField(default=0)),
+                ("reads", models.BigIntegerField(default=0)),
+                ("engaged", models.BigIntegerField(default=0)),
+                ("seconds", models.FloatField(default=0)),
+                ("reward", models.FloatField(default=0)),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "slot_id",
+                        "time",
+                        "article",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("article", models.CharField(max_length=500)),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["article", "time"], name="experiments_article_24eb72_idx")
+                ],
+            },
         ),
         migrations.CreateModel(
             name="StoryHour",
