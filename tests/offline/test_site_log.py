@@ -59,7 +59,7 @@ def test_the_goal_is_estimated_beside_clicks(shuffled):
 def test_a_log_without_exploration_answers_only_for_its_own_policy(shuffled):
     shuffled.put_slot(policy="editorial", holdout=0)
     read_pages(shuffled, 200)
-    with pytest.raises(CommandError, match=r"About 75% .* random or the epsilon-greedy"):
+    with pytest.raises(CommandError, match=r"About 75% .* the random policy"):
         replay("--policy", "random")
     assert replay("--policy", "editorial")["ctr"] == shuffled.stats()["clicks"] / 200
 

@@ -8,7 +8,9 @@ from experiments.engine.replay.log import Flags, Log, Refusal
 
 MIN_EFFECTIVE_ROWS = 30
 TIME_BLOCKS = 8
-REMEDY = "Give a bucket of the slot the random or the epsilon-greedy policy, and replay that."
+REMEDY = (
+    "Run an experiment that shows a few percent of readers the random policy, then replay again."
+)
 
 
 def check_policy_inputs(log: Log, policy: str) -> None:
