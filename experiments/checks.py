@@ -12,8 +12,6 @@ from django.conf import settings
 from django.core import checks
 from django.db import connection
 
-from experiments.events.spool import SPARE_BYTES
-
 VARIABLES = [
     f"ABOVEFOLD_{name}"
     for name in (
@@ -31,6 +29,7 @@ VARIABLES = [
 ]
 LIFTED_RATE = 100_000
 CLOCK_SECONDS = 5
+LOW_DISK_BYTES = 128 * 2**20
 _NEW_SECRET = "python -c 'import secrets; print(secrets.token_urlsafe(48))'"
 
 Findings = Iterator[checks.CheckMessage]
@@ -62,7 +61,7 @@ def _environment() -> Findings:
             "Every address is a trusted proxy, so a client can claim any address.",
             "List only your own proxies in ABOVEFOLD_TRUSTED_PROXIES.",
         )
-    if shutil.disk_usage(settings.DATA_DIR).free < 4 * SPARE_BYTES:
+    if shutil.disk_usage(settings.DATA_DIR).free < LOW_DISK_BYTES:
         yield _warning(
             4,
             f"The disk under {settings.DATA_DIR} is nearly full, and events will be refused.",

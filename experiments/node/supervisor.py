@@ -6,7 +6,6 @@ import multiprocessing
 import os
 import signal
 import socket
-import threading
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -19,22 +18,11 @@ from django.db import connections
 from django.urls import get_resolver
 
 from experiments.node import jobs, notes
+from experiments.node.lifelines import follow_parent
 
 STOP_SECONDS = 8
 
 log = logging.getLogger(__name__)
-
-
-def _follow_parent() -> None:
-    """End this process when its parent has gone, even by `kill -9`. Nothing is lost by that."""
-    parent = os.getppid()
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _run(job: Callable[[], None], lock: int) -> None:
@@ -42,8 +30,8 @@ def _run(job: Callable[[], None], lock: int) -> None:
     # Ctrl-C reaches the whole group; the supervisor then stops each process in its turn.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    _follow_parent()
-    os.register_at_fork(after_in_child=_follow_parent)
+    follow_parent()
+    os.register_at_fork(after_in_child=follow_parent)
     job()
 
 

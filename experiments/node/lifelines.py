@@ -1,0 +1,36 @@
+"""Making sure that what a lost process held is let go."""
+
+import os
+import threading
+import time
+from typing import Any
+
+from django.db.backends.signals import connection_created
+
+# PostgreSQL ends a transaction that is silent this many seconds, and so frees its locks.
+DRAIN_SILENCE = 10
+WEB_SILENCE = 30
+
+
+def limit_silence(seconds: int) -> None:
+    def configure(connection: Any, **details: Any) -> None:
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    f"SET idle_in_transaction_session_timeout = '{seconds:d}s'; "
+                    f"SET tcp_user_timeout = '{seconds:d}s'"
+                )
+
+    connection_created.connect(configure, weak=False)
+
+
+def follow_parent(parent: int | None = None) -> None:
+    """End this process when its parent has gone, even by `kill -9`. Nothing is lost by that."""
+    parent = parent or os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

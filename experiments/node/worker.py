@@ -1,0 +1,36 @@
+"""A web worker. Granian starts each as a new interpreter, so Django is not yet loaded here."""
+
+import logging
+import multiprocessing
+import threading
+from typing import Any
+
+from experiments.node import lifelines
+
+log = logging.getLogger(__name__)
+
+
+def _accompany() -> None:
+    """Note the worker's counts each second, and settle its spool when it stops."""
+    from experiments.node import metrics
+    from experiments.serving import keeper
+
+    while threading.main_thread().is_alive():
+        threading.main_thread().join(1)
+        metrics.note_counts()
+    try:
+        keeper.settle()
+    except OSError as error:
+        log.warning("A web worker's last counts are lost: %s", error)
+
+
+def load() -> Any:
+    parent = multiprocessing.parent_process()
+    lifelines.follow_parent(parent.pid if parent else None)
+    lifelines.limit_silence(lifelines.WEB_SILENCE)
+
+    from newsroom.wsgi import application
+
+    logging.captureWarnings(True)
+    threading.Thread(target=_accompany, daemon=False).start()
+    return application
