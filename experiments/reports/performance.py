@@ -1,0 +1,109 @@
+"""A period's counts, cut every way. The work grows with its days, never with its events."""
+
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from experiments.events.bulk import Sums
+from experiments.models import AudienceHour, Bucket, StoryHour
+from experiments.models.summaries import BucketHour, CutDay, SlotMinute, StoryDay
+from experiments.reports.periods import DAY, HOUR, Period, hour_start
+from experiments.reports.totals import COUNTED, SUMS, Totals
+
+Cut = CutDay.Cut
+PINNED, FROZEN, CONTROL = "Pinned", "Frozen or observed", "Editors’ order"
+
+
+def as_totals(sums: Sums) -> dict[Any, Totals]:
+    return {key[0]: Totals(*counts) for key, counts in sums.items() if counts[0] or counts[1]}
+
+
+class Traffic:
+    """By time, slot and bucket. Pinned views belong to no bucket, so they flatter none."""
+
+    def __init__(self, slots: Sequence[int], period: Period, daily: bool | None = None) -> None:
+        self.period, self._slots = period, slots
+        self.steps = period.steps(daily)
+        buckets = Bucket.objects.filter(experiment__slot__in=slots)
+        names = {
+            pk: CONTROL if control and standing else f"{name} ({test})" if not standing else name
+            for pk, name, control, standing, test in buckets.values_list(
+                "pk", "name", "control", "experiment__standing", "experiment__name"
+            )
+        }
+        rows = BucketHour.objects.filter(
+            slot_id__in=slots, time__gte=period.start, time__lt=period.end
+        ).values_list("time", "slot_id", "phase_id", "bucket_id", "pinned", "pages", *COUNTED)
+        cells, places = Sums(), Sums()
+        for time, slot, phase, bucket, pinned, pages, *counts in rows:
+            name = PINNED if pinned else names.get(bucket, FROZEN)
+            cells.add((name, bisect(self.steps, time) - 1), counts)
+            places.add((slot, phase, bucket, pinned), (pages, *counts))
+
+        by_step, by_bucket, by_slot = Sums(), Sums(), Sums()
+        self.series: dict[str, list[Totals]] = defaultdict(lambda: [Totals()] * len(self.steps))
+        for (name, step), counts in cells.items():
+            self.series[name][step] = Totals(*counts)
+            by_step.add((step,), counts)
+            by_bucket.add((name,), counts)
+        # Page views and unpinned clicks by slot, then by phase and bucket.
+        self.arms: dict[int, dict[tuple[int, int], tuple[int, int]]] = defaultdict(dict)
+        for (slot, phase, bucket, pinned), (pages, *counts) in places.items():
+            by_slot.add((slot,), counts)
+            if not pinned:
+                self.arms[slot][phase, bucket] = pages, counts[1]
+        self.by_bucket, self.by_slot = as_totals(by_bucket), as_totals(by_slot)
+        self.by_step = [Totals(*by_step.get((step,), ())) for step in range(len(self.steps))]
+
+    def total(self) -> Totals:
+        """To the minute, so that a morning is not set against a whole hour more."""
+        total = Totals(*map(sum, zip(*self.by_slot.values(), strict=True)))
+        end = self.period.end
+        hour = hour_start(end, self.period.zone)
+        if self.period.running or hour == end:
+            return total
+        late = SlotMinute.objects.filter(slot_id__in=self._slots, time__gte=end, time__lt=hour + HOUR)
+        extra = late.aggregate(*SUMS).values()
+        return Totals(*(whole - (part or 0) for whole, part in zip(total, extra, strict=True)))
+
+
+def _nearest_day(moment: int) -> int:
+    return (moment + DAY // 2) // DAY * DAY
+
+
+class Breakdown:
+    """By story, position, device and segment: whole UTC days, corrected by hours at each end."""
+
+    def __init__(self, slots: Sequence[int], period: Period) -> None:
+        first = _nearest_day(period.start)
+        last = period.end + DAY if period.running else _nearest_day(period.end)
+        days = {"slot_id__in": slots, "time__gte": first, "time__lt": last}
+        stories, cuts = Sums(), {cut: Sums() for cut in Cut.values}
+        for article, *counts in StoryDay.objects.filter(**days).values_list("article").annotate(*SUMS):
+            stories[article,] = counts
+        whole = CutDay.objects.filter(cut__in=Cut.values, **days)
+        for cut, value, *counts in whole.values_list("cut", "value").annotate(*SUMS):
+            cuts[cut][value,] = counts
+
+        ends = [(period.start, first), *([] if period.running else [(last, period.end)])]
+        for article, position, counts in _hours(StoryHour, ("article", "position"), slots, ends):
+            stories.add((article,), counts)
+            cuts[Cut.POSITION].add((position,), counts)
+        for device, segment, counts in _hours(AudienceHour, ("device", "segment"), slots, ends):
+            cuts[Cut.DEVICE].add((device,), counts)
+            cuts[Cut.SEGMENT].add((segment,), counts)
+        self.by_story = as_totals(stories)
+        self.by_position, self.by_device, self.by_segment = map(as_totals, cuts.values())
+
+
+def _hours(
+    model: Any, keys: tuple[str, str], slots: Sequence[int], spans: list[tuple[int, int]]
+) -> Iterator[tuple[Any, Any, list[Any]]]:
+    """A span that runs backwards counts negatively."""
+    for start, end in spans:
+        if start != end:
+            low, high = sorted((start, end))
+            rows = model.objects.filter(slot_id__in=slots, time__gte=low, time__lt=high)
+            for one, other, *counts in rows.values_list(*keys).annotate(*SUMS):
+                yield one, other, counts if start < end else [-count for count in counts]
