@@ -25,12 +25,12 @@ STOP_SECONDS = 8
 log = logging.getLogger(__name__)
 
 
-def _run(job: Callable[[], None], lock: int) -> None:
+def _run(job: Callable[[], None], lock: int, parent: int) -> None:
     os.close(lock)
     # Ctrl-C reaches the whole group; the supervisor then stops each process in its turn.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    follow_parent()
+    follow_parent(parent)
     os.register_at_fork(after_in_child=follow_parent)
     job()
 
@@ -47,7 +47,7 @@ def lock_data_directory() -> int:
     return lock
 
 
-def _check_port(host: str, port: int) -> None:
+def check_port(host: str, port: int) -> None:
     """Granian would share a port that is in use with whoever has it."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     for attempts_left in reversed(range(10)):  # a node that was just killed may still hold it
@@ -79,7 +79,7 @@ def serve(
     """Run until SIGTERM or Ctrl-C. `extra` names further processes to keep running."""
     host = "127.0.0.1" if host == "localhost" else host
     lock = lock_data_directory()
-    _check_port(host, port)
+    check_port(host, port)
     notes.clear()
     logging.captureWarnings(True)
     todo: dict[str, Callable[[], None]] = {
@@ -111,7 +111,7 @@ def serve(
                 continue
             if old:
                 log.error("The %s process ended with %s; starting it again", name, old.exitcode)
-            running[name] = context.Process(target=_run, args=(job, lock), name=name)
+            running[name] = context.Process(target=_run, args=(job, lock, os.getpid()), name=name)
             running[name].start()
             started[name] = time.monotonic()
         time.sleep(0.1)

@@ -17,7 +17,7 @@ def quick_pulse() -> None:
     _note("quick")
 
 
-@app.task(queue="slow", expires=300)
+@app.task(slow=True, expires=300)
 def slow_pulse() -> None:
     _note("slow")
 
