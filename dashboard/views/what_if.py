@@ -3,13 +3,13 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import path
 from django_htmx.http import HttpResponseClientRefresh
 
-from dashboard.models.what_if import Study
 from dashboard.shell.forms import form_page
 from dashboard.shell.pages import Request, attempt, go, page, url
 from dashboard.shell.tables import Cell, Column, Table
-from dashboard.what_if.actions import cancel_study, give_up_stalled, start_study
 from dashboard.what_if.forms import FORMS
 from dashboard.what_if.results import present
+from experiments.actions.studies import cancel_study, give_up_stalled, start_study
+from experiments.models import Study
 from newsroom.models import Role, Slot
 
 BADGES = {"done": "good", "refused": "warn", "failed": "bad", "cancelled": "plain"}

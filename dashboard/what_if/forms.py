@@ -2,8 +2,8 @@ from typing import Any
 
 from django import forms
 
-from dashboard.models.what_if import Study
 from experiments.engine.policies import POLICY_LABELS
+from experiments.models import Study
 from newsroom import limits
 from newsroom.models import Site, Slot
 

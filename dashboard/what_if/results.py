@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from dashboard.models.what_if import Study
 from dashboard.shell import formats
 from dashboard.shell.charts import PERCENT_AXIS, Chart, line
 from dashboard.shell.tables import Cell, Column, Table
 from experiments.engine.policies import POLICY_LABELS
 from experiments.engine.replay.evaluate import ESTIMATOR_LABELS
+from experiments.models import Study
 from experiments.offline.wording import verdict, world_facts
 
 Result = dict[str, Any]

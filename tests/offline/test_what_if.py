@@ -5,9 +5,9 @@ import pytest
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
-from dashboard.models.what_if import Study
 from dashboard.shell.pages import url
-from dashboard.tasks.what_if import run_study
+from experiments.models import Study
+from experiments.tasks.studies import run_study
 from newsroom.models import AuditEntry, Role
 from tests.offline.support import read_pages
 
@@ -69,7 +69,7 @@ def test_a_cancelled_job_stops_and_never_restarts(editor, ask, node, monkeypatch
         progress(0.5)
         steps.append("went on")
 
-    monkeypatch.setattr("dashboard.what_if.answers.answer", answer)
+    monkeypatch.setattr("experiments.offline.studies.answer", answer)
     run_study(study.pk)
     run_study(study.pk)
     assert (steps, Study.objects.get().status) == (["started"], "cancelled")
@@ -77,7 +77,7 @@ def test_a_cancelled_job_stops_and_never_restarts(editor, ask, node, monkeypatch
 
 def test_a_crash_is_shown(ask, monkeypatch):
     ask("tune")
-    monkeypatch.setattr("dashboard.what_if.answers.answer", lambda study, progress: 1 / 0)
+    monkeypatch.setattr("experiments.offline.studies.answer", lambda study, progress: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         run_study(Study.objects.get().pk)
     assert Study.objects.get().status == "failed"

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from dashboard.models.what_if import Study
 from experiments.engine.policies import POLICIES
 from experiments.engine.replay.log import Refusal
 from experiments.engine.simulation.worlds import World
 from experiments.engine.tuning.sweep import Setting, compare, tune
+from experiments.models import Study
 from experiments.offline.replaying import replay_sheet
 from experiments.offline.site_counts import slot_world
 from experiments.offline.site_log import slot_goal, slot_sheet

@@ -5,8 +5,8 @@ from django.db import transaction
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
-from dashboard.models.what_if import PATIENCE, Study
-from dashboard.tasks.what_if import run_study
+from experiments.models.studies import PATIENCE, Study
+from experiments.tasks.studies import run_study
 from newsroom.actions.base import Actor, changing, record
 from newsroom.models import Site, Slot
 
