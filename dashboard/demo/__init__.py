@@ -1,0 +1,1 @@
+"""A simulated newsroom for `abovefold demo`. Every story, place and reader in it is invented."""

@@ -1,0 +1,128 @@
+"""Simulated readers: who comes when, and what they do with a page. No policy sees any of this."""
+
+import math
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from dashboard.demo.stories import beat_of, truth_about
+
+ZONE = ZoneInfo("Europe/London")
+READERS = 2400  # who consent to an id; the others are anonymous
+CONSENTING = 0.6  # of page views
+DAILY_PAGES = 3000
+LIVE_PAGES_A_MINUTE = 20
+TYPICAL_CTR = 0.075  # of a new story at the top, for a reader without a special interest in it
+LIKED, IGNORED = 3.2, 0.55
+# The chance that a reader scrolls as far as a slot, and how much its first position draws.
+SLOTS = {"top": (1.0, 1.0), "more": (0.6, 0.6), "spotlight": (0.75, 0.7)}
+DEVICES = {"phone": 0.62, "desktop": 0.31, "tablet": 0.07}
+
+
+class Kind(NamedTuple):
+    name: str
+    beats: tuple[str, ...]
+    share: float
+    eagerness: float
+    age: int
+
+
+KINDS = (
+    Kind("Town hall watchers", ("council", "housing", "port"), 0.24, 1.05, 56),
+    Kind("Commuters and parents", ("transport", "schools", "courts"), 0.24, 1.0, 39),
+    Kind("Sports fans", ("football", "racing"), 0.18, 1.3, 33),
+    Kind("Culture and food lovers", ("music", "stage", "food"), 0.19, 1.0, 47),
+    Kind("The science-minded", ("nature", "energy"), 0.15, 0.5, 29),  # under-served
+)
+
+
+class Visitor(NamedTuple):
+    id: str  # empty: anonymous
+    kind: Kind
+    device: str
+
+
+class Reaction(NamedTuple):
+    """To one slot on a page."""
+
+    seen: int  # how many of its positions came into view
+    reads: dict[int, float]  # seconds, by each position (from 1) that was clicked
+
+
+@cache
+def readers() -> list[Visitor]:
+    rng = random.Random("readers")
+    return [_someone(f"reader-{number}", rng) for number in range(READERS)]
+
+
+def _someone(reader_id: str, rng: random.Random) -> Visitor:
+    kind = rng.choices(KINDS, [kind.share for kind in KINDS])[0]
+    return Visitor(reader_id, kind, rng.choices(list(DEVICES), list(DEVICES.values()))[0])
+
+
+def pages_a_minute(now: float, live_from: float) -> float:
+    """A small paper's day, swelling in the last hours to the pace of the live readers."""
+    local = datetime.fromtimestamp(now, ZONE)
+    hour = local.hour + local.minute / 60
+    peaks = ((8, 1.6, 1.3), (12.5, 2.5, 1.0), (19.5, 2.4, 1.3))
+    shape = 0.15 + sum(top * math.exp(-(((hour - at) / wide) ** 2) / 2) for at, wide, top in peaks)
+    usual = DAILY_PAGES / 1440 * shape * (0.85 if local.weekday() > 4 else 1.05)
+    return usual + (LIVE_PAGES_A_MINUTE - usual) * math.exp((now - live_from) / 7200)
+
+
+@cache
+def _pull(article_id: str, title: str) -> float:
+    """Any other headline, also one that a visitor to the demo tests, has an effect of its own."""
+    story = truth_about(article_id)
+    if title == story.title:
+        return 1.0
+    return story.variants.get(title) or random.Random(title).lognormvariate(0, 0.35)
+
+
+@dataclass
+class Audience:
+    rng: random.Random
+    published: Mapping[str, float]  # Unix seconds by article id
+
+    def visitor(self) -> Visitor:
+        if self.rng.random() < CONSENTING:
+            return self.rng.choice(readers())
+        return _someone("", self.rng)
+
+    def interest(self, visitor: Visitor, article_id: str, now: float) -> float:
+        story, kind = truth_about(article_id), visitor.kind
+        hours = max(now - self.published.get(article_id, now), 0) / 3600
+        taste = LIKED if beat_of(article_id) in kind.beats else IGNORED
+        if story.topic:  # big news crosses tastes
+            taste = math.sqrt(taste / IGNORED)
+        return (
+            story.appeal * taste * kind.eagerness * (0.1 + 0.9 * 0.5 ** (hours / story.half_life))
+        )
+
+    def react(
+        self, visitor: Visitor, slot: str, articles: Sequence[Mapping[str, Any]], now: float
+    ) -> Reaction:
+        rng = self.rng
+        reach, draw = SLOTS.get(slot, (0.5, 0.5))
+        seen, reads = 0, {}
+        for position, article in enumerate(articles, 1):
+            if rng.random() > (reach if position == 1 else 0.9):
+                break
+            seen = position
+            appeal = self.interest(visitor, article["id"], now)
+            appeal *= _pull(article["id"], article["title"])
+            if rng.random() < -math.expm1(-TYPICAL_CTR * appeal * draw * position**-0.6):
+                story = truth_about(article["id"])
+                mean = 4 if rng.random() < story.bounce else story.seconds
+                reads[position] = round(rng.gammavariate(2, mean / 2), 1)
+        return Reaction(seen, reads)
+
+    def found_elsewhere(self, visitor: Visitor, ids: Sequence[str], now: float) -> str:
+        """An article that the reader reaches through a search, a newsletter or a friend."""
+        liked = [one for one in ids if beat_of(one) in visitor.kind.beats]
+        ids = liked if liked and self.rng.random() < 0.7 else ids
+        return self.rng.choices(ids, [self.interest(visitor, one, now) for one in ids])[0]

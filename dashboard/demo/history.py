@@ -1,0 +1,174 @@
+"""The past, played through the product's own serving, drain and policies under a set clock."""
+
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import time_machine
+from django.db import transaction
+
+from dashboard.demo import audience, stories
+from dashboard.demo.live import published_times
+from experiments.actions.headlines import advance
+from experiments.events import batches, spool
+from experiments.events.guard import Guard
+from experiments.headlines.live import live_variants
+from experiments.models import HeadlineTest, Lesson
+from experiments.publishing import greedy
+from experiments.publishing.editions import compile_edition
+from experiments.publishing.learners import latest_lesson
+from experiments.publishing.school import School
+from experiments.segments.lookup import node_tables
+from experiments.serving.frame import Frame
+from experiments.serving.memory import ReaderMemory
+from experiments.serving.pages import pick_page
+from experiments.serving.served import Device
+from experiments.serving.snapshot import SiteSnapshot
+from newsroom.actions.articles import upsert_articles
+from newsroom.actions.base import CMS
+from newsroom.models import Site
+
+HOUR, DAY = 3600, 86_400
+STORIES_A_DAY = 26
+# Policies learn after each step, which ends after this many pages or seconds.
+STEP_PAGES, STEP_SECONDS = 80, HOUR
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+class Past:
+    """One site's newsroom at `now`, which `run_until` moves on towards `end`."""
+
+    def __init__(
+        self,
+        site: Site,
+        origin: str,
+        end: int,
+        set_clock: Callable[[float], None],
+        memory: ReaderMemory,
+        on_step: Callable[[float], None],
+    ) -> None:
+        self.site, self.origin, self.end = site, origin, end
+        self.now = int(time.time())
+        self._set_clock, self._memory, self._on_step = set_clock, memory, on_step
+        self._school, self._guard = School(memory), Guard()
+        self._revision = -1
+        self.published = published_times(site)
+        self.rng = random.Random(len(self.published))
+        self.audience = audience.Audience(self.rng, self.published)
+        self._planned = self.now  # stories are scheduled up to here
+
+    def publish(self, drafts: Sequence[stories.Draft], times: Sequence[float]) -> None:
+        rows = [
+            draft.fields(self.origin) | {"published_at": moment(at)}
+            for draft, at in zip(drafts, times, strict=True)
+        ]
+        upsert_articles(CMS, self.site, rows)
+        self.published.update({draft.id: at for draft, at in zip(drafts, times, strict=True)})
+
+    def schedule_stories(self, start: int, end: int) -> None:
+        """The desk writes when its readers are awake."""
+        minutes = range(start, end, 60)
+        pace = [audience.pages_a_minute(minute, float("inf")) for minute in minutes]
+        count = round(STORIES_A_DAY * sum(pace) / audience.DAILY_PAGES)
+        first = stories.next_number(self.published)
+        drafts = [stories.draft(first + number) for number in range(count)]
+        self.publish(drafts, sorted(self.rng.choices(minutes, pace, k=count)))
+
+    def reading(self, visitor: audience.Visitor, recent: Sequence[str], at: int) -> spool.Entry:
+        article = self.audience.found_elsewhere(visitor, recent, at)
+        return spool.READING, self.site.pk, self.site.reader_hash(visitor.id), article, at
+
+    def store(self, entries: Sequence[spool.Entry]) -> None:
+        batches.store(entries, self._guard, self.now)
+
+    def run_until(self, stop: int) -> None:
+        while self.now < stop:
+            if self._planned <= self.now:
+                self._planned = min(self.now + DAY, self.end)
+                self.schedule_stories(self.now, self._planned)
+            pace = audience.pages_a_minute(self.now, self.end) / 60
+            length = min(int(STEP_PAGES / pace), STEP_SECONDS)
+            later = min(self.now + length, stop, self._planned)
+            entries = list(self._traffic(self._snapshot(later - self.now), pace, later))
+            self.now = later
+            self._set_clock(later)
+            self.store(entries)
+            self._school.learn(later)
+            for test in HeadlineTest.objects.filter(article__site=self.site, ended_at=None):
+                advance(test)
+            self._on_step(later)
+
+    def finish(self) -> None:
+        """Leave what was learned where a starting node looks for it."""
+        self._school.checkpoint(self.now, everything=True)
+        Lesson.objects.filter(pk__lt=latest_lesson()).delete()
+
+    def _snapshot(self, lasts: float) -> SiteSnapshot:
+        self.site.refresh_from_db(fields=["revision"])
+        if self._revision != self.site.revision:
+            self._revision, self._edition = self.site.revision, compile_edition(self.site)
+            self._tables = node_tables(self.site.pk, wait=True)
+            self._school.enrol(self.site.pk, self._edition, self.now)
+            self._school.learn(self.now)
+        deploying = {
+            name: slot
+            for name, slot in self._edition.slots.items()
+            if any(bucket.learns_from for bucket in slot.range_buckets)
+        }
+        greedy.recompute(replace(self._edition, slots=deploying), moment(self.now))
+        beliefs = self._school.beliefs(self.site.pk, self.now, lasts)
+        return SiteSnapshot(
+            self._edition, Frame(0, beliefs, live_variants(self.site.pk), self._tables)
+        )
+
+    def _traffic(self, snapshot: SiteSnapshot, pace: float, until: int) -> Iterator[spool.Entry]:
+        """What the web workers would have spooled."""
+        now, site = self.now, self.site
+        pools = [snapshot.pool(slot, None, now) for slot in snapshot.edition.slots.values()]
+        for pool in pools:
+            yield spool.CANDIDATES, pool.slot.id, pool.digest, pool.ids, False, until
+        recent = [card.id for pool in pools for card in pool.cards]
+        at: float = now
+        while (at := at + self.rng.expovariate(pace)) < until:
+            visitor = self.audience.visitor()
+            reader = site.reader_hash(visitor.id) if visitor.id else 0
+            device = Device[visitor.device.upper()].value
+            page = pick_page(snapshot, self._memory, pools, reader, device, now)
+            for name, pick in page.items():
+                seen, reads = self.audience.react(visitor, name, pick["articles"], at)
+                token = snapshot.signer.verify(pick["token"], now)
+                which = (int(at), token.page, token.slot, reader, token.body.decode())
+                clicked = sum(1 << position for position in reads)
+                extra = reads and ({str(position): s for position, s in reads.items()}, [])
+                yield spool.PICK, site.pk, 0, 0, *which, (2 << seen) - 1, clicked, extra
+            if reader and recent and self.rng.random() < 0.4:
+                yield self.reading(visitor, recent, int(at))
+
+
+@contextmanager
+def travelling(
+    open_site: Callable[[], Site],
+    origin: str,
+    start: int,
+    end: int,
+    on_step: Callable[[float], None],
+) -> Iterator[Past]:
+    """Set this process's clock to `start`. All that happens is kept, or none of it."""
+    with (
+        time_machine.travel(start, tick=False) as clock,
+        TemporaryDirectory() as scratch,
+        transaction.atomic(),
+    ):
+        memory = ReaderMemory(Path(scratch, "readers"))
+        past = Past(open_site(), origin, end, clock.move_to, memory, on_step)
+        yield past
+        past.run_until(end)
+        past.finish()
