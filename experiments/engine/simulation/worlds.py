@@ -35,6 +35,7 @@ class World:
     story_taste: float = 0.2  # and on single stories
     surges: float = 0.05  # the share of stories whose rate jumps later on
     slow_starters: float = 0.1  # the share that climb in their first hours
+    evergreens: float = 0.0  # the share that never fade below half their start
     breaking: float = 0.0  # the share that start four times as high and fade three times as fast
     spikes: float = 0.0  # times a day that traffic is tenfold for two hours
     clickbait: float = 0.0  # the share with twice the clicks, nine in ten of them bounces
@@ -80,6 +81,8 @@ class World:
         start = self.story_spread * rng.normal(size=(count, 1)) + np.log(4) * breaking
         half_life = self.half_life_hours * rng.lognormal(0, self.half_life_spread, (count, 1))
         fading = np.log(2) * age / half_life * np.where(breaking, 3, 1)
+        lasting = rng.spawn(1)[0].random((count, 1)) < self.evergreens
+        fading = np.where(lasting, -np.log((1 + np.exp(-2 * fading)) / 2), fading)
         walk = self.drift * (rng.normal(size=(count, AGES)) * (age > 0)).cumsum(axis=1)
         since = age - np.ceil(rng.uniform(0, self.lifetime_hours, (count, 1)))
         height = rng.uniform(0.5, 1.5, (count, 1)) * (rng.random((count, 1)) < self.surges)

@@ -1,53 +1,292 @@
-"""Fading counts with a prior from the whole slot."""
+"""The learner: it counts at once, estimates on demand, and reviews its priors now and then."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from experiments.engine.goals import Goal
-from experiments.engine.policies.base import Observation, Plan, Story
+from experiments.engine.policies.auto import changes
+from experiments.engine.policies.auto.beliefs import FIRST_DAY, OLDEST, AutoBeliefs, Strangers
+from experiments.engine.policies.auto.estimates import estimate
+from experiments.engine.policies.auto.lives import CURVES, HOUR, LOG_CURVES, age_steps
+from experiments.engine.policies.auto.positions import DEPTH, Positions
+from experiments.engine.policies.auto.priors import Priors, Report
+from experiments.engine.policies.auto.rewards import Worth, ripen
+from experiments.engine.policies.auto.table import BY_POSITION, BY_SEGMENT, Rows, Table
+from experiments.engine.policies.auto.traffic import Traffic
+from experiments.engine.policies.base import Floats, Observation, Story
+from experiments.engine.policies.delays import HORIZON, Delays
 
-MEMORY = 3 * 3600
-DRAWS = 16
-
-
-@dataclass(frozen=True, slots=True)
-class AutoBeliefs:
-    counts: dict[str, list[float]]
-    rate: float
-
-    def plan(
-        self, stories: Sequence[Story], segment: int, size: int, rng: np.random.Generator
-    ) -> Plan:
-        views, rewards = np.array([self.counts.get(story.id, (0, 0)) for story in stories]).T
-        shape, rate = 2 + np.maximum(rewards, 0), 2 / self.rate + views
-        draws = rng.gamma(shape, 1 / rate, (1, DRAWS, len(stories)))
-        return Plan(draws, np.full(DRAWS, 1 / DRAWS), shape / rate)
+VERSION = 2  # of the state; any other is dropped
+CHUNK = 256  # observations at a time
+MAX_STORIES = 1500
+MAX_SEGMENTS = 256
+RETIRE_AFTER = 24 * HOUR
+REVIEW_EVERY = HOUR / 2
+AGE_EVERY = 300.0
+POSITION_MEMORY = 14 * 24 * HOUR
+NEWSWORTHY = 0.02  # a smaller possible change in a log rate waits for more
+FEEDBACK_SECONDS = 2.0  # from a view to the beliefs that know of it
 
 
 class Auto:
     def __init__(self, goal: Goal) -> None:
-        self.counts: dict[str, list[float]] = {}
-        self.faded = 0.0
+        self._worth = Worth(goal)
+        self._start()
+
+    def _start(self) -> None:
+        self.table, self.priors, self.positions = Table(), Priors(), Positions()
+        self._traffic, self._delays = Traffic(), Delays()
+        self._now: float | None = None
+        self._reviewed = self._aged = -math.inf
+        self._views = self._reviewed_views = 0.0
+        self._click_lag = self._read_lag = 0.0
+        self._waiting = False
+        self._rows: dict[Story, int] = {}
+        self._pool: list[Story] = []
+        self._figures = np.zeros((1, 4, 0), np.float32)
+        self._strangers: Strangers | None = None
+        self._hours_apart = 1.0
 
     def observe(self, observations: Sequence[Observation], now: float) -> None:
-        if now - self.faded > 300:
-            keep = float(np.exp((self.faded - now) / MEMORY))
-            self.counts = {k: [v * keep, r * keep] for k, (v, r) in self.counts.items() if v > 0.1}
-            self.faded = now
-        for seen in observations:
-            views, reward = self.counts.get(seen.story.id, (0, 0))
-            self.counts[seen.story.id] = [views + seen.views, reward + seen.reward]
+        now = self._advance(now)
+        for start in range(0, len(observations), CHUNK):
+            self._count(observations[start : start + CHUNK], now)
+            # Reviews come thick and fast while the slot is new.
+            if self._views > 1.5 * self._reviewed_views + 50 or len(self.table) > MAX_STORIES:
+                self._review(now)
+        if now - self._reviewed >= REVIEW_EVERY:
+            self._review(now)
 
     def beliefs(self, now: float, pool: Sequence[Story], lasts: float) -> AutoBeliefs:
-        views = sum(views for views, _ in self.counts.values())
-        rewards = sum(max(reward, 0) for _, reward in self.counts.values())
-        return AutoBeliefs(dict(self.counts), (rewards + 1) / (views + 20))
+        now = self._advance(now)
+        if (pool := list(pool[: MAX_STORIES // 2])) != self._pool:
+            self._pool = pool
+            rows = self._rows_of(pool, now)
+            self.table.seen[rows] = now
+        if now - self._reviewed >= REVIEW_EVERY:
+            self._review(now)
+        self._refresh(now)
+        table, typical = self.table, math.exp(self.priors.site)
+        # Until the traffic is known, a rush is assumed.
+        least_batch = 0.7 / typical + 1000 * math.exp(-self._views / 100)
+        self._strangers = self._strangers or self._meet_strangers()
+        return AutoBeliefs(
+            now=now,
+            index=table.index,
+            segments=table.segments,
+            figures=self._figures,
+            origins=table.origin.copy(),
+            strangers=self._strangers,
+            shares=self._traffic.shares(),
+            weights=self.positions.weights.tolist(),
+            hourly=max(self._traffic.hourly(), 1.0) + 1000 * math.exp(-self._views / 300),
+            batch=1.3 * self._traffic.peak * (lasts + FEEDBACK_SECONDS),
+            least_batch=least_batch,
+            fading=self.priors.fading,
+            hours_apart=self._hours_apart,
+        )
 
     def state(self) -> dict[str, Any]:
-        return {"counts": dict(self.counts), "faded": self.faded}
+        return {
+            "version": VERSION,
+            "table": self.table.state(),
+            "priors": self.priors.state(),
+            "positions": self.positions.state(),
+            "traffic": self._traffic.state(),
+            "delays": [list(self._delays.mass), list(self._delays.waited)],
+            "clock": None if self._now is None else [self._now, self._reviewed],
+            "views": [self._views, self._reviewed_views],
+        }
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self.counts, self.faded = dict(state["counts"]), state["faded"]
+        self._start()
+        if state.get("version") != VERSION or state["clock"] is None:
+            return
+        self.table.restore(state["table"])
+        self.priors.restore(state["priors"])
+        self.positions.restore(state["positions"])
+        self._traffic.restore(state["traffic"])
+        self._delays.mass, self._delays.waited = map(list, state["delays"])
+        self._now, self._reviewed = state["clock"]
+        self._views, self._reviewed_views = state["views"]
+        self._measure_lags()
+        self._waiting = bool(self.table.open_exposure.any())
+
+    def _advance(self, now: float) -> float:
+        """Move the clock, never backwards, and let waiting views and clicks come due."""
+        if self._now is None:
+            self._now = self._reviewed = now
+        elapsed, table = now - self._now, self.table
+        if elapsed <= 0:
+            return self._now
+        self._now = now
+        self._traffic.advance(elapsed)
+        self._delays.add(elapsed, (0, 0, 0), (0, 0, 0))
+        if self._waiting:
+            due = ripen(table.open_exposure, elapsed, self._click_lag)
+            table.news += due * table.rate * table.variance
+            self._waiting = self._click_lag > 0
+        if self._worth.varies:
+            due = ripen(table.open_clicks, elapsed, self._read_lag)
+            table.read_clicks += due
+            table.news += due / (table.read_clicks + 4)
+        return now
+
+    def _count(self, observations: Sequence[Observation], now: float) -> None:
+        times, stories, segments, positions, *amounts = zip(*observations, strict=True)
+        rows, columns = self._rows_of(stories, now), self._columns_of(segments)
+        table, counts = self.table, np.array([*amounts, times], np.float64)
+        views, clicks, reading, time = counts
+        reading -= self._worth.unread * clicks
+        lags = np.maximum(now - time, 0.0)
+        timely = lags < HORIZON
+        mass = np.abs(counts[:3])
+        self._delays.add(0.0, (mass @ timely).tolist(), (mass @ (lags * timely)).tolist())
+        self._measure_lags()
+        self._views += float(views.sum())
+
+        factor, exposure = table.factor[rows, columns], views
+        if (deepest := min(max(positions), DEPTH - 1)) >= table.position_views.shape[1]:
+            table.widen(BY_POSITION, deepest + 1)
+        place = np.array(positions).clip(0, DEPTH - 1) if deepest else np.zeros_like(rows)
+        np.add.at(table.position_views, (rows, place), views)
+        if table.position_views.shape[1] > 1:
+            exposure = views * self.positions.weights[place]
+            expected = exposure * factor * table.rate[rows]
+            current = timely * (table.rate[rows] > 0)
+            history = table.position_views[rows]
+            self.positions.add(place, history, expected * current, clicks * current)
+        self._traffic.add(exposure, lags, columns)
+
+        touched = np.array(sorted(set(rows.tolist())))
+        members, steps = touched[:, None] == rows, age_steps(time - table.origin[rows])
+        weighed = exposure * factor
+        table.exposure[touched] += (members * weighed) @ CURVES[steps]
+        table.timing[touched] += (members * clicks) @ LOG_CURVES[steps]
+        np.add.at(table.segment_exposure, (rows, columns), exposure * table.curve[rows])
+        np.add.at(table.segment_clicks, (rows, columns), clicks)
+        np.add.at(table.clicks, rows, clicks)
+        np.add.at(table.recent_clicks, rows, clicks * timely)
+        np.add.at(table.recent_exposure, rows, weighed * timely * table.curve[rows])
+        doubt = table.variance[rows] + (len(table.segments) > 1) * self.priors.story_taste_variance
+        np.add.at(table.news, rows, (clicks + weighed * table.rate[rows]) * doubt)
+        table.seen[touched] = now
+        if self._click_lag:
+            self._waiting = True
+            np.add.at(table.open_exposure, (rows, 0), weighed * timely)
+        if self._worth.varies:
+            np.add.at(table.open_clicks, (rows, 0), clicks * timely)
+            np.add.at(table.read_clicks, rows, clicks * ~timely)
+            np.add.at(table.reading, rows, reading)
+            np.add.at(table.news, rows, mass[2] / (table.read_clicks[rows] + 4))
+
+    def _measure_lags(self) -> None:
+        view, click, read = (
+            waited / mass if mass > 1e-9 else None
+            for waited, mass in zip(self._delays.waited, self._delays.mass, strict=True)
+        )
+        lag = 0.0 if click is None or view is None else click - view
+        self._click_lag = lag if lag > 0.5 else 0.0
+        self._read_lag = 60.0 if read is None or click is None else max(read - click, 0.0)
+
+    def _rows_of(self, stories: Sequence[Story], now: float) -> Rows:
+        if new := [story for story in dict.fromkeys(stories) if story not in self._rows]:
+            self._register(new, now)
+        return np.array([self._rows[story] for story in stories], np.intp)
+
+    def _register(self, stories: list[Story], now: float) -> None:
+        table, known = self.table, len(self.table)
+        if ids := list(dict.fromkeys(s.id for s in stories if s.id not in table.index)):
+            table.append(ids)
+        for story in stories:
+            row = self._rows[story] = table.index[story.id]
+            published = now if story.published is None else min(story.published, now)
+            origin = max(published, now - OLDEST)
+            if row >= known and not table.seen[row]:
+                table.origin[row], table.seen[row] = origin, now
+            elif (story.published or 0) > max(table.published[row], table.origin[row]) + 60:
+                changes.renew(table, self.priors, row, origin, now)
+            table.published[row] = max(table.published[row], story.published or 0)
+            if story.section:
+                table.section[row] = self.priors.section_row(story.section, table.section)
+        self._aged = -math.inf
+        self._strangers = None
+
+    def _columns_of(self, segments: Iterable[int]) -> Rows:
+        table = self.table
+        if new := sorted(set(segments) - table.segments.keys())[
+            : MAX_SEGMENTS - len(table.segments)
+        ]:
+            table.segments = {name: n for n, name in enumerate([*table.segments, *new])}
+            table.widen(BY_SEGMENT, len(table.segments))
+            self.priors.add_segments(len(table.segments))
+            self._traffic.add_segments(len(table.segments))
+            self._aged, self._strangers = -math.inf, None
+        return np.array([table.segments.get(segment, 0) for segment in segments])
+
+    def _refresh(self, now: float) -> None:
+        """Estimate anew the stories that have news, and every few minutes all of them."""
+        table = self.table
+        if now - self._aged >= AGE_EVERY:
+            self._aged, rows = now, np.arange(len(table))
+            figures = np.empty((table.factor.shape[1], 4, len(table)), np.float32)
+            recent = np.count_nonzero(table.origin > now - 24 * HOUR)
+            self._hours_apart = 24 / max(recent, 0.25)
+        elif (rows := (table.news > NEWSWORTHY).nonzero()[0]).size:
+            figures = self._figures.copy()
+        else:
+            return
+        if rows.size:
+            found = estimate(table, self.priors, rows, now, self._waiting)
+            values, shared = found.rates, found.shared
+            if self._worth.varies:
+                worth, variance = self._worth.of(table, rows)
+                values, shared = values * worth[:-1, None], shared + variance[:-1, None]
+            figures[:, :, rows] = np.array([found.rates, values, shared, found.own]).transpose(
+                2, 0, 1
+            )
+        self._figures = figures
+        if rows.size and changes.notice(table, rows, now):
+            self._refresh(now)
+
+    def _review(self, now: float) -> None:
+        table, priors, elapsed = self.table, self.priors, now - self._reviewed
+        self._reviewed, self._reviewed_views = now, self._views
+        self._aged, self._strangers = -math.inf, None
+        table.seen[[table.index[s.id] for s in self._pool if s.id in table.index]] = now
+        if (depth := table.position_views.shape[1]) > 1:
+            before = table.position_views @ self.positions.weights[:depth] + 1e-9
+            self.positions.refit(math.exp(-elapsed / POSITION_MEMORY))
+            table.rescale((table.position_views @ self.positions.weights[:depth] + 1e-9) / before)
+
+        report = estimate(table, priors, np.arange(len(table)), now, self._waiting).report
+        shown = table.segment_exposure.any(axis=1)
+        gone = table.seen < now - RETIRE_AFTER
+        if len(table) > MAX_STORIES:
+            gone[np.lexsort((table.clicks, table.seen))[: len(table) - MAX_STORIES * 2 // 3]] = True
+        if gone.any():
+            priors.retire(Report(*(part[gone & shown] for part in report)))
+            table.keep(~gone)
+        if len(self._rows) > len(table) or gone.any():
+            self._rows = {}
+        priors.refit(Report(*(part[~gone & shown] for part in report)))
+        if elapsed:
+            changes.forget(table, priors, elapsed, now)
+
+    def _meet_strangers(self) -> Strangers:
+        priors, worth, doubt = self.priors, 1.0, 0.0
+        if self._worth.varies:
+            worth, doubt = (float(x[0]) for x in self._worth.of(self.table, np.arange(0)))
+        curve: Floats = FIRST_DAY @ priors.lives
+        return Strangers(
+            sections=priors.sections,
+            rates=np.minimum(priors.median * np.exp(priors.spread / 2), 2)[:, None]
+            * priors.taste_factor,
+            shared=priors.spread + doubt,
+            own=priors.story_taste_variance + priors.taste_doubt,
+            ageing=np.array([curve, np.log(FIRST_DAY**2 @ priors.lives / curve**2)]),
+            worth=worth,
+        )
