@@ -103,8 +103,8 @@ class SlotLog:
         offered, listed = self._candidates(served.candidates)
         self.look_up([shown.article for shown in served.shown])
         fixed = [self._stories[s.article].id for s in served.shown if s.reason in NOT_CHOSEN]
-        if fixed:
-            offered = [story for story in offered if story not in fixed]
+        if (barred := int(served.barred, 16)) or fixed:
+            offered = [s for n, s in enumerate(offered) if not (barred >> n & 1 or s in fixed)]
             listed = orjson.dumps(offered).decode()
         above, evenly = 0, True
         for position, shown in enumerate(served.shown, start=1):

@@ -11,7 +11,7 @@ class Cancelled(Exception):
     pass
 
 
-@app.task(queue="slow")
+@app.task(slow=True)
 def run_study(pk: int) -> None:
     # Web workers import this module to queue the task, and must not pay for Arrow.
     from experiments.engine.replay.log import Refusal

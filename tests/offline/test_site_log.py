@@ -49,6 +49,14 @@ def test_a_pinned_story_is_neither_scored_nor_a_candidate(shuffled):
     assert result["ctr"] < 0.2  # a1, the newest that is free
 
 
+def test_a_second_slot_is_replayed_on_what_the_first_left_it(shuffled):
+    shuffled.put_slot(policy="latest", size=2, holdout=0)
+    shuffled.put_slot("side", policy="random", holdout=0)
+    read_pages(shuffled, 300, "top", "side")
+    assert replay("--slot", "side", "--policy", "random")["mean_weight"] == pytest.approx(1)
+    assert replay("--slot", "side", "--policy", "latest")["ctr"] == pytest.approx(0.6, abs=0.12)
+
+
 def test_the_goal_is_estimated_beside_clicks(shuffled):
     shuffled.put_slot(goal="weighted")
     read_pages(shuffled, 200, seconds=60)
