@@ -141,7 +141,10 @@ def _arrivals(tallies: Tallies) -> Iterator[Check]:
         ),
     )
     for name, count, overdue, advice in steps:
-        about = f"{name}s", "Reading time arriving" if name == "read" else f"{name.title()}s arriving"
+        about = (
+            f"{name}s",
+            "Reading time arriving" if name == "read" else f"{name.title()}s arriving",
+        )
         if count:
             yield Check(*about, "good", f"{_some(count, 'report' if name == 'read' else name)}.")
         elif overdue:
