@@ -11,14 +11,20 @@ from django.views.decorators.http import require_safe
 
 from experiments.snippet.minify import minify
 
+# Each script is its parts, in this order, inside one function.
+PARTS = {
+    "abovefold.js": ("basics", "service", "cards", "counting", "reading", "page", "start"),
+    "abovefold-debug.js": ("debug",),
+}
 # An upgrade reaches readers within the hour, and none of them waits for it.
 CACHE_CONTROL = "public, max-age=3600, stale-while-revalidate=604800, stale-if-error=604800"
 
 
 @cache
 def _prepared(name: str) -> tuple[bytes, bytes, str]:
-    source = files("experiments.snippet").joinpath(name).read_text(encoding="utf-8")
-    plain = minify(source).encode()
+    folder = files("experiments.snippet") / "source"
+    source = "".join((folder / f"{part}.js").read_text(encoding="utf-8") for part in PARTS[name])
+    plain = minify(f"(() => {{{source}}})();").encode()
     return plain, gzip.compress(plain, mtime=0), f'W/"{hashlib.sha256(plain).hexdigest()[:16]}"'
 
 

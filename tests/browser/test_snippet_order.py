@@ -169,3 +169,17 @@ def test_a_crawler_that_runs_scripts_sees_the_editors_order_and_counts_nothing(p
     page.click("text=Story 1")
     page.wait_for_url("**/story/1*")
     assert not any(receipt["accepted"] for receipt in paper.relay.receipts)
+
+
+@pytest.mark.parametrize("image", ["", "https://pictures.example/new.png"], ids=["title", "both"])
+def test_a_variant_is_written_into_the_publishers_card_as_text(paper, page, monkeypatch, image):
+    paper.article("a5", title="Story 5", url=paper.url, image_url=f"{paper.url}/catalogue.png")
+    paper.serve_variant("a5", "<b>New</b> words", image, monkeypatch)
+    card = """<li data-abovefold-article="a5"><a href="/sport">The sports section</a>
+        <picture><source srcset="/wide.png"><img src="/own.png"></picture>
+        <h3><a href="/story/5">Old <em>words</em></a></h3></li>"""
+    page.goto(paper.publish(f'<ul id="top" data-abovefold-slot="top">{card}</ul>'))
+    settled(page)
+    assert page.locator("a").all_inner_texts() == ["The sports section", "<b>New</b> words"]
+    assert page.get_attribute("img", "src") == (image or "/own.png")
+    assert page.locator("source").count() == (0 if image else 1)

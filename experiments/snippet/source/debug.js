@@ -1,0 +1,138 @@
+// The debug panel, a script of its own. The snippet loads it for a page opened with
+// #abovefold-debug. It styles itself through the DOM, which a strict CSP allows.
+
+const { log, script, reader } = window.abovefold;
+const STAFF = "abovefold-staff";
+const STATES = {
+  picked: "arranged from the picks",
+  served: "arranged by your server",
+  unchanged: "left as it was: there is no slot of this name",
+  timeout: "left as it was: the answer took too long",
+  late: "left as it was: the reader had already seen it",
+  error: "left as it was: the request failed",
+};
+
+const element = (tag, style, ...children) => {
+  const made = document.createElement(tag);
+  made.style.cssText = style;
+  made.append(...children);
+  return made;
+};
+const heading = (text) => element("div", "margin-top:10px;font-weight:700", text);
+const line = (text) => element("div", "", text);
+const warning = (text) => element("div", "color:#ffc46b", text);
+
+const slotLines = (slot) => {
+  const { abovefoldSlot: name, abovefoldState: state } = slot.dataset;
+  const cards = slot.querySelectorAll("[data-abovefold-article]").length;
+  const replies = log.filter(({ reply }) => reply?.slots?.[name]).map(({ reply }) => reply);
+  const kept = history.state?.abovefold;
+  const reply = kept?.slots[name] ? kept : replies.pop();
+  const pick = reply?.slots[name];
+  const lines = [heading(`Slot ${name}: ${cards} cards`)];
+  const fine = state == "picked" || state == "served";
+  lines.push(
+    (fine ? line : warning)(STATES[state] || "waiting, or it has no cards and no template"),
+  );
+  if (!pick) return lines;
+  if (reply.observe) lines.push(warning("Observe-only mode: the editors' order is counted"));
+  lines.push(line(`Bucket: ${pick.bucket}`));
+  lines.push(
+    ...pick.articles.map(({ id, reason }, index) => line(`${index + 1}. ${id} (${reason})`)),
+  );
+  if (pick.unknown?.length) lines.push(warning(`Not in the catalogue: ${pick.unknown.join(", ")}`));
+  if (pick.withdrawn?.length) lines.push(warning(`Withdrawn: ${pick.withdrawn.join(", ")}`));
+  return lines;
+};
+
+const eventLines = () => {
+  const sent = {};
+  const refused = {};
+  let accepted = 0;
+  for (const { reply, init } of log.filter(({ path }) => path == "events")) {
+    for (const { type } of JSON.parse(init.body).events) sent[type] = (sent[type] || 0) + 1;
+    accepted += reply.accepted || 0;
+    for (const [reason, count] of Object.entries(reply.rejected || {})) {
+      if (count) refused[reason] = (refused[reason] || 0) + count;
+    }
+  }
+  const listed = (counts) =>
+    Object.entries(counts)
+      .map(([name, count]) => `${name} ${count}`)
+      .join(", ");
+  return [
+    heading("Events"),
+    line(`Sent: ${listed(sent) || "none"}`),
+    line(`Accepted: ${accepted}`),
+    listed(refused) ? warning(`Refused: ${listed(refused)}`) : line("Refused: none"),
+  ];
+};
+
+const problem = ({ path, reply, error }) => {
+  if (error) return String(error);
+  if (reply.error instanceof Error) {
+    return `No answer to ${path}: the service is down or blocked, or does not allow ${location.origin}`;
+  }
+  if (!reply.slots && !reply.rejected && !("token" in reply))
+    return `${path}: ${JSON.stringify(reply)}`;
+};
+
+const isStaff = () => {
+  try {
+    return "staff" in script.dataset || STAFF in localStorage;
+  } catch {
+    return false;
+  }
+};
+
+const report = element("div", "");
+const staff = element("input", "margin:0 6px 0 0");
+staff.type = "checkbox";
+staff.checked = isStaff();
+staff.disabled = "staff" in script.dataset;
+staff.onchange = () =>
+  staff.checked ? localStorage.setItem(STAFF, "1") : localStorage.removeItem(STAFF);
+const close = element("button", "float:right;font:inherit;cursor:pointer", "Close");
+const panel = element(
+  "aside",
+  "all:initial;position:fixed;z-index:2147483647;right:12px;bottom:12px;width:min(380px,100vw - 52px);" +
+    "max-height:70vh;overflow:auto;overflow-wrap:anywhere;padding:14px;border-radius:8px;" +
+    "background:#16202b;color:#f2f5f8;font:13px/1.5 system-ui,sans-serif;box-shadow:0 4px 24px #0006",
+);
+panel.id = "abovefold-panel";
+// The shadow root keeps the page's styles out.
+panel
+  .attachShadow({ mode: "open" })
+  .append(
+    close,
+    element("strong", "font-size:15px", "Abovefold"),
+    report,
+    element(
+      "label",
+      "display:block;margin-top:10px",
+      staff,
+      "I am staff: never count this browser",
+    ),
+  );
+
+const draw = () => {
+  if (!panel.isConnected) document.body?.append(panel);
+  const slots = [...document.querySelectorAll("[data-abovefold-slot]")];
+  const problems = [...new Set(log.map(problem))].filter(Boolean);
+  const fresh = element(
+    "div",
+    "",
+    line(`Reader: ${reader() || "anonymous"}${isStaff() ? " (staff, not counted)" : ""}`),
+    ...(slots.length ? slots.flatMap(slotLines) : [warning("No element has data-abovefold-slot")]),
+    ...eventLines(),
+    ...(problems.length ? [heading("Problems"), ...problems.map(warning)] : []),
+  );
+  // Redrawing an unchanged report would clear the text that someone is selecting.
+  if (fresh.textContent != report.textContent) report.replaceChildren(fresh);
+};
+const timer = setInterval(draw, 250);
+close.onclick = () => {
+  clearInterval(timer);
+  panel.remove();
+};
+draw();
