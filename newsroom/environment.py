@@ -94,5 +94,7 @@ def database(url: str, directory: Path) -> dict[str, Any]:
     if urlsplit(url).scheme not in ("postgres", "postgresql"):
         raise ImproperlyConfigured("DATABASE_URL must start with postgres://, or be unset.")
     config = env.db_url_config(url)
-    config["OPTIONS"] = {"connect_timeout": 3, **config.get("OPTIONS", {})}
+    # Without these, a connection to a machine that has vanished waits for up to two hours.
+    probes = {"keepalives_idle": 5, "keepalives_interval": 5, "tcp_user_timeout": 20_000}
+    config["OPTIONS"] = {"connect_timeout": 3, **probes, **config.get("OPTIONS", {})}
     return {**config, "CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}

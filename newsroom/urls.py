@@ -9,7 +9,7 @@ urlpatterns = [
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
     path("admin/", admin.site.urls),
-    path("healthz", health.healthz),
+    *health.urlpatterns,
     path("demo/", include("dashboard.newspaper.urls")),
     path("", include("experiments.snippet.urls")),
     path("", include("dashboard.urls")),

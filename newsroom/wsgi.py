@@ -8,7 +8,8 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "newsroom.settings")
 _django = get_wsgi_application()
 
 from experiments.api.public.dispatch import in_front_of  # noqa: E402
+from experiments.node.gate import gated  # noqa: E402
 from experiments.serving import keeper  # noqa: E402
 
-application = in_front_of(_django)
+application = in_front_of(gated(_django))
 keeper.start()

@@ -50,22 +50,23 @@ def _is_outage(error: Exception) -> bool:
 class Drain:
     def __init__(self) -> None:
         self._guard = Guard()
-        self._offsets: dict[str, int] = {}  # only a hint of where there is work
+        self.offsets: dict[str, int] = {}  # only a hint of where there is work
         self._last_heartbeat = 0.0
 
     def step(self) -> bool:
         """Store one batch. Says whether more is waiting."""
         sizes = {p: p.stat().st_size for p in sorted(spool.directory().glob(f"*{spool.SUFFIX}"))}
-        waiting = [path for path, size in sizes.items() if size > self._offsets.get(path.name, 0)]
+        waiting = [path for path, size in sizes.items() if size > self.offsets.get(path.name, 0)]
         full = self._store(waiting) if waiting else False
         for path, size in sizes.items():
-            offset = self._offsets.get(path.name, 0)
+            offset = self.offsets.get(path.name, 0)
             if size <= offset and _is_closed(path) and path.stat().st_size <= offset:
                 path.unlink()
-                self._offsets.pop(path.name, None)
+                self.offsets.pop(path.name, None)
                 SpoolCursor.objects.filter(name=path.name).delete()
         if time.monotonic() > self._last_heartbeat + HEARTBEAT_SECONDS:
-            backlog = sum(max(n - self._offsets.get(p.name, n), 0) for p, n in sizes.items())
+            left = filter(Path.exists, waiting)
+            backlog = sum(max(sizes[p] - self.offsets.get(p.name, 0), 0) for p in left)
             row = (f"drain:{node_name()}", time.time(), backlog)
             upsert(Heartbeat, ["name"], [row], put=["time", "backlog"])
             self._last_heartbeat = time.monotonic()
@@ -91,7 +92,7 @@ class Drain:
                     lines += filter(None, data.split(b"\n"))
             self._store_lines(lines)
             upsert(SpoolCursor, ["name"], offsets.items(), put=["offset"])
-        self._offsets |= offsets
+        self.offsets |= offsets
         return budget <= 0 or len(paths) == 500
 
     def _store_lines(self, lines: list[bytes]) -> None:

@@ -8,6 +8,7 @@ spoiling the next.
 import fcntl
 import os
 import secrets
+import shutil
 import threading
 import time
 import zlib
@@ -26,12 +27,17 @@ CANDIDATES = 4  # slot, digest, article ids, offered, time
 
 SUFFIX = ".spool"
 FILE_SECONDS = 30
+SPARE_BYTES = 32 * 2**20  # left for snapshots: takedowns matter more than events
 
 Entry = Sequence[Any]
 
 
 def directory() -> Path:
     return settings.DATA_DIR / "spool"
+
+
+def has_room() -> bool:
+    return shutil.disk_usage(settings.DATA_DIR).free >= SPARE_BYTES
 
 
 def encode(entries: Sequence[Entry]) -> bytes:
@@ -66,6 +72,7 @@ class Writer:
         self._opened = 0.0
         self._unsynced = False
         self._unlisted = False
+        self._room = True
 
     def _open(self) -> int:
         directory().mkdir(mode=0o700, exist_ok=True)
@@ -86,6 +93,8 @@ class Writer:
 
     def append(self, entries: Sequence[Entry]) -> None:
         """When this returns, the entries survive the process. OSError if they cannot be kept."""
+        if not self._room:
+            raise OSError("The disk is nearly full.")
         record = encode(entries)
         with self._lock:
             if self._descriptor is None:
@@ -96,6 +105,7 @@ class Writer:
 
     def sync(self, close: bool = False) -> None:
         """Make what was appended survive a power cut, and let go of an old file."""
+        self._room = has_room()
         with self._lock:
             if (descriptor := self._descriptor) is None:
                 return

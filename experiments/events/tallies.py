@@ -19,16 +19,18 @@
 """
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from experiments.events import spool
 from experiments.serving.pools import Pool
 
 # The public can invent details and candidate sets, so a worker reports only so many.
+FREE_TEXT = ("origin", "unknown_slot")
 FREE_DETAILS_AN_HOUR = 50
 SETS_A_MINUTE = 600
 
 _counts: defaultdict[tuple[int, str, str], int] = defaultdict(int)
+_flushed: Counter[tuple[int, str, str]] = Counter()
 _free_details: set[tuple[int, str]] = set()
 _sets_seen: set[tuple[int, int]] = set()
 _sets_due: list[Pool] = []
@@ -55,6 +57,11 @@ def picked(site: int, pool: Pool) -> None:
         _sets_due.append(pool)
 
 
+def so_far() -> Counter[tuple[int, str, str]]:
+    """Since this worker started, but for the names whose details are free text."""
+    return _flushed.copy() + Counter(_counts.copy())
+
+
 def flush() -> None:
     global _counts, _sets_due, _minute
     now = int(time.time())
@@ -77,3 +84,4 @@ def flush() -> None:
             for key, count in counts.items():
                 _counts[key] += count
             raise
+    _flushed.update({k: n for k, n in counts.copy().items() if k[1] not in FREE_TEXT})

@@ -15,5 +15,4 @@ from experiments.models.segments import (
     SegmentShard,
     SegmentVersion,
 )
-from experiments.models.studies import Study
 from experiments.models.summaries import BucketHour, CutDay, SlotMinute, StoryDay

@@ -1,12 +1,9 @@
 """A web worker's background thread: it renews the snapshot and settles the spool."""
 
 import logging
-import multiprocessing
-import os
 import threading
 import time
 from collections.abc import Callable
-from multiprocessing.process import BaseProcess
 
 from experiments.events import spool, tallies
 from experiments.serving import snapshot
@@ -31,15 +28,7 @@ def settle() -> None:
         spool.writer.sync()
 
 
-def _follow(parent: BaseProcess) -> None:
-    """An orphan would go on answering from a snapshot that nobody renews."""
-    parent.join()
-    os._exit(1)
-
-
 def start() -> None:
-    if parent := multiprocessing.parent_process():
-        threading.Thread(target=_follow, args=(parent,), daemon=True).start()
     # Two threads, so that a slow disk under the spool cannot hold up a takedown.
     for seconds, job in ((0.05, snapshot.refresh), (1.0, settle)):
         threading.Thread(target=_every, args=(seconds, job), daemon=True).start()

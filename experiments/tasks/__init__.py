@@ -4,12 +4,13 @@ from typing import Any
 
 from celery.schedules import crontab
 
-from experiments.tasks import experiments, segments, studies
+from experiments.tasks import experiments, pulses, segments
 from experiments.tasks.upkeep import expire, recompute_greedy
 
 SCHEDULE: dict[str, Any] = {
     recompute_greedy.name: crontab(minute="*/10"),
     expire.name: crontab(minute="3-59/10"),
     **experiments.SCHEDULE,
+    **pulses.SCHEDULE,
     **segments.SCHEDULE,
 }
