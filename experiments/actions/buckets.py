@@ -7,6 +7,7 @@ from django.core.exceptions import ValidationError
 
 from experiments.engine.policies import policy_settings
 from experiments.models import Bucket, Experiment
+from experiments.segments.keys import check_choice
 from newsroom.validators import validate_slot_name
 
 MAX_BUCKETS = 10
@@ -54,6 +55,7 @@ def _bucket(experiment: Experiment, given: Mapping[str, Any]) -> Bucket:
     try:
         validate_slot_name(bucket.name)
         bucket.clean_fields()
+        check_choice(experiment.slot.site, bucket.segmentation)
         policy_settings(bucket.policy, bucket.settings)
     except (ValidationError, ValueError) as error:
         why = " ".join(getattr(error, "messages", [str(error)]))

@@ -11,7 +11,8 @@ from experiments.actions.phases import renew_phase
 from experiments.actions.presets import PRESETS
 from experiments.actions.slots import put_slot
 from experiments.models import Bucket, Experiment
-from newsroom.actions.base import Actor, Conflict, changing, record
+from experiments.reports.results import results
+from newsroom.actions.base import SYSTEM, Actor, Conflict, changing, record
 from newsroom.models import Role, Slot
 
 Status = Experiment.Status
@@ -167,3 +168,22 @@ def decide(actor: Actor, experiment: Experiment, winner: str) -> None:
             segmentation=bucket.segmentation,
         )
         _record(actor, experiment, "decide", f"Decided {{}} for {bucket}")
+
+
+def announce_verdicts(experiment: Experiment) -> None:
+    """Put each verdict in the audit log, which alerts read, the first time that it is reached."""
+    found = results(experiment, detail=False)
+    news = {f"{c.bucket}:{c.verdict.kind}": c.verdict for c in found.comparisons}
+    news = {key: verdict for key, verdict in news.items() if verdict.kind != "not_yet"}
+    if not found.split.ok:
+        news["split"] = found.comparisons[0].verdict
+    if news.keys() <= set(experiment.announced):
+        return
+    site = experiment.slot.site
+    with changing(SYSTEM, site):
+        experiment.refresh_from_db()
+        for key in sorted(news.keys() - set(experiment.announced)):
+            experiment.announced.append(key)
+            summary = f"“{experiment}” on {experiment.slot}: {news[key].text}"
+            record(SYSTEM, site, "experiment_verdict", summary, experiment=experiment.pk)
+        experiment.save(update_fields=["announced"])

@@ -157,7 +157,7 @@ class ComparisonSerializer(s.Serializer):
     devices = SliceSerializer(many=True)
 
 
-class BucketTotalsSerializer(s.Serializer):
+class ResultBucketSerializer(s.Serializer):
     name = s.CharField()
     control = s.BooleanField()
     share = s.FloatField()
@@ -183,6 +183,6 @@ class ResultsSerializer(s.Serializer):
     goal = s.CharField()
     since = s.DateTimeField(allow_null=True)
     control = s.CharField()
-    buckets = BucketTotalsSerializer(many=True)
+    buckets = ResultBucketSerializer(many=True)
     comparisons = ComparisonSerializer(many=True)
     split = SplitSerializer()

@@ -1,6 +1,7 @@
 """Headline and image tests over REST."""
 
 from django.db.models import QuerySet
+from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions
 from rest_framework import serializers as s
@@ -8,14 +9,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from experiments.actions import headlines as actions
-from experiments.api.base import SiteView
+from experiments.api.base import SiteView, responses
 from experiments.api.experiment_serializers import FiniteField
 from experiments.models import HeadlineTest
 from experiments.reports.headlines import headline_reports
 from newsroom import limits
 from newsroom.actions.base import CMS
-
-TAGS = ["Headline tests"]
 
 
 class NewVariantSerializer(s.Serializer):
@@ -79,28 +78,29 @@ class HeadlineView(SiteView):
         tests = HeadlineTest.objects.filter(article__site=self.site)
         return tests.select_related("article__site").defer("article__text")
 
-    def test(self, pk: int) -> HeadlineTest:
-        if test := self.get_queryset().filter(pk=pk).first():
+    def test(self, id: int) -> HeadlineTest:
+        if test := self.get_queryset().filter(pk=id).first():
             return test
-        raise exceptions.NotFound({"id": [f"There is no headline test {pk}."]})
+        raise exceptions.NotFound({"id": [f"There is no headline test {id}."]})
 
-    def reply(self, pk: int, status: int = 200) -> Response:
-        return Response(HeadlineTestSerializer(headline_reports([self.test(pk)])[0]).data, status)
+    def reply(self, id: int, status: int = 200) -> Response:
+        return Response(HeadlineTestSerializer(headline_reports([self.test(id)])[0]).data, status)
 
 
-@extend_schema(tags=TAGS)
 class HeadlineTestList(HeadlineView):
     @extend_schema(
         operation_id="headline_tests_list",
         parameters=[HeadlineFilterSerializer],
-        responses=HeadlineTestSerializer(many=True),
+        responses=responses(HeadlineTestSerializer(many=True)),
     )
     def get(self, request: Request) -> Response:
         wanted = self.validated(HeadlineFilterSerializer, request.query_params.dict())
         reports = headline_reports(self.paginate_queryset(self.get_queryset().filter(**wanted)))
         return self.get_paginated_response(HeadlineTestSerializer(reports, many=True).data)
 
-    @extend_schema(request=NewHeadlineTestSerializer, responses={201: HeadlineTestSerializer})
+    @extend_schema(
+        request=NewHeadlineTestSerializer, responses=responses(HeadlineTestSerializer, 201)
+    )
     def post(self, request: Request) -> Response:
         """Start a test, or add variants to the article's running one."""
         body = self.validated(NewHeadlineTestSerializer, request.data)
@@ -110,25 +110,30 @@ class HeadlineTestList(HeadlineView):
 
 
 class HeadlineTestDetail(HeadlineView):
-    @extend_schema(tags=TAGS)
-    def get(self, request: Request, pk: int) -> Response:
-        return self.reply(pk)
+    @extend_schema(responses=responses(HeadlineTestSerializer))
+    def get(self, request: Request, id: int) -> Response:
+        return self.reply(id)
 
 
 class HeadlineTestStop(HeadlineView):
-    @extend_schema(tags=TAGS, request=KeepSerializer)
-    def post(self, request: Request, pk: int) -> Response:
+    @extend_schema(request=KeepSerializer, responses=responses(HeadlineTestSerializer))
+    def post(self, request: Request, id: int) -> Response:
         """End the test, or overrule how it ended."""
-        actions.stop_test(CMS, self.test(pk), **self.validated(KeepSerializer, request.data))
-        return self.reply(pk)
+        actions.stop_test(CMS, self.test(id), **self.validated(KeepSerializer, request.data))
+        return self.reply(id)
 
 
 class VariantDetail(HeadlineView):
-    @extend_schema(tags=TAGS)
-    def delete(self, request: Request, pk: int, number: int) -> Response:
+    @extend_schema(responses=responses(None, 204))
+    def delete(self, request: Request, id: int, number: int) -> Response:
         """Take one variant out of a running test."""
-        actions.remove_variant(CMS, self.test(pk), number)
+        actions.remove_variant(CMS, self.test(id), number)
         return Response(status=204)
 
 
-urlpatterns: list = []
+urlpatterns = [
+    path("headline-tests", HeadlineTestList.as_view()),
+    path("headline-tests/<int:id>", HeadlineTestDetail.as_view()),
+    path("headline-tests/<int:id>/stop", HeadlineTestStop.as_view()),
+    path("headline-tests/<int:id>/variants/<int:number>", VariantDetail.as_view()),
+]

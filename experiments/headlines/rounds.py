@@ -4,6 +4,7 @@ import math
 from datetime import datetime
 
 import numpy as np
+from django.db.models import Sum
 
 from experiments.engine.headlines.bandit import (
     RUNNING,
@@ -16,7 +17,7 @@ from experiments.engine.policies.base import Floats
 from experiments.models import FirstSight, HeadlineTest, Variant, VariantRound
 
 
-def counts_of(test: HeadlineTest, variants: list[Variant]) -> Floats:
+def _counts(test: HeadlineTest, variants: list[Variant]) -> Floats:
     """By [(views, reward, squares), round, variant]."""
     counts = np.zeros((3, len(test.rounds), len(variants)))
     column = {variant.pk: index for index, variant in enumerate(variants)}
@@ -29,8 +30,9 @@ def counts_of(test: HeadlineTest, variants: list[Variant]) -> Floats:
 def round_is_over(test: HeadlineTest, now: datetime) -> bool:
     if now >= test.deadline:
         return True
-    views = counts_of(test, list(test.variants.filter(removed=False)))[0].sum(1)
-    return bool(views[-1] >= round_length(views[:-1].sum()))
+    rows = VariantRound.objects.filter(variant__test=test, variant__removed=False)
+    views = rows.aggregate(views=Sum("views", default=0))["views"]
+    return bool(views - test.views_learned >= round_length(test.views_learned))
 
 
 def _views_to_come(test: HeadlineTest, views: Floats, now: datetime) -> float:
@@ -43,7 +45,7 @@ def _views_to_come(test: HeadlineTest, views: Floats, now: datetime) -> float:
 def next_round(test: HeadlineTest, now: datetime) -> None:
     """Learn afresh from all rounds, since clicks and reading times arrive late."""
     variants = list(test.variants.filter(removed=False))
-    views, rewards, squares = counts_of(test, variants)
+    views, rewards, squares = _counts(test, variants)
     bandit = HeadlineBandit(len(variants))
     for shown, clicks in zip(views, effective_clicks(rewards, squares.sum()), strict=True):
         if shown.any():
@@ -60,7 +62,8 @@ def next_round(test: HeadlineTest, now: datetime) -> None:
     outcome = str(standing.outcome[0])
     if outcome == RUNNING:
         test.rounds.append(max(math.ceil(now.timestamp()), test.rounds[-1]))
-        test.save(update_fields=["rounds"])
+        test.views_learned = int(views.sum())
+        test.save(update_fields=["rounds", "views_learned"])
     else:
         end(test, outcome, now, variants[standing.kept[0]] if outcome == WINNER else None)
 

@@ -33,6 +33,7 @@ class HeadlineTest(models.Model):
     serving = models.BooleanField(default=True)  # its variants, or the one that it kept
     kept = models.ForeignKey("Variant", models.SET_NULL, null=True, blank=True, related_name="+")
     rounds = models.JSONField(default=list)  # the Unix second at which each set of shares began
+    views_learned = models.BigIntegerField(default=0)  # those behind the present shares
 
     # Holds for tests whose article still reads as it did.
     UNCORRECTED = Q(title=F("article__title"), image_url=F("article__image_url"))

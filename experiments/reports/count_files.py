@@ -62,22 +62,24 @@ def read_counts(path: str | Path, **options: Any) -> dict[str, Periods]:
     }
 
 
-def _moment(row: Row) -> tuple[tuple[str, ...], tuple[float, ...]]:
-    """The kind of label that a period has, and its place among those of that kind."""
-    period = row["period"]
-    if _NUMBER.fullmatch(period):
-        return ("number",), (float(period),)
+def _moment(row: Row) -> float | None:
+    if _NUMBER.fullmatch(row["period"]):
+        return float(row["period"])
     try:
-        return ("date",), (row.time("period").timestamp(),)
+        return row.time("period").timestamp()
     except RowError:  # not a date; an ambiguous one is a TableError, and asks for --date-order
-        parts = _DIGITS.split(period.casefold())
-        numbers = [int(part) for part in parts[1::2]]
-        numbers.sort(key=lambda number: not 1970 <= number <= 2200)  # "week 3 2025": year first
-        return ("words", *parts[::2]), tuple(numbers)
+        return None
 
 
-def _in_order(periods: list[str], moments: dict[str, tuple[Any, Any]]) -> list[str]:
+def _numbers_in(period: str) -> list[int]:
+    """The year first, as in "week 3 2025"."""
+    return sorted(map(int, _DIGITS.findall(period)), key=lambda number: not 1970 <= number <= 2200)
+
+
+def _in_order(periods: list[str], moments: dict[str, Any]) -> list[str]:
     """Numbers, dates and labels such as "week 9" are sorted; others keep the file's order."""
-    if len({moments[period][0] for period in periods}) > 1:
-        return periods
-    return sorted(periods, key=lambda period: moments[period][1])
+    if all(moments[period] is not None for period in periods):
+        return sorted(periods, key=moments.__getitem__)
+    if len({_DIGITS.sub("0", period.casefold()) for period in periods}) == 1:
+        return sorted(periods, key=_numbers_in)
+    return periods

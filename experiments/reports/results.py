@@ -22,8 +22,10 @@ from experiments.engine.stats.ttest import TTest, daily_t_test
 from experiments.engine.stats.verdict import Verdict, judge
 from experiments.models import Experiment, Phase
 from experiments.reports.trial_sums import Side, TrialSums, latest_phases
+from experiments.segments.keys import segment_names
 from experiments.serving.served import Device
 
+_DEVICES = {device.value: device.name.capitalize() for device in Device}
 _LEARNS_NOTHING = ("editorial", "latest", "random")
 
 
@@ -120,6 +122,7 @@ def results(experiment: Experiment, detail: bool = True) -> Results:
         [sums.whole.sides(arm, arms[0], m) for arm in arms[1:] for m in (REWARD, PAGE_CLICKS)],
         alpha,
     )
+    segments = segment_names(slot.site, retired=True) if detail else {}
     comparisons = []
     for side, arm, goal, clicks in zip(others, arms[1:], found[::2], found[1::2], strict=True):
         weights = stratum_weights(arm.totals[:, 0], arms[0].totals[:, 0])
@@ -143,10 +146,8 @@ def results(experiment: Experiment, detail: bool = True) -> Results:
         if detail and phases:
             _add_days(comparison, sums, side, control, alpha)
             _add_t_test(comparison, now.astimezone(slot.site.zone).date())
-            names = _segment_names(experiment)
-            comparison.segments = _slices(sums, SEGMENT, names, side, control, alpha)
-            names = {device.value: device.name.lower() for device in Device}
-            comparison.devices = _slices(sums, DEVICE, names, side, control, alpha)
+            comparison.segments = _slices(sums, SEGMENT, segments, side, control, alpha)
+            comparison.devices = _slices(sums, DEVICE, _DEVICES, side, control, alpha)
         comparisons.append(comparison)
     buckets = []
     for side, arm in zip(sides, arms, strict=True):
@@ -210,10 +211,6 @@ def _add_t_test(comparison: Comparison, today: date) -> None:
         if day.date < today and day.rate is not None and day.control_rate is not None
     ]
     comparison.t_test = daily_t_test([rate for rate, _ in rates], [rate for _, rate in rates])
-
-
-def _segment_names(experiment: Experiment) -> dict[int, str]:
-    return {0: "Readers without history"}
 
 
 def _slices(

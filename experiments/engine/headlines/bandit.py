@@ -16,9 +16,9 @@ SURE = 0.95  # a winner's chance of being the best
 MARGIN = 0.05  # variants this close are not really different
 DRAWS = 400
 # Chosen on the training half of benchmarks/headlines.py.
-OPTIMISM = 1.1
+OPTIMISM = 1.15
 JITTER = 0.2  # spreads a round over variants whose indices are close
-LEADER_SHARE = 0.35  # so that a challenger is always shown beside the leader
+LEADER_SHARE = 0.3  # so that a challenger is always shown beside the leader
 PROOF_SHARE = 0.03  # goes to variants this far behind a leader with this chance:
 PROOF_GAP, PROOF_FROM = 0.3, 0.9
 
@@ -74,12 +74,13 @@ class HeadlineBandit:
         lift = np.expm1(np.stack([gap - error, gap, gap + error], 1))
 
         last = views_to_come <= 0
+        beats_original = lift[rows, 0, leader] > 0
         differ = np.zeros(tests, dtype=bool)
-        if (asked := (sure >= PROOF_FROM) | last).any():
+        if (asked := (sure >= PROOF_FROM) | beats_original).any():
             counts = (np.stack(rounds, 1)[asked] for rounds in (self._views, self._clicks))
             differ[asked] = log_evidence(*counts) >= -math.log(ALPHA)
         # Two good variants may tie to the end, which is no reason to go back to a poor original.
-        won = differ & ((sure >= SURE) | (last & (lift[rows, 0, leader] > 0)))
+        won = differ & ((sure >= SURE) | (last & beats_original))
         close = (np.ptp(draws, axis=2) < math.log1p(MARGIN)).mean(1) >= SURE
         outcome = np.select([won, close | last], [WINNER, NO_DIFFERENCE], RUNNING)
         kept = np.where(won, leader, 0)

@@ -28,9 +28,18 @@ class Command(BaseCommand):
         if not 0 < margin < 1:
             raise CommandError("--margin must be between 0 and 1: 0.05 is 5%.")
         try:
-            looks = list(analyse(read_counts(options["file"], **table_options(options))))
+            experiments = read_counts(options["file"], **table_options(options))
         except TableError as error:
             raise CommandError(str(error)) from None
+        if alone := [
+            f"period {period!r} of {name!r}"
+            for name, periods in experiments.items()
+            for period, counts in periods.items()
+            if CONTROL not in counts
+        ]:
+            more = f" and {len(alone) - 1} more" if alone[1:] else ""
+            self.stderr.write(f"Nothing to compare with in {alone[0]}{more}: no row for {CONTROL}.")
+        looks = list(analyse(experiments))
         if self.as_json:
             self.report([_entry(look, margin) for look in looks], "")
             return
