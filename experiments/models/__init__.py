@@ -15,4 +15,5 @@ from experiments.models.segments import (
     SegmentShard,
     SegmentVersion,
 )
+from experiments.models.studies import Study
 from experiments.models.summaries import BucketHour, CutDay, SlotMinute, StoryDay

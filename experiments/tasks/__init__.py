@@ -4,7 +4,7 @@ from typing import Any
 
 from celery.schedules import crontab
 
-from experiments.tasks import experiments, pulses, segments
+from experiments.tasks import experiments, pulses, segments, studies
 from experiments.tasks.upkeep import expire, recompute_greedy
 
 SCHEDULE: dict[str, Any] = {

@@ -53,7 +53,7 @@ class Server(Api):
             **variables,
         }
         if (url := os.environ.get("DATABASE_URL")) and "DATABASE_URL" not in variables:
-            self._database = f"abovefold_{secrets.token_hex(6)}"
+            self._parent, self._database = url, f"abovefold_{secrets.token_hex(6)}"
             _administer(url, f"CREATE DATABASE {self._database}")
             own = urlsplit(url)._replace(path=f"/{self._database}")
             self.environment["DATABASE_URL"] = own.geturl()
@@ -119,11 +119,14 @@ class Server(Api):
             self.setup()
             self.start()
         except BaseException:
-            self.__exit__()
+            self.close()
             raise
         return self
 
     def __exit__(self, *details):
+        self.close()
+
+    def close(self):
         self.stop()
         if self._database:
-            _administer(os.environ["DATABASE_URL"], f"DROP DATABASE {self._database} WITH (FORCE)")
+            _administer(self._parent, f"DROP DATABASE {self._database} WITH (FORCE)")
