@@ -114,6 +114,7 @@ def serve(
             running[name] = context.Process(target=_run, args=(job, lock, os.getpid()), name=name)
             running[name].start()
             started[name] = time.monotonic()
+            notes.write("processes", {name: process.pid for name, process in running.items()})
         time.sleep(0.1)
 
     # The drain goes last, so that it stores all that the web workers have acknowledged.

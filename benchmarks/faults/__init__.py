@@ -1,0 +1,1 @@
+"""Faults and a soak, on a whole installation that the harness starts on loopback."""
