@@ -2,6 +2,9 @@
 
 import pytest
 
+from experiments.actions.headlines import add_variants, stop_test
+from newsroom.actions.base import OPERATOR
+from newsroom.models import Article
 from tests.browser.publisher import IDS, PICKED, order, settled, slot
 from tests.support.api import eventually
 
@@ -172,9 +175,11 @@ def test_a_crawler_that_runs_scripts_sees_the_editors_order_and_counts_nothing(p
 
 
 @pytest.mark.parametrize("image", ["", "https://pictures.example/new.png"], ids=["title", "both"])
-def test_a_variant_is_written_into_the_publishers_card_as_text(paper, page, monkeypatch, image):
+def test_a_variant_is_written_into_the_publishers_card_as_text(paper, page, image):
     paper.article("a5", title="Story 5", url=paper.url, image_url=f"{paper.url}/catalogue.png")
-    paper.serve_variant("a5", "<b>New</b> words", image, monkeypatch)
+    variant = {"title": "<b>New</b> words", "image_url": image}
+    stop_test(OPERATOR, add_variants(OPERATOR, Article.objects.get(cms_id="a5"), [variant]), keep=1)
+    paper.node.sync()
     card = """<li data-abovefold-article="a5"><a href="/sport">The sports section</a>
         <picture><source srcset="/wide.png"><img src="/own.png"></picture>
         <h3><a href="/story/5">Old <em>words</em></a></h3></li>"""

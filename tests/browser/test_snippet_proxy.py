@@ -103,9 +103,10 @@ def test_a_cached_page_gets_fresh_picks_and_the_check_follows_along(edge, new_pa
         assert order(page, "lead") == ["a0", "a2", "a1"]
         assert cached[url] == cached[f"{edge.front}/abovefold/abovefold.js"] == "HIT"
         assert [status for at, status in cached.items() if "/picks" in at] == ["MISS"]
+        check_says("views", "Works")
         page.locator("li a").first.click()
     eventually(lambda: edge.api.stats("lead")["clicks"] == 2)
-    for name in ("origin", "picks", "views", "clicks", "cache"):
+    for name in ("origin", "picks", "clicks", "cache"):
         check_says(name, "Works")
     assert not desk.locator("#check-proxy").count()
 
