@@ -24,7 +24,7 @@ def looked_up(site, readers=READERS, key="general"):
 
 def test_a_pick_carries_the_slots_segment_without_a_query(node, trained, django_assert_num_queries):
     trained.segment("--variant", "section:Sport", "--segments", 2)
-    node.put_slot(segmentation="section:Sport")
+    node.put_slot(segmentation="section:Sport", holdout=0)
     node.sync()
     fan = READERS[trained.groups.tolist().index(3)]
     with django_assert_num_queries(0):
@@ -33,8 +33,7 @@ def test_a_pick_carries_the_slots_segment_without_a_query(node, trained, django_
     node.sync()
     served = Served.parse(Pick.objects.get().served)
     assert [served.audience] == looked_up(node.site, [fan]) != [0]
-    if served.segment:  # the holdout has none
-        assert [served.segment] == looked_up(node.site, [fan], "section:Sport")
+    assert [served.segment] == looked_up(node.site, [fan], "section:Sport") != [0]
     reading = Reading.objects.get(
         reader=node.site.reader_hash(fan), article=pick["articles"][0]["id"]
     )

@@ -36,7 +36,8 @@ Hasher = Callable[[list[Any]], NDArray[np.int64]]
 
 @contextmanager
 def spark_session(master: str | None) -> Iterator[SparkSession]:
-    """Without a master, spark-defaults.conf decides, and else this machine's cores."""
+    """Without a master, Spark runs on this machine's cores, and listens on loopback only."""
+    master = master or "local[*]"
     builder = SparkSession.builder.appName("Abovefold segments").config(
         map={
             "spark.ui.showConsoleProgress": "false",
@@ -46,7 +47,9 @@ def spark_session(master: str | None) -> Iterator[SparkSession]:
             "spark.sql.legacy.parquet.nanosAsLong": "true",  # as pandas writes times
         }
     )
-    session = (builder.master(master) if master else builder).getOrCreate()
+    if master.startswith("local"):
+        builder.config(map={"spark.driver.host": "127.0.0.1", "spark.ui.enabled": "false"})
+    session = builder.master(master).getOrCreate()
     try:
         yield session
     finally:

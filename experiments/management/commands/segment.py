@@ -31,7 +31,7 @@ class Command(Base):
         add("--days", type=int, help="How many days of reading count (14).")
         add("--until", type=date.fromisoformat, metavar="YYYY-MM-DD", help="Their last (today).")
         add("--engine", choices=["local", "spark"], default="local")
-        add("--master", metavar="URL", help="Spark's master (its own default, or this machine).")
+        add("--master", metavar="URL", help="Spark's master (local[*]: this machine).")
         add("--spark-folder", help="Where to put the history for executors on other machines.")
         add("--history", metavar="FILE", help="Train on this Parquet or CSV, without importing it.")
         add("--readers", type=Path, metavar="FILE", help="A CSV with a reader column.")
