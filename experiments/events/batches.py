@@ -1,7 +1,9 @@
 """Storing one batch of spool entries."""
 
+import gc
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 import orjson
 
@@ -48,6 +50,17 @@ def _write_candidates(entries: list[spool.Entry]) -> None:
     upsert(CandidateSet, keys, rows.values(), put=["articles", "offered"], greatest=["last_used"])
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """A batch makes many tuples and no cycles, so the garbage collector would only rescan them."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_uncollected()
 def store(entries: Iterable[spool.Entry], guard: Guard, now: int, teach: bool = True) -> None:
     """All or nothing. Without `teach`, policies do not hear of it: for loading past events."""
     kinds: dict[int, list[spool.Entry]] = defaultdict(list)
