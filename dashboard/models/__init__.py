@@ -1,1 +1,2 @@
 from dashboard.models import what_if
+from dashboard.models.alerts import Alert

@@ -87,3 +87,8 @@ def age(value: Any) -> str:
 
 def ago(value: Any) -> str:
     return "never" if missing(value) else f"{age(value)} ago"
+
+
+def person(name: str) -> str:
+    """anna, for the account anna@the-example."""
+    return name.rpartition("@")[0] or name

@@ -38,12 +38,16 @@ class MomentField(forms.DateTimeField):
         return datetime.fromtimestamp(chosen, timezone.get_fixed_timezone(0))
 
 
+def frame(request: Request) -> str:
+    return "dashboard/dialog.html" if request.htmx else "dashboard/form_page.html"
+
+
 def form_page(
     request: Request, title: str, form: forms.BaseForm, submit: str = "Save", **more: Any
 ) -> HttpResponse:
     """A link with `data-dialog` opens this in a dialog. `more`: lead, danger, template."""
     context = {"title": title, "form": form, "submit": submit, **more}
-    context["frame"] = "dashboard/dialog.html" if request.htmx else "dashboard/form_page.html"
+    context["frame"] = frame(request)
     return render(request, more.get("template", "dashboard/form.html"), context)
 
 
@@ -53,4 +57,11 @@ def post_button(request: Request, href: str, label: str, about: str = "") -> Saf
         '<form method="post" action="{}"><input type="hidden" name="csrfmiddlewaretoken" '
         'value="{}"><button class="button small">{}<span class="unseen"> {}</span></button></form>',
         *(href, get_token(request), label, about),
+    )
+
+
+def dialog_link(href: str, label: str, about: str = "") -> SafeString:
+    return format_html(
+        '<a class="button small" data-dialog href="{}">{}<span class="unseen"> {}</span></a>',
+        *(href, label, about),
     )

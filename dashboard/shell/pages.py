@@ -1,16 +1,20 @@
 """The frame of every page: who may see it, for which site, and in whose time."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from functools import wraps
 from typing import Any, cast
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import InterfaceError, OperationalError
 from django.forms import BaseForm
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
@@ -20,9 +24,12 @@ from django_htmx.middleware import HtmxDetails
 
 from dashboard.shell.tables import Table
 from newsroom.actions.base import Actor
-from newsroom.models import Member, Role, Site
+from newsroom.actions.undo import can_undo
+from newsroom.models import AuditEntry, Member, Role, Site
 
 View = Callable[..., HttpResponse]
+
+log = logging.getLogger(__name__)
 
 
 class Request(HttpRequest):
@@ -53,6 +60,15 @@ def back(request: Request) -> HttpResponse:
     if url_has_allowed_host_and_scheme(shown, {request.get_host()}):
         return redirect(shown)
     return go(request, "desk")
+
+
+def done(request: Request, since: datetime) -> HttpResponse:
+    """Go back, saying what the person has changed `since` then, with a button to undo it."""
+    own = AuditEntry.objects.filter(site=request.site, actor=request.actor.name, time__gte=since)
+    if entry := own.first():
+        messages.success(request, entry.summary, str(entry.pk) if can_undo(entry) else "")
+    on_its_own_page = not request.htmx and request.path in request.headers.get("Referer", "")
+    return go(request, "desk") if on_its_own_page else back(request)
 
 
 @contextmanager
@@ -105,6 +121,22 @@ def _answer(view: View, request: Request, arguments: dict[str, Any]) -> HttpResp
     return response
 
 
+def outage_page(view: View) -> View:
+    """Explain a database outage, which readers of the site do not notice."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        try:
+            return view(request, **arguments)
+        except (OperationalError, InterfaceError):
+            log.exception("A page could not reach the database")
+            return HttpResponse(
+                render_to_string("503.html"), status=503, headers={"Retry-After": 10}
+            )
+
+    return guarded
+
+
 def page(
     section: str, role: Role = Role.VIEWER, post: Role = Role.EDITOR, get: bool = True
 ) -> Callable[[View], View]:
@@ -140,6 +172,6 @@ def page(
             add_never_cache_headers(response)
             return response
 
-        return framed
+        return outage_page(framed)
 
     return decorate

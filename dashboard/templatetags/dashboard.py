@@ -1,8 +1,11 @@
 """The dashboard's components, for `{% load dashboard %}`."""
 
+import time
+from collections.abc import Sequence
 from typing import Any
 
 from django import template
+from django.conf import settings
 from django.template.context import Context
 from django.templatetags.static import static
 from django.utils.html import conditional_escape, format_html, format_html_join
@@ -11,11 +14,12 @@ from django.utils.safestring import SafeString, mark_safe
 from dashboard.shell import assets, formats, navigation, pages
 from dashboard.shell.charts import Chart
 from dashboard.shell.tables import FORMATS, Cell, Column, Table
+from experiments.reports.freshness import delays
 
 register = template.Library()
 for _name in ("number", "signed", "compact", "percent", "change", "duration"):
     register.filter(_name, getattr(formats, _name))
-for _name in ("clock", "day", "when", "age", "ago"):
+for _name in ("clock", "day", "when", "age", "ago", "person"):
     register.filter(_name, getattr(formats, _name))
 
 
@@ -104,3 +108,29 @@ def fields(form: Any) -> dict[str, Any]:
 @register.inclusion_tag("dashboard/parts/field.html")
 def field(bound: Any) -> dict[str, Any]:
     return {"field": bound}
+
+
+@register.inclusion_tag("dashboard/parts/stale.html")
+def stale_notices() -> dict[str, Any]:
+    return {"late": delays(time.time())}
+
+
+@register.simple_tag
+def is_demo() -> bool:
+    return bool(settings.DEMO)
+
+
+@register.simple_tag
+def sparkline(values: Sequence[float | None]) -> SafeString:
+    """From zero up, so that noise does not look like a collapse."""
+    top = max((value or 0 for value in values), default=0) or 1
+    points = [
+        f"{2 + 60 * n / (len(values) - 1):.0f},{22 - 20 * value / top:.1f}"
+        for n, value in enumerate(values)
+        if value is not None
+    ]
+    return format_html(
+        '<svg class="spark" viewBox="0 0 64 24" aria-hidden="true"><polyline points="{}"/>'
+        '<polyline class="tip" points="{}"/></svg>',
+        *(" ".join(points), " ".join(points[-1:] * 2)),
+    )

@@ -89,7 +89,9 @@ def leads(slot: Slot, period: Period) -> dict[int, dict[str, tuple[int, int, int
 
 def in_force(controls: QuerySet[C], start: float, end: float) -> QuerySet[C]:
     since, until = (datetime.fromtimestamp(time, UTC) for time in (start, end))
-    return controls.filter(starts_at__lt=until).exclude(until__lte=since).exclude(ended_at__lte=since)
+    return (
+        controls.filter(starts_at__lt=until).exclude(until__lte=since).exclude(ended_at__lte=since)
+    )
 
 
 class PinResult(NamedTuple):

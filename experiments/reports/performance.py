@@ -63,9 +63,8 @@ class Traffic:
         hour = hour_start(end, self.period.zone)
         if self.period.running or hour == end:
             return total
-        late = SlotMinute.objects.filter(slot_id__in=self._slots, time__gte=end, time__lt=hour + HOUR)
-        extra = late.aggregate(*SUMS).values()
-        return Totals(*(whole - (part or 0) for whole, part in zip(total, extra, strict=True)))
+        late = between(self._slots, end, hour + HOUR)
+        return Totals(*(whole - part for whole, part in zip(total, late, strict=True)))
 
 
 def _nearest_day(moment: int) -> int:
@@ -80,7 +79,9 @@ class Breakdown:
         last = period.end + DAY if period.running else _nearest_day(period.end)
         days = {"slot_id__in": slots, "time__gte": first, "time__lt": last}
         stories, cuts = Sums(), {cut: Sums() for cut in Cut.values}
-        for article, *counts in StoryDay.objects.filter(**days).values_list("article").annotate(*SUMS):
+        for article, *counts in (
+            StoryDay.objects.filter(**days).values_list("article").annotate(*SUMS)
+        ):
             stories[article,] = counts
         whole = CutDay.objects.filter(cut__in=Cut.values, **days)
         for cut, value, *counts in whole.values_list("cut", "value").annotate(*SUMS):
@@ -107,3 +108,9 @@ def _hours(
             rows = model.objects.filter(slot_id__in=slots, time__gte=low, time__lt=high)
             for one, other, *counts in rows.values_list(*keys).annotate(*SUMS):
                 yield one, other, counts if start < end else [-count for count in counts]
+
+
+def between(slots: Sequence[int], start: float, end: float) -> Totals:
+    """Of the minutes that start in this time."""
+    rows = SlotMinute.objects.filter(slot_id__in=slots, time__gte=start, time__lt=end)
+    return Totals(*(count or 0 for count in rows.aggregate(*SUMS).values()))

@@ -41,7 +41,9 @@ class Period:
         def earlier(moment: int) -> int:
             if not self.days:
                 return moment - DAY
-            return int((datetime.fromtimestamp(moment, self.zone) - timedelta(self.days)).timestamp())
+            return int(
+                (datetime.fromtimestamp(moment, self.zone) - timedelta(self.days)).timestamp()
+            )
 
         return Period(earlier(self.start), earlier(self.end), self.zone, self.days)
 
@@ -53,5 +55,7 @@ class Period:
         """When each of its hours starts or, in a long period, each of its days."""
         if not (self.daily if daily is None else daily):
             return list(range(self.start, self.end, HOUR))
-        first, last = (datetime.fromtimestamp(t, self.zone).date() for t in (self.start, self.end - 1))
+        first, last = (
+            datetime.fromtimestamp(t, self.zone).date() for t in (self.start, self.end - 1)
+        )
         return [midnight(first + timedelta(n), self.zone) for n in range((last - first).days + 1)]

@@ -65,7 +65,9 @@ class Drawn:
             if free:
                 upto = range(1, position + 1)
                 pinned = self.pool.pins.get(position - 1)
-                best = max(free, key=lambda p: (p.card == pinned, sum(p.positions[n] for n in upto)))
+                best = max(
+                    free, key=lambda p: (p.card == pinned, sum(p.positions[n] for n in upto))
+                )
                 found[best.card.id] = position
         return found
 
@@ -115,13 +117,17 @@ def _bucket(pool: Pool, observing: bool, audience: Audience, draw: int) -> Bucke
     return next((bucket for end, bucket in ranges if place < end), slot.range_buckets[-1])
 
 
-def draw_pages(live: SiteSnapshot, audience: Audience, now: float) -> dict[int, Drawn]:
-    """By slot id."""
+def draw_pages(
+    live: SiteSnapshot, wanted: set[int], audience: Audience, now: float
+) -> dict[int, Drawn]:
+    """By slot id: the `wanted` slots, and those that share a page with them."""
     specs = {slot.id: slot for slot in live.edition.slots.values()}
     observing = live.edition.observe_only
     crowd = _crowd(list(specs), audience, now)
     drawn = {}
     for group in _pages(list(specs), now):
+        if wanted.isdisjoint(group):
+            continue
         pools = [live.pool(specs[pk], last_offered(pk, now), now) for pk in group]
         pinned: set[str] = set()
         claimed = {} if observing else claim_pins(pools, pinned)
@@ -137,14 +143,18 @@ def draw_pages(live: SiteSnapshot, audience: Audience, now: float) -> dict[int, 
                     layouts[key] = live.layout(pool, bucket, key[2], now)
                 pins = claimed.get(pool.serial, {})
                 alone = pool.slot.allow_repeats or observing
-                placed = fill(layouts[key], pins, {c.story.id for c in pins.values()} if alone else taken)
+                placed = fill(
+                    layouts[key], pins, {c.story.id for c in pins.values()} if alone else taken
+                )
                 for position, option in enumerate(placed, 1):
                     counts[pool.slot.id, position, option.card, option.reason] += 1
                 if not alone:
                     taken.update([option.card.story.id for option in placed])
         for pool in pools:
             placings = {card.id: Placing(card) for card in pool.stories(latest=True)}
-            drawn[pool.slot.id] = Drawn(pool, placings, [p.slot.name for p in pools if p is not pool])
+            drawn[pool.slot.id] = Drawn(
+                pool, placings, [p.slot.name for p in pools if p is not pool]
+            )
         for (slot, position, card, reason), count in counts.items():
             placing = drawn[slot].placings.setdefault(card.id, Placing(card))
             placing.positions[position] += count

@@ -5,6 +5,7 @@
   const offline = document.getElementById("offline");
   const polls = (element) => element.getAttribute?.("hx-trigger")?.includes("every");
   let opener = null;
+  let pressed = false;
 
   function closeMenus(except) {
     for (const menu of document.querySelectorAll(".dropdown[open]")) {
@@ -60,11 +61,15 @@
     if (opener) document.getElementById(opener)?.focus();
   });
 
+  for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu"]) {
+    document.addEventListener(type, () => (pressed = type === "pointerdown"));
+  }
+
   // A live part stands still while someone is using it, and in a hidden tab.
   function busy(part) {
     const focused = document.activeElement;
     const held = part.contains(focused) && focused.matches(":focus-visible");
-    return part.querySelector(".dropdown[open]") || (held && (!focused.id || focused.matches("input, select, textarea")));
+    return pressed || part.querySelector(".dropdown[open]") || (held && (!focused.id || focused.matches("input, select, textarea")));
   }
 
   document.addEventListener("htmx:beforeRequest", (event) => {

@@ -37,7 +37,9 @@ class Series:
         """Clicks gained (negative: lost) with a 95% range, or None if too little surrounds it."""
         first, last = self._times.searchsorted([start - start % 60, end])
         views, clicks = self._sums[last] - self._sums[first]
-        places = self._free_times.searchsorted([start - REACH, start - start % 60, end, end + REACH])
+        places = self._free_times.searchsorted(
+            [start - REACH, start - start % 60, end, end + REACH]
+        )
         earliest, before, after, latest = places.tolist()
         lead, lag = min(AROUND, before - earliest), min(AROUND, latest - after)
         free = self._free
