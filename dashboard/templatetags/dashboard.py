@@ -8,6 +8,7 @@ from django import template
 from django.conf import settings
 from django.template.context import Context
 from django.templatetags.static import static
+from django.urls import NoReverseMatch
 from django.utils.html import conditional_escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
@@ -25,7 +26,10 @@ for _name in ("clock", "day", "when", "age", "ago", "person"):
 
 @register.simple_tag(takes_context=True)
 def page_url(context: Context, name: str, *args: object) -> str:
-    return pages.url(context["request"].site, name, *args)
+    try:
+        return pages.url(context["request"].site, name, *args)
+    except NoReverseMatch:
+        return "#"
 
 
 @register.simple_tag(takes_context=True)
