@@ -1,3 +1,156 @@
-from django.urls import URLPattern
+"""Headline tests: the list, one test, and what editors do to it."""
 
-urlpatterns: list[URLPattern] = []
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from dashboard.shell.forms import form_page, post_button
+from dashboard.shell.pages import Request, attempt, go, page, url
+from dashboard.shell.tables import Cell, Column, Table
+from dashboard.trials.figures import RANGE_COLUMNS, lift_cells
+from dashboard.trials.forms import VariantsForm
+from experiments.actions import headlines as actions
+from experiments.models import HeadlineTest
+from experiments.reports.headlines import HeadlineReport, VariantReport, headline_reports
+from newsroom.models import Article, Role
+
+Status = HeadlineTest.Status
+PAGE_SIZE = 50
+SUGGESTED = 8
+_TONES: dict[str, str] = {Status.RUNNING: "info", Status.WINNER: "good", Status.RETIRED: "warn"}
+
+
+def _tests(request: Request) -> QuerySet[HeadlineTest]:
+    tests = HeadlineTest.objects.filter(article__site=request.site)
+    return tests.select_related("article__site").defer("article__text")
+
+
+@page("headlines")
+def headlines(request: Request) -> HttpResponse:
+    paging = Paginator(_tests(request), PAGE_SIZE).get_page(request.GET.get("page"))
+    columns = [
+        Column("Story", "title"),
+        Column("State"),
+        Column("Variants", "number", wide_only=True),
+        Column("Views", "number", wide_only=True),
+        Column("Started", "time", wide_only=True),
+    ]
+    rows = [
+        [
+            Cell(report.title, url(request.site, "headline", report.id), report.text),
+            Cell(report.label, badge=_TONES.get(report.status, "plain")),
+            sum(not variant.removed for variant in report.variants),
+            report.views,
+            report.started_at,
+        ]
+        for report in headline_reports(list(paging))
+    ]
+    query = request.GET.get("q", "").strip()
+    articles = Article.objects.filter(site=request.site, withdrawn_at=None).defer("text")
+    articles = articles.filter(title__icontains=query) if query else articles
+    context = {
+        "tests": Table("headline-tests", columns, rows, "Tests", empty="No tests yet."),
+        "paging": paging,
+        "query": query,
+        "articles": articles.exclude(published_at=None).order_by("-published_at")[:SUGGESTED],
+    }
+    return render(request, "dashboard/headlines/list.html", context)
+
+
+def _buttons(request: Request, report: HeadlineReport, variant: VariantReport) -> SafeString:
+    def button(name: str, label: str) -> SafeString:
+        href = url(request.site, name, report.id, variant.number)
+        return post_button(request, href, label, variant.title)
+
+    keep = button("headline_keep", "Use this") if report.kept != variant.number else ""
+    removable = variant.number and report.status == Status.RUNNING
+    return format_html("{} {}", button("headline_remove", "Remove") if removable else "", keep)
+
+
+def _variants(request: Request, report: HeadlineReport, changeable: bool) -> Table:
+    columns = [
+        Column("Headline", "title"),
+        Column("Shown now", "share"),
+        Column("Views", "number", wide_only=True),
+        Column("Clicks", "number", wide_only=True),
+        Column("Chance of being best", "percent", wide_only=True),
+        Column("Against the original", "change"),
+        *RANGE_COLUMNS,
+        Column("", "actions"),
+    ]
+    rows = []
+    for v in report.variants:
+        notes = [f"Variant {v.number}" if v.number else "The original"]
+        notes += [f"image {v.image_url}"] * (v.image_url != report.variants[0].image_url)
+        notes += ["removed"] * v.removed
+        rows.append(
+            [
+                Cell(v.title, note=", ".join(notes)),
+                v.share,
+                v.views,
+                v.clicks,
+                v.chance_best,
+                *lift_cells(v.lift, v.low, v.high),
+                _buttons(request, report, v) if changeable and not v.removed else "",
+            ]
+        )
+    note = (
+        "Traffic shifts as the test learns while the story fades, so clicks per view would "
+        "mislead: the comparison allows for that. A known reader counts once."
+    )
+    return Table("variants", columns, rows, "Variants", note)
+
+
+@page("headlines")
+def headline(request: Request, pk: int) -> HttpResponse:
+    test = get_object_or_404(_tests(request), pk=pk)
+    (report,) = headline_reports([test])
+    changeable = request.may_edit and not actions.why_final(test)
+    context = {
+        "test": test,
+        "report": report,
+        "tone": _TONES.get(report.status, "plain"),
+        "variants": _variants(request, report, changeable),
+    }
+    return render(request, "dashboard/headlines/test.html", context)
+
+
+@page("headlines", role=Role.EDITOR)
+def new(request: Request, pk: int) -> HttpResponse:
+    article = get_object_or_404(Article, site=request.site, pk=pk)
+    form = VariantsForm(request.POST or None)
+    joining = article.headline_tests.filter(HeadlineTest.UNCORRECTED, ended_at=None).exists()
+    if joining:
+        del form.fields["hours"]
+    if form.is_valid():
+        with attempt(form):
+            hours = form.cleaned_data.get("hours", actions.HOURS)
+            test = actions.add_variants(request.actor, article, form.variants(), hours)
+            return go(request, "headline", test.pk)
+    title, submit = ("Add variants", "Add") if joining else ("Test headlines", "Start the test")
+    return form_page(request, title, form, submit, lead=f"The original: “{article}”")
+
+
+@page("headlines", get=False)
+def keep(request: Request, pk: int, number: int) -> HttpResponse:
+    actions.stop_test(request.actor, get_object_or_404(_tests(request), pk=pk), number)
+    return go(request, "headline", pk)
+
+
+@page("headlines", get=False)
+def remove(request: Request, pk: int, number: int) -> HttpResponse:
+    actions.remove_variant(request.actor, get_object_or_404(_tests(request), pk=pk), number)
+    return go(request, "headline", pk)
+
+
+urlpatterns = [
+    path("headlines/", headlines, name="headlines"),
+    path("headlines/new/<int:pk>/", new, name="headline_new"),
+    path("headlines/<int:pk>/", headline, name="headline"),
+    path("headlines/<int:pk>/keep/<int:number>/", keep, name="headline_keep"),
+    path("headlines/<int:pk>/remove/<int:number>/", remove, name="headline_remove"),
+]

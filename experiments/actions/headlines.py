@@ -110,17 +110,24 @@ def remove_variant(actor: Actor, test: HeadlineTest, number: int) -> None:
         record(actor, test.article.site, "remove_variant", summary, test=test.pk)
 
 
+def why_final(test: HeadlineTest) -> str:
+    """Why none of its variants can be chosen any more; empty while one can."""
+    if test.corrected or test.status == Status.RETIRED:
+        return "The article was corrected, so these variants are retired."
+    if test.article.headline_tests.first() != test:
+        return "The article has a newer test."
+    if test.ended_at and test.ended_at < timezone.now() - KEEP_WINNER:
+        return f"This test ended over {KEEP_WINNER.days} days ago."
+    return ""
+
+
 def stop_test(actor: Actor, test: HeadlineTest, keep: int = 0) -> None:
     """End a test, or overrule how it ended: readers get variant `keep`, by default the original."""
     with changing(actor, test.article.site):
         test.refresh_from_db()
         variant = _variant(test, keep, "keep")
-        if test.corrected or test.status == Status.RETIRED:
-            raise Conflict({"status": "The article was corrected, so these variants are retired."})
-        if test.article.headline_tests.first() != test:
-            raise Conflict({"status": "The article has a newer test."})
-        if test.ended_at and test.ended_at < timezone.now() - KEEP_WINNER:
-            raise Conflict({"status": f"This test ended over {KEEP_WINNER.days} days ago."})
+        if why := why_final(test):
+            raise Conflict({"status": why})
         rounds.end(test, Status.STOPPED, timezone.now(), variant)
         summary = f"Stopped the test of “{test}” and kept {str(variant).lower()}"
         record(actor, test.article.site, "stop_headline_test", summary, test=test.pk)

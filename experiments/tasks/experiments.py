@@ -32,7 +32,7 @@ def judge_experiments() -> None:
         announce_verdicts(experiment)
 
 
-@app.task(expires=3600, queue="slow")
+@app.task(expires=3600, slow=True)
 def expire_reader_totals() -> None:
     expire_readers(int(time.time()) - settings.RETENTION_DAYS * 86400)
 

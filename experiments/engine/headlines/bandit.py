@@ -14,13 +14,16 @@ from experiments.engine.stats.sequence import ALPHA, divide
 RUNNING, WINNER, NO_DIFFERENCE = "running", "winner", "no_difference"
 SURE = 0.95  # a winner's chance of being the best
 MARGIN = 0.05  # variants this close are not really different
+ENOUGH = -math.log(ALPHA)  # log evidence that the variants differ
+# The last look is a single one, and may spend the error that the earlier looks leave unused.
+ENOUGH_AT_LAST = math.log(4)
 DRAWS = 400
 # Chosen on the training half of benchmarks/headlines.py.
 OPTIMISM = 1.15
 JITTER = 0.2  # spreads a round over variants whose indices are close
 LEADER_SHARE = 0.3  # so that a challenger is always shown beside the leader
-PROOF_SHARE = 0.03  # goes to variants this far behind a leader with this chance:
-PROOF_GAP, PROOF_FROM = 0.3, 0.9
+PROOF_FROM, PROOF_GAP = 0.9, 0.3  # the leader's chance, and a witness's log distance behind it
+PROOF_SHARES, PROOF_HASTE = (0.02, 0.15), 3.0
 
 
 class Standing(NamedTuple):
@@ -75,23 +78,21 @@ class HeadlineBandit:
 
         last = views_to_come <= 0
         beats_original = lift[rows, 0, leader] > 0
-        differ = np.zeros(tests, dtype=bool)
+        evidence = np.zeros(tests)
         if (asked := (sure >= PROOF_FROM) | beats_original).any():
             counts = (np.stack(rounds, 1)[asked] for rounds in (self._views, self._clicks))
-            differ[asked] = log_evidence(*counts) >= -math.log(ALPHA)
+            evidence[asked] = log_evidence(*counts)
         # Two good variants may tie to the end, which is no reason to go back to a poor original.
-        won = differ & ((sure >= SURE) | (last & beats_original))
+        won = (evidence >= (ENOUGH_AT_LAST if last else ENOUGH)) & (
+            (sure >= SURE) | (last & beats_original)
+        )
         close = (np.ptp(draws, axis=2) < math.log1p(MARGIN)).mean(1) >= SURE
         outcome = np.select([won, close | last], [WINNER, NO_DIFFERENCE], RUNNING)
         kept = np.where(won, leader, 0)
 
         shares = _explore(mean, covariance, views_to_come, noise)
         shares += LEADER_SHARE * (only_leader - shares)
-        # A bandit left to itself starves the losers before they are shown to be losers.
-        # Proof is cheapest from those furthest behind, and not worth its cost from close ones.
-        behind = mean.max(1, keepdims=True) - mean
-        witnesses = behind**4 * (behind > PROOF_GAP) * (asked & ~differ)[:, None]
-        proof = PROOF_SHARE * divide(witnesses, witnesses.sum(1, keepdims=True))
+        proof = _proof(mean, np.where(asked, ENOUGH - evidence, 0.0), views_to_come)
         shares = shares * (1 - proof.sum(1, keepdims=True)) + proof
         shares = np.where((outcome == RUNNING)[:, None], shares, np.eye(variants)[kept])
 
@@ -104,6 +105,22 @@ def _explore(mean: Floats, covariance: Floats, views_to_come: float, noise: Floa
     stake = max(views_to_come, 0) * np.exp(mean) * variance / mean.shape[1]
     bonus = OPTIMISM * np.sqrt(np.log1p(stake**2) / 2)
     return _wins(mean[:, None] + np.sqrt(variance)[:, None] * (bonus[:, None] + JITTER * noise))
+
+
+def _proof(mean: Floats, missing: Floats, views_to_come: float) -> Floats:
+    """Shares for the losers, whom a bandit starves before they are shown to be losers.
+
+    Proof is cheapest from those furthest behind. It is not worth its cost from close ones, nor
+    where the traffic will run out first.
+    """
+    behind = mean.max(1, keepdims=True) - mean
+    witnesses = behind**4 * (behind > PROOF_GAP)
+    witnesses = divide(witnesses, witnesses.sum(1, keepdims=True))
+    to_be_had = views_to_come * (witnesses * np.exp(mean) * behind**2 / 2).sum(1)
+    needed = divide(missing + 1, to_be_had)
+    least, most = PROOF_SHARES
+    share = np.clip(PROOF_HASTE * needed, least, most) * (missing > 0) * (needed < most)
+    return share[:, None] * witnesses
 
 
 def _wins(draws: Floats) -> Floats:
