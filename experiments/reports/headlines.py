@@ -106,11 +106,12 @@ def _words(status: str, variants: list[Variant], kept: Variant) -> str:
     if status == Status.WINNER:
         gain = f", and did about {kept.lift:.0%} better than the original" if kept.lift else ""
         return f"{kept} won{gain}."
-    if status == Status.NO_DIFFERENCE:
-        return (
-            "No real difference: none was shown to be better than the rest, so the original stays."
-        )
     leader = max(variants, key=lambda variant: variant.chance_best or 0)
+    if status == Status.NO_DIFFERENCE:
+        text = "No real difference was shown, so the original stays."
+        if leader.number and (leader.chance_best or 0) >= 0.9:
+            text += f" {leader} was ahead, but there were too few clicks to be sure."
+        return text
     if (leader.chance_best or 0) < 0.7:
         return "No variant stands out yet."
     return f"{leader} is ahead, but has not won yet."

@@ -15,8 +15,6 @@ RUNNING, WINNER, NO_DIFFERENCE = "running", "winner", "no_difference"
 SURE = 0.95  # a winner's chance of being the best
 MARGIN = 0.05  # variants this close are not really different
 ENOUGH = -math.log(ALPHA)  # log evidence that the variants differ
-# The last look is a single one, and may spend the error that the earlier looks leave unused.
-ENOUGH_AT_LAST = math.log(4)
 DRAWS = 400
 # Chosen on the training half of benchmarks/headlines.py.
 OPTIMISM = 1.15
@@ -83,9 +81,7 @@ class HeadlineBandit:
             counts = (np.stack(rounds, 1)[asked] for rounds in (self._views, self._clicks))
             evidence[asked] = log_evidence(*counts)
         # Two good variants may tie to the end, which is no reason to go back to a poor original.
-        won = (evidence >= (ENOUGH_AT_LAST if last else ENOUGH)) & (
-            (sure >= SURE) | (last & beats_original)
-        )
+        won = (evidence >= ENOUGH) & ((sure >= SURE) | (last & beats_original))
         close = (np.ptp(draws, axis=2) < math.log1p(MARGIN)).mean(1) >= SURE
         outcome = np.select([won, close | last], [WINNER, NO_DIFFERENCE], RUNNING)
         kept = np.where(won, leader, 0)
