@@ -19,7 +19,7 @@ from newsroom.models import Article, Pin, Site, Slot
 
 # These offer their own cards. Any other slot is filled from its pool, through a template.
 CARD_SLOTS = ("top", "more")
-RECENT = 120
+RECENT, LATEST = 120, 6
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,13 @@ class Story:
     @classmethod
     def of(cls, article: Article) -> "Story":
         standfirst, *paragraphs = article.text.split("\n\n")
+        age = timesince(article.published_at, depth=1) if article.published_at else ""
         return cls(
             id=article.cms_id,
             title=article.title,
             url=reverse("newspaper:article", args=[article.cms_id]),
             section=article.section,
-            age=f"{timesince(article.published_at, depth=1)} ago" if article.published_at else "",
+            age="Just now" if age.startswith("0") else age and f"{age} ago",
             standfirst=standfirst,
             paragraphs=paragraphs,
         )
@@ -89,7 +90,7 @@ def front(request: HttpRequest) -> HttpResponse:
         blocks[slot.name] = {"slot": slot, "cards": cards, "standing": cards[: slot.size]}
     recent = _newest(_readable(site), RECENT)
     desks: dict[str, list[Story]] = {}
-    for story in recent[8:]:
+    for story in recent[LATEST:]:
         desks.setdefault(story.section, []).append(story)
     return _render(
         request,
@@ -97,7 +98,7 @@ def front(request: HttpRequest) -> HttpResponse:
         "front",
         **{name: blocks.pop(name, None) for name in CARD_SLOTS},
         columns=blocks.values(),
-        latest=recent[:8],
+        latest=recent[:LATEST],
         desks=sorted(desks.items()),
     )
 

@@ -19,6 +19,8 @@ class ReaderExport(serializers.Serializer):
     history = serializers.ListField(child=serializers.DictField(), help_text="Articles read.")
     attributes = serializers.DictField()
     segments = serializers.DictField(child=serializers.IntegerField())
+    experiment_totals = serializers.ListField(child=serializers.DictField())
+    headline_tests = serializers.ListField(child=serializers.CharField())
 
 
 @extend_schema(tags=["privacy"])

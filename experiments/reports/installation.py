@@ -80,7 +80,7 @@ def _origin(site: Site, tallies: Tallies) -> Check:
             *about,
             "warn" if arriving else "bad",
             f"Pages on {', '.join(refused)} were refused.",
-            "Allow an origin only if it is yours. Translation services and copies show up here too.",
+            "Allow an origin only if it is yours. Translations and copies show up here too.",
             list(filter(_could_be_origin, refused)),
         )
     if not site.origins:
@@ -96,13 +96,14 @@ def _slots(site: Site, tallies: Tallies) -> Check:
     known = set(site.slots.values_list("name", flat=True))
     asked = [name for name, _ in tallies["unknown_slot"].most_common()]
     if missing := [name for name in asked if name not in known][:_LISTED]:
+        possible = list(filter(_could_be_slot, missing))
         return Check(
             *about,
             "warn" if tallies["pick"] else "bad",
             f"Pages ask for slots that do not exist: {', '.join(missing)}.",
-            "They keep the editors' order until you create them. A name has only letters, "
-            "digits, dots, hyphens and underscores.",
-            list(filter(_could_be_slot, missing)),
+            "They keep the editors' order until you create them."
+            + ("" if possible == missing else f" Some need renaming. {validate_slot_name.message}"),
+            possible,
         )
     if used := sorted(known.intersection([*asked, *tallies["pick"]])):
         return Check(*about, "good", f"Pages ask for {', '.join(used)}.")
@@ -201,16 +202,15 @@ def _troubles(site: Site, tallies: Tallies, since: int) -> Iterator[Check]:
         why = "; ".join(f"{_REFUSALS[why]} ({count:,})" for why, count in refused.most_common())
         advice = "Open a page with #abovefold-debug to see which."
         yield Check("refusals", "Requests refused", "warn", f"Refused because {why}.", advice)
-    if forwarded := tallies["untrusted_proxy"].total():
-        if forwarded > 0.2 * (events + tallies["pick"].total()) / max(len(tallies["pick"]), 1):
-            yield Check(
-                "proxy",
-                "Readers' addresses",
-                "warn",
-                f"{_some(forwarded, 'request')} came through a proxy that Abovefold does not know.",
-                "Add it to ABOVEFOLD_TRUSTED_PROXIES, or all readers share one address and its "
-                "limits.",
-            )
+    # A few readers sit behind proxies of their own.
+    if (forwarded := tallies["untrusted_proxy"].total()) > 0.1 * events:
+        yield Check(
+            "proxy",
+            "Readers' addresses",
+            "warn",
+            f"{_some(forwarded, 'request')} came through a proxy that Abovefold does not know.",
+            "Add it to ABOVEFOLD_TRUSTED_PROXIES, or all readers share one address and its limits.",
+        )
     if (muted := tallies["muted"].total()) > 0.2 * events:
         yield Check(
             "muted",
@@ -224,9 +224,8 @@ def _troubles(site: Site, tallies: Tallies, since: int) -> Iterator[Check]:
     unknown = seen.exclude(cms_id__in=Article.objects.filter(site=site).values("cms_id"))
     if count := unknown.count():
         examples = ", ".join(unknown.values_list("cms_id", flat=True)[:3])
-        over = " There are too many: new ones are not learned from." * bool(
-            tallies["unknown_over_cap"]
-        )
+        capped = tallies["unknown_over_cap"]
+        over = " There are too many: new ones are not learned from." if capped else ""
         yield Check(
             "catalogue",
             "Ids in the catalogue",

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from experiments.events.state import State
 from experiments.models import Bucket, Pick
+from experiments.reports import trial_readers
 from experiments.segments import readers as segments
 from experiments.serving.served import Device, Served
 from newsroom.models import Site
@@ -48,4 +49,5 @@ def export_reader(site: Site, reader_id: str) -> dict[str, Any]:
     return {
         "picks": [_describe(pick, slots, buckets) for pick in picks],
         **segments.export_reader(site, reader),
+        **trial_readers.export_reader(site, reader),
     }

@@ -5,6 +5,7 @@ import pytest
 from tests.browser.publisher import IDS, PICKED, order, settled, slot
 from tests.support.api import eventually
 
+STAY = 'addEventListener("click", event => event.preventDefault())'
 GAP = '<div class="gap"></div>'
 
 
@@ -61,6 +62,20 @@ def test_a_click_survives_the_navigation(paper, new_page, how):
     assert {headers["Content-Type"] for headers in posts} == {"text/plain;charset=UTF-8"}
 
 
+def test_a_click_counts_on_any_link_to_the_article_but_not_on_a_byline(paper, page):
+    body = """<div id="top" data-abovefold-slot="top">
+        <div data-abovefold-article=" a5 "><a href="/people/7">A very long byline</a>
+          <h2><a href="/story/5?from=title">Five</a></h2><a href="/story/5?from=foot">More</a></div>
+        <div data-abovefold-article="a4"><h2>Four</h2><a href="/story/4">Overlay</a></div></div>
+        <svg><a href="/map"><text y="20">Map</text></a></svg>"""
+    page.goto(paper.publish(body, script=STAY))
+    settled(page)
+    for text in ("Map", "byline", "More", "Overlay"):
+        page.click(f"text={text}")
+    eventually(lambda: "a4" in paper.relay.sent("click") and "a5" in paper.relay.sent("click"))
+    assert len(paper.relay.sent("click")) == 2
+
+
 def test_a_browser_without_keepalive_sends_beacons(paper, page):
     page.goto(paper.publish(slot("top", IDS), script="delete Request.prototype.keepalive"))
     settled(page)
@@ -99,8 +114,7 @@ def test_other_article_links_are_outside_clicks(paper, page, options, expected):
         '<a href="/story/9?from=home">Other</a> <a href="/about">About</a>'
         '<nav><a href="/sport">Sport</a></nav> <a href="https://example.com/">Away</a>'
     )
-    stay = 'addEventListener("click", event => event.preventDefault())'
-    page.goto(paper.publish(body, options=options, script=stay))
+    page.goto(paper.publish(body, options=options, script=STAY))
     settled(page)
     page.click("text=Story 5", button="right")
     for text in ("Talk", "Sport", "Away", "About", "Other", "Story 1"):
@@ -235,6 +249,8 @@ def test_the_debug_panel_explains_the_page_and_can_leave_a_browser_out(paper, ne
     ):
         panel.get_by_text(text).wait_for()
 
+    panel.get_by_text("Close").click()
+    page.evaluate("abovefold.push(['debug'])")
     panel.get_by_label("I am staff").check()
     page.click("#top a")
     page.wait_for_url("**/story/*")

@@ -47,7 +47,9 @@ def edge(playwright, tmp_path_factory):
         pytest.skip("nginx is not installed")
     folder, port = tmp_path_factory.mktemp("nginx"), free_port()
     front = f"http://127.0.0.1:{port}"
-    server = Server(tmp_path_factory.mktemp("data"), 1, [front], ABOVEFOLD_TRUSTED_PROXIES="127.0.0.1")
+    server = Server(
+        tmp_path_factory.mktemp("data"), 1, [front], ABOVEFOLD_TRUSTED_PROXIES="127.0.0.1"
+    )
     with server, closing(Publisher()) as publisher:
         publisher.front, publisher.api, publisher.key = front, server, server.public_key
         guide = re.search("```nginx(.*?)```", GUIDE.read_text(), re.DOTALL)[1]
@@ -72,7 +74,9 @@ def publish(edge, name, prefix):
 
 def add_slot(edge, name):
     edge.api.put_slot(name, policy="latest", holdout=0)
-    eventually(lambda: edge.api.pick(name, candidates="a1,a0")["articles"][0]["title"] == "Story a0")
+    eventually(
+        lambda: edge.api.pick(name, candidates="a1,a0")["articles"][0]["title"] == "Story a0"
+    )
 
 
 def open_checks(edge, page):

@@ -17,7 +17,8 @@ from tests.support.api import eventually
 HELPERS = """
 const tell = (what) => fetch("/told/" + what);
 const when = async (cue) => {
-  while (await (await fetch("/cue/" + cue)).text() != "go") await new Promise(r => setTimeout(r, 50));
+  while (await (await fetch("/cue/" + cue)).text() != "go")
+    await new Promise(r => setTimeout(r, 50));
 };
 const order = () => [...document.querySelectorAll("li")].map(li => li.dataset.abovefoldArticle);
 """

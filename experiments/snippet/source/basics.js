@@ -31,7 +31,7 @@ const _now = () => performance.now();
 const _all = (root, _selector) => [...root.querySelectorAll(_selector)];
 const _one = (root, _selector) => root.querySelector(_selector);
 const _attribute = (_element, name) => _element?.getAttribute(_PREFIX + name);
-const _idOf = (_card) => _attribute(_card, "article");
+const _idOf = (_card) => _attribute(_card, "article").trim();
 const _textLength = (_element) => _element.textContent.trim().length;
 const _shown = () => !document.hidden && !document.prerendering;
 const _on = (types, listener) =>

@@ -10,7 +10,6 @@ const _headline = (_card) => {
   const _element = _one(_card, `[${_PREFIX}title]`) || _one(_card, "h1,h2,h3,h4,h5,h6") || _card;
   return _longestLink(_element) || _element;
 };
-const _mainLink = (_card) => _headline(_card).closest("a") || _longestLink(_card);
 
 const _write = (_card, article, _withImage) => {
   const _element = _headline(_card);

@@ -40,13 +40,14 @@ const _track = ({ _element }, { token, ref, articles }) => {
   });
 };
 
-const _page = (_link) => _link?.href.split("#")[0];
+const _page = (_link) => `${_link.href}`.split("#")[0];
 
 _on("click auxclick", ({ target, button }) => {
   const _link = target.closest?.("a[href]");
   if (!_link || button > 1 || !_counting()) return;
   const _card = _link.closest(_CARD);
-  const _toArticle = _card && _page(_link) == _page(_mainLink(_card));
+  // Bylines and section labels lead elsewhere. If the headline is no link, any link will do.
+  const _toArticle = _card && _link.pathname == (_headline(_card).closest("a") || _link).pathname;
   const _pick = _toArticle && _picked.get(_card);
   const _ours = `.${_link.hostname}`.endsWith(`.${location.hostname.replace(/^www\./, "")}`);
   _flush();

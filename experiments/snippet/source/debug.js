@@ -29,7 +29,7 @@ const slotLines = (slot) => {
   const kept = history.state?.abovefold;
   const reply = kept?.slots[name] ? kept : replies.pop();
   const pick = reply?.slots[name];
-  const lines = [heading(`Slot ${name}: ${cards} cards`)];
+  const lines = [heading(`Slot ${name}: ${cards} ${cards == 1 ? "card" : "cards"}`)];
   const fine = state == "picked" || state == "served";
   lines.push(
     (fine ? line : warning)(STATES[state] || "waiting, or it has no cards and no template"),
@@ -130,9 +130,15 @@ const draw = () => {
   // Redrawing an unchanged report would clear the text that someone is selecting.
   if (fresh.textContent != report.textContent) report.replaceChildren(fresh);
 };
-const timer = setInterval(draw, 250);
+let timer;
 close.onclick = () => {
   clearInterval(timer);
   panel.remove();
 };
-draw();
+// A browser runs a module only once, so later calls come straight here.
+window.abovefold.debug = () => {
+  clearInterval(timer);
+  timer = setInterval(draw, 250);
+  draw();
+};
+window.abovefold.debug();

@@ -27,7 +27,7 @@ const _settle = ({ _element }, state) => {
 const _refresh = () => {
   // The first time, slots have been in sight since the first paint; later, since this call.
   const _called = _started && _now();
-  _beginReading();
+  if (_started) _beginReading();
   const _saved = _back && history.state?.abovefold;
   _started = true;
   _back = false;
@@ -73,11 +73,11 @@ const _refresh = () => {
     const state = history.state ?? {};
     if (state.constructor == Object) {
       const slots = { ...(_called && state.abovefold?.slots), ...reply.slots };
-      const abovefold = { time: Date.now(), page: _reading.page, ...reply, slots };
+      const abovefold = { time: Date.now(), page: _page(location), ...reply, slots };
       _attempt(() => history.replaceState({ ...state, abovefold }, ""));
     }
   };
-  if (_saved?.page == _reading.page && _saved.time > Date.now() - 1800000) {
+  if (_saved?.page == _page(location) && _saved.time > Date.now() - 1800000) {
     _finish(_saved);
     return _recheck();
   }
