@@ -41,6 +41,11 @@ class Selection:
             raise ValidationError({"cutoffs": "Give up to 20 distances from 0 to 1."})
 
 
+def last_selection(site: Site) -> Selection:
+    last = ClickClustering.objects.filter(site=site).values_list("result", flat=True).first() or {}
+    return Selection(**{name: last[name] for name in (*RANGES, "cutoffs") if name in last})
+
+
 def _sample(site: Site, selection: Selection) -> dict[int, set[str]]:
     """Topics by reader. Hashes are random, so the first readers by hash are a fair sample."""
     articles = Article.objects.filter(site=site).exclude(topic=None)
@@ -105,14 +110,8 @@ def _analyse(site: Site, selection: Selection) -> dict[str, Any]:
 
 
 def cluster_click_histories(site: Site, selection: Selection | None = None) -> dict[str, Any]:
-    """Without a selection, the last one is repeated."""
-    if selection is None:
-        last = (
-            ClickClustering.objects.filter(site=site).values_list("result", flat=True).first() or {}
-        )
-        selection = Selection(**{name: last[name] for name in (*RANGES, "cutoffs") if name in last})
     try:
-        result = _analyse(site, selection)
+        result = _analyse(site, selection or last_selection(site))
     except TooLittleData as error:
         ClickClustering.objects.update_or_create(site=site, defaults={"problem": str(error)})
         raise

@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from experiments.models import Bucket, Segment, Segmentation
 from experiments.serving.pages import GENERAL
 from newsroom import limits
-from newsroom.models import Site, Slot
+from newsroom.models import Article, Site, Slot
 from newsroom.validators import validate_id
 
 NO_HISTORY = "New and anonymous readers"
@@ -29,6 +29,15 @@ def check_choice(site: Site, key: str) -> None:
         check_key(key)
     if key.startswith("rules:") and not Segmentation.objects.filter(site=site, key=key).exists():
         raise ValidationError({"segmentation": f"Define the rules of {key!r} first."})
+
+
+def choices(site: Site) -> list[tuple[str, str]]:
+    """Keys and labels for a form: what exists, and what would train by itself."""
+    recent = Article.objects.filter(site=site).order_by("-pk").values_list("section", flat=True)
+    sections = sorted(set(recent[:2_000]) - {""})
+    existing = Segmentation.objects.filter(site=site).values_list("key", flat=True)
+    keys = dict.fromkeys([GENERAL, "hot", *existing, *(f"section:{name}" for name in sections)])
+    return [("", "No segments"), *((key, str(Segmentation(key=key))) for key in keys)]
 
 
 def keys_in_use(site: Site) -> set[str]:

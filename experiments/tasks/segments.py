@@ -15,12 +15,12 @@ from newsroom.celery import app
 from newsroom.models import Site
 
 
-@app.task(queue="slow", expires=600)
+@app.task(slow=True, expires=600)
 def train_due() -> None:
     schedule.train_due()
 
 
-@app.task(queue="slow")
+@app.task(slow=True)
 def measure_perplexity(segmentation_id: int) -> None:
     from experiments.segments import training
 
@@ -29,21 +29,21 @@ def measure_perplexity(segmentation_id: int) -> None:
             training.measure_perplexity(segmentation)
 
 
-@app.task(queue="slow")
+@app.task(slow=True)
 def cluster_clicks(site_id: int, selection: dict[str, Any] | None = None) -> None:
     for site in Site.objects.filter(pk=site_id):
         with suppress(TooLittleData):
             cluster_click_histories(site, Selection(**selection) if selection else None)
 
 
-@app.task(queue="slow")
+@app.task(slow=True)
 def tend_histories() -> None:
     for site in Site.objects.all():
         expire_readers(site)
         cluster_clicks.delay(site.pk)
 
 
-@app.task(queue="slow", expires=3600)
+@app.task(slow=True, expires=3600)
 def find_insights() -> None:
     for site in Site.objects.all():
         catch_up(site)

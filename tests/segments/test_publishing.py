@@ -123,7 +123,7 @@ def test_the_task_trains_what_slots_name_once_a_night(node, trained):
     with time_machine.travel(night + timedelta(hours=23)):
         assert versions() == first
     assert Segment.objects.filter(segmentation__key="general", retired_at=None).count() == 4
-    assert {tasks.app.tasks[name].queue for name in tasks.SCHEDULE} == {"slow"}
+    assert all(tasks.app.tasks[name].slow for name in tasks.SCHEDULE)
 
 
 def test_a_site_without_readers_is_told_why(node):
