@@ -94,8 +94,7 @@ def compile_edition(site: Site) -> Edition:
         slot = phase.slot
         sections = frozenset(slot.sections)
         if sections not in shortlists:
-            # As typed too, because SQLite lowers only ASCII letters.
-            spellings = {s for name in sections for s in (name.lower(), _ascii_lower(name))}
+            spellings = {spelling for name in sections for spelling in _lowered(name)}
             chosen = servable.alias(lowered=Lower("section")).filter(lowered__in=spellings)
             own = _newest(chosen, now, LATEST_OF_SECTIONS)
             shortlists[sections] = list(own)
@@ -142,8 +141,10 @@ def compile_edition(site: Site) -> Edition:
     )
 
 
-def _ascii_lower(text: str) -> str:
-    return text.encode().lower().decode()
+def _lowered(name: str) -> set[str]:
+    """What the database may lower a name's usual spellings to: SQLite lowers only ASCII."""
+    usual = (name, name.lower(), name.title(), name.upper())
+    return {spelling.encode().lower().decode() for spelling in usual}
 
 
 def _promotes(rule: Rule, slot: Slot) -> str:

@@ -94,7 +94,11 @@ class Learner:
     def save(self, now: float) -> None:
         self.saved_at = now
         saved = Checkpoint(
-            self.bucket.id, self.lesson, self.slot.goal, zlib.compress(self._dump(), 1), int(now)
+            bucket_id=self.bucket.id,
+            lesson=self.lesson,
+            goal=self.slot.goal,
+            state=zlib.compress(self._dump(), 1),
+            time=int(now),
         )
         try:
             saved.save()

@@ -3,6 +3,8 @@
 import logging
 import secrets
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from django.db import DatabaseError, InterfaceError
@@ -22,6 +24,17 @@ from newsroom.models import Site
 RECOMPILE_SECONDS = 30  # even without a change, for old articles that pages have begun to offer
 
 log = logging.getLogger(__name__)
+
+
+@contextmanager
+def _contained(outcome: str) -> Iterator[None]:
+    """A fault in learning must not hold up a takedown."""
+    try:
+        yield
+    except (DatabaseError, InterfaceError):
+        raise
+    except Exception:
+        log.exception(outcome)
 
 
 @dataclass
@@ -56,7 +69,9 @@ class Publisher:
             self._school, self._sites = School(self._memory), {}
         self._last_step = now
         changed = self._renew_editions(revisions, now)
-        lessons = self._school.learn(now)
+        lessons = 0
+        with _contained("A lesson was not learned"):
+            lessons = self._school.learn(now)
         self._taught |= lessons > 0
         waited = abs(now - self._published_at)
         if force or changed or waited >= (self._pace if self._taught else 1):
@@ -84,7 +99,8 @@ class Publisher:
             if old and edition == old.edition:
                 old.revision, old.compiled_at = site.revision, now
                 continue
-            self._school.enrol(pk, edition, now)
+            with _contained(f"Site {pk} keeps its last learners"):
+                self._school.enrol(pk, edition, now)
             files.write(files.edition_name(pk), edition)
             stamp = secrets.randbits(63)
             frame = replace(old.frame, edition=stamp) if old else Frame(stamp)
@@ -96,7 +112,7 @@ class Publisher:
         started = time.process_time()
         lasts = self._pace if self._taught else 1
         for pk, site in self._sites.items():
-            try:
+            with _contained(f"Site {pk} keeps its last frame"):
                 site.frame = Frame(
                     edition=site.frame.edition,
                     beliefs=self._school.beliefs(pk, now, lasts),
@@ -104,10 +120,6 @@ class Publisher:
                     segment_tables=node_tables(pk),
                     owed=self._owed(site, now, force),
                 )
-            except (DatabaseError, InterfaceError):
-                raise
-            except Exception:  # a fault in learning must not hold up a takedown
-                log.exception("Site %s keeps its last frame", pk)
         files.write(files.FRAMES, (now, {pk: site.frame for pk, site in self._sites.items()}))
         self._published_at, self._taught = now, False
         # Up to four times a second while there is news, within a twentieth of a core.

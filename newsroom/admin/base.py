@@ -16,7 +16,7 @@ from newsroom.models import Role, Site, Slot
 
 
 def sites_of(request: HttpRequest, role: Role = Role.VIEWER) -> QuerySet[Site]:
-    return Site.open_to(request.user, role)  # type: ignore[arg-type]
+    return Site.open_to(request.user, role)
 
 
 class ActionForm(forms.ModelForm):

@@ -74,7 +74,7 @@ def test_sections_and_age_narrow_the_pool(node):
     node.put_article("old", section="sport", published_at=later(hours=-3))
     node.put_article("other", section="culture")
     node.put_article("umlaut", section="Österreich")
-    node.put_slot(policy="random", sections=["sport", "Österreich"], max_age_hours=2)
+    node.put_slot(policy="random", sections=["sport", "österreich"], max_age_hours=2)
     node.sync()
     assert ever_shown(node) == {"new", "umlaut"}
 
