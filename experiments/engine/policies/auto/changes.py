@@ -13,6 +13,7 @@ DRIFT = 0.02**2 / HOUR  # the variance that a log rate gains in a second
 OLD = 48 * HOUR
 OLD_MEMORY = 96 * HOUR
 RECENT_CLICKS = 40.0
+RECENT_MEMORY = HOUR / 3  # short, so that ageing is no surprise
 SURPRISE = 3.5  # standard deviations, about five once the window's soft edge is allowed for
 LEAST_CHANGE = 0.3
 KEPT_CLICKS = 2.0
@@ -31,18 +32,22 @@ def forget(table: Table, priors: Priors, elapsed: float, now: float) -> None:
     table.timing += before * lasting[:, None] - fit_lives(table, priors, rows, None).evidence
     table.timing -= table.timing.max(axis=1, keepdims=True)
     table.position_views *= keep[:, None]
-    for counts in (table.recent_clicks, table.recent_exposure):
-        counts *= math.exp(-elapsed / HOUR)
     for counts in (table.segment_clicks, table.segment_exposure):
         counts *= lasting[:, None]
     table.read_clicks *= lasting
     table.reading *= lasting
 
 
+def let_pass(table: Table, elapsed: float) -> None:
+    keep = math.exp(-elapsed / RECENT_MEMORY)
+    table.recent_clicks *= keep
+    table.recent_exposure *= keep
+
+
 def notice(table: Table, rows: Rows, now: float) -> bool:
     """Start afresh on stories whose latest clicks belie their estimate. True if there were any."""
     clicks, rate = table.recent_clicks[rows], table.rate[rows]
-    exposure = table.recent_exposure[rows] / table.curve[rows]
+    exposure = table.recent_exposure[rows]
     waiting = rate * table.open_exposure[rows].sum(axis=1)
     expected = np.maximum(rate * exposure - waiting, 0.0)
     keep = np.minimum((RECENT_CLICKS + 5 * waiting) / (np.maximum(clicks, expected) + 1e-9), 1.0)
@@ -58,6 +63,7 @@ def notice(table: Table, rows: Rows, now: float) -> bool:
     if (changed & (clicks < expected / 2)).any():
         # A collapse may well be the page's, not the story's: the others deserve a second look.
         _loosen(table, np.arange(len(table)), table.rate, KEPT_CLICKS, now)
+    exposure = np.maximum(exposure, table.open_exposure[rows].sum(axis=1))
     table.restart(rows[changed], clicks[changed], exposure[changed], now)
     return bool(changed.any())
 

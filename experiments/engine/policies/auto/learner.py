@@ -124,6 +124,7 @@ class Auto:
             return self._now
         self._now = now
         self._traffic.advance(elapsed)
+        changes.let_pass(table, elapsed)
         self._delays.add(elapsed, (0, 0, 0), (0, 0, 0))
         if self._waiting:
             due = ripen(table.open_exposure, elapsed, self._click_lag)
@@ -170,7 +171,7 @@ class Auto:
         np.add.at(table.segment_clicks, (rows, columns), clicks)
         np.add.at(table.clicks, rows, clicks)
         np.add.at(table.recent_clicks, rows, clicks * timely)
-        np.add.at(table.recent_exposure, rows, weighed * timely * table.curve[rows])
+        np.add.at(table.recent_exposure, rows, weighed * timely)
         doubt = table.variance[rows] + (len(table.segments) > 1) * self.priors.story_taste_variance
         np.add.at(table.news, rows, (clicks + weighed * table.rate[rows]) * doubt)
         table.seen[touched] = now
@@ -250,7 +251,7 @@ class Auto:
             )
         self._figures = figures
         if rows.size and changes.notice(table, rows, now):
-            self._refresh(now)
+            self._refresh(now)  # ends, as a restart clears the recent counts
 
     def _review(self, now: float) -> None:
         table, priors, elapsed = self.table, self.priors, now - self._reviewed

@@ -31,7 +31,7 @@ class Table:
     factor: Floats  # [story, segment]
     position_views: Floats  # [story, position]
     recent_clicks: Floats  # the last few dozen, for noticing a sudden change
-    recent_exposure: Floats  # times `curve`
+    recent_exposure: Floats
     open_exposure: Floats  # [story, stage], whose clicks may still come
     open_clicks: Floats  # [story, stage], whose reading times may still come
     read_clicks: Floats
@@ -81,8 +81,8 @@ class Table:
     def restart(self, rows: Rows, clicks: Floats, exposure: Floats, now: float) -> None:
         """Replace what is known of these stories' rates by counts made just now."""
         steps = age_steps(now - self.origin[rows])
-        self.clicks[rows] = self.recent_clicks[rows] = clicks
-        self.recent_exposure[rows] = exposure * self.curve[rows]
+        self.clicks[rows] = clicks
+        self.recent_clicks[rows] = self.recent_exposure[rows] = 0.0
         self.exposure[rows] = exposure[:, None] * CURVES[steps]
         self.timing[rows] = clicks[:, None] * LOG_CURVES[steps]
         self.news[rows] = 1.0
