@@ -132,7 +132,7 @@ def _hundreds(values: Sequence[float | None]) -> list[float | None]:
 _SIDEWAYS = {
     "hovermode": "closest",
     "showlegend": False,
-    "yaxis": {"autorange": "reversed", "showgrid": False},
+    "yaxis": {"autorange": "reversed", "showgrid": False, "dtick": 1},
 }
 
 
@@ -142,30 +142,34 @@ def _tuning(result: Result) -> Answer:
     for sweep in result["sweeps"]:
         name, label = POLICY_LABELS[sweep["policy"]], SETTING_LABELS[sweep["setting"]]
         x = [_value(point["value"]) for point in sweep["points"]]
-        y = [100 * point["ctr"] for point in sweep["points"]]
+        y = [point["ctr"] / (result["auto_in_sweep"] or 1) - 1 for point in sweep["points"]]
         rows += [[name, label, *point] for point in zip(x, y, strict=True)]
         if label not in traces:
-            level = [100 * result["auto_in_sweep"]] * len(x)
-            traces[label] = line(POLICY_LABELS["auto"], x, level, COLOURS["auto"])
+            traces[label] = line(POLICY_LABELS["auto"], x, [0] * len(x), COLOURS["auto"])
         traces[label] += line(name, x, y, COLOURS[sweep["policy"]])
     charts = [
         Chart(
-            f"{PER_PAGE}, by {label.lower()}",
+            f"{label}: clicks against the automatic policy",
             data,
             {
                 "xaxis": {"type": "category", "title": {"text": label}},
-                "yaxis": {"hoverformat": ".2f", "rangemode": "normal"},
+                "yaxis": {"tickformat": ".0%", "hoverformat": "+.1%", "rangemode": "normal"},
                 "showlegend": True,
             },
             300,
         )
-        for label, data in traces.items()
-        if label != SETTING_LABELS["segmented"]
+        for label in SETTING_LABELS.values()
+        if (data := traces.get(label))
     ]
     compared = [(result["auto"], ""), (result["recommended"], " (best settings)")]
     if result["current"]["policy"] != "auto":
         compared.append((result["current"], " (now)"))
-    columns = [Column("Policy"), Column("Setting"), Column("Value"), Column(PER_PAGE, "decimal")]
+    columns = [
+        Column("Policy"),
+        Column("Setting"),
+        Column("Value"),
+        Column("Against automatic", "change"),
+    ]
     return Answer(
         verdict(result),
         [
@@ -175,7 +179,10 @@ def _tuning(result: Result) -> Answer:
         ],
         charts,
         [_scores(compared), Table("settings", columns, rows, title="Every setting tried", limit=7)],
-        result["notes"],
+        [
+            *result["notes"],
+            "Each chart changes one setting, and keeps the best of those before it.",
+        ],
         world_facts(result["world"]),
     )
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 import orjson
@@ -54,8 +53,10 @@ NOT_CHOSEN = (Reason.PINNED, Reason.KEPT, Reason.BACKFILL)  # by the policy, amo
 class SlotLog:
     def __init__(self, slot: Slot, start: float, end: float) -> None:
         self.slot = slot
-        self.picks = Pick.objects.filter(slot_id=slot.pk, time__gte=int(start), time__lte=int(end))
-        self.picks = self.picks.filter(seen__gt=1).exclude(served="")
+        # Without a lower bound, because SQLite seeks by only one of two.
+        viewed = Pick.objects.filter(slot_id=slot.pk, time__lte=int(end), seen__gt=1)
+        self._in_slot = viewed.exclude(served="")
+        self.picks = self._in_slot.filter(time__gte=int(start))
         buckets = Bucket.objects.filter(experiment__slot=slot)
         self._buckets = dict(buckets.values_list("pk", "name"))
         phases = Phase.objects.filter(slot=slot).values_list("pk", "goal")
@@ -65,9 +66,14 @@ class SlotLog:
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         fields = ("time", "page", "served", "seen", "clicked", "muted", "extra")
-        picks = self.picks.order_by("time", "page").values_list(*fields).iterator(BATCH)
-        while chunk := list(islice(picks, BATCH)):
+        picks = self.picks.order_by("time", "page").values_list(*fields)
+        # No cursor stays open between batches: on SQLite it would make the caller's writes fail.
+        chunk = list(picks[:BATCH])
+        while chunk:
             yield self._batch(chunk)
+            moment, page = chunk[-1][:2]
+            later = self._in_slot.filter(time__gte=moment).exclude(time=moment, page__lte=page)
+            chunk = list(later.order_by("time", "page").values_list(*fields)[:BATCH])
 
     def _batch(self, picks: list[Any]) -> pa.RecordBatch:
         # Many picks are served alike, so each kind is described once.

@@ -21,7 +21,8 @@ def replay(*arguments):
     return command("replay", *arguments, "--json")
 
 
-def test_the_site_and_both_exports_give_one_answer(shuffled, tmp_path):
+def test_the_site_and_both_exports_give_one_answer(shuffled, tmp_path, monkeypatch):
+    monkeypatch.setattr("experiments.offline.site_log.BATCH", 70)
     shuffled.put_slot(size=2)
     read_pages(shuffled, 500)
     own = replay("--policy", "ucb")

@@ -1,7 +1,7 @@
 """Try the classic policies' settings in a world, and set the best beside `auto`."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from experiments.engine.policies import make_policy, policy_settings
 from experiments.engine.simulation.ledger import Result
 from experiments.engine.simulation.runner import run
 from experiments.engine.simulation.summary import interval
-from experiments.engine.simulation.worlds import World
+from experiments.engine.simulation.worlds import HIGHEST_CTR, World
 
 ALPHAS = (0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 EPSILONS = (0.01, 0.03, 0.1, 0.2, 0.4)
@@ -60,7 +60,11 @@ Mapper = Callable[[Callable[[Trial], Result], Iterable[Trial]], Iterable[Result]
 
 def run_trial(trial: Trial) -> Result:
     world, setting, seed = trial
-    return run(world.scenario(seed), make_policy(*setting), seed)
+    scenario = world.scenario(seed)
+    # A few days' stories can be lucky as a whole. Scaling keeps every seed at the slot's own level.
+    level = world.ctr * np.exp((world.story_spread**2 + world.section_spread**2) / 2)
+    rates = np.minimum(scenario.ctr * (level / scenario.ctr[:, :, 0].mean()), HIGHEST_CTR)
+    return run(replace(scenario, ctr=rates), make_policy(*setting), seed)
 
 
 class Trials:
