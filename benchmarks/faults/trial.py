@@ -37,7 +37,7 @@ def takedown_seconds(cluster: Cluster) -> float:
     started = time.monotonic()
     clean, gone = 0, 0.0
     while clean < 10 and gone < 30:
-        if any([shows(node) for node in cluster.nodes]):
+        if any(map(shows, cluster.nodes)):
             clean = 0
             time.sleep(0.02)
         else:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
+from psycopg2.errors import LockNotAvailable
 
 from experiments.models import Pick
 
@@ -34,9 +35,13 @@ def ensure(days: Iterable[int]) -> None:
 
 
 def drop_before(first_kept: int) -> None:
-    for day in sorted(existing()):
-        if day < first_kept:
+    """While a long read such as a backup holds the table, this leaves it to the next run."""
+    for day in sorted(day for day in existing() if day < first_kept):
+        try:
             with transaction.atomic(), connection.cursor() as cursor:
-                # The drain would queue behind a DROP that waits; the next run tries again.
-                cursor.execute("SET LOCAL lock_timeout = '500ms'")
+                cursor.execute("SET LOCAL lock_timeout = '500ms'")  # the drain queues behind it
                 cursor.execute(f"DROP TABLE IF EXISTS {_TABLE}_{day:d}")
+        except OperationalError as error:
+            if not isinstance(error.__cause__, LockNotAvailable):
+                raise
+            return

@@ -1,35 +1,57 @@
 """Letting raw data go. Hourly and daily rollups stay."""
 
+import time
+
 from django.conf import settings
 from django.db import connection
-from django.db.models import Max, Min, QuerySet, Sum
+from django.db.models import Max, QuerySet, Sum
 
-from experiments.events import partitions
+from experiments.events import erased, partitions
 from experiments.events.bulk import exclusive, upsert
 from experiments.events.lessons import KEEP_SECONDS
 from experiments.events.partitions import DAY
 from experiments.events.state import MEASURES
 from experiments.models import (
+    AudienceHour,
     CandidateSet,
     Checkpoint,
     Heartbeat,
     Lesson,
     Pick,
+    StoryDay,
     StoryHour,
     StoryMinute,
     StorySegmentDay,
     Tally,
     UnknownId,
 )
+from experiments.models.rollups import Counts
 from newsroom.models import Article, Slot
 
 TALLY_DAYS = 7
+_ROWS_AT_ONCE = 20_000
 
 
 def _delete_before(rows: QuerySet, cutoff: int) -> None:
-    """An hour at a time, so that the drain never waits long for SQLite's one write lock."""
-    while (first := rows.filter(time__lt=cutoff).aggregate(first=Min("time"))["first"]) is not None:
-        rows.filter(time__lt=min(first + 3600, cutoff)).delete()
+    """In short transactions, so that the drain never waits long for SQLite's one write lock."""
+    old = rows.filter(time__lt=cutoff)
+    times = old.order_by("time").values_list("time", flat=True)
+    while edge := list(times[_ROWS_AT_ONCE : _ROWS_AT_ONCE + 1]):
+        rows.filter(time__lte=edge[0]).delete()
+        time.sleep(0.1)  # SQLite's writers poll for the lock, and need a gap to find it free
+    old.delete()
+
+
+def _forget_deleted_slots() -> None:
+    """Rollups name their slot without a foreign key, so nothing cascades to them."""
+    highest = AudienceHour.objects.aggregate(last=Max("slot_id"))["last"] or 0
+    gone = set(range(1, highest + 1)).difference(Slot.objects.values_list("pk", flat=True))
+    for slot in gone:
+        if (counted := AudienceHour.objects.filter(slot_id=slot)).exists():
+            for model in Counts.__subclasses__():
+                if model is not AudienceHour:
+                    model.objects.filter(slot_id=slot).delete()
+            counted.delete()
 
 
 def _expire_unknown_ids(cutoff: int) -> None:
@@ -37,13 +59,14 @@ def _expire_unknown_ids(cutoff: int) -> None:
     idle = UnknownId.objects.filter(last_seen__lt=cutoff)
     for site, cms_id in idle.values_list("site_id", "cms_id"):
         with exclusive():
-            idle.filter(site_id=site, cms_id=cms_id).delete()
-            if Article.objects.filter(site_id=site, cms_id=cms_id).exists():
+            still_idle, _ = idle.filter(site_id=site, cms_id=cms_id).delete()
+            if not still_idle or Article.objects.filter(site_id=site, cms_id=cms_id).exists():
                 continue
             slots = Slot.objects.filter(site_id=site).values("pk")
             for model, keys in (
                 (StoryHour, ("slot_id", "time", "bucket_id", "position", "pinned")),
                 (StorySegmentDay, ("slot_id", "time", "segment")),
+                (StoryDay, ("slot_id", "time")),
             ):
                 rows = model.objects.filter(slot_id__in=slots, article=cms_id)
                 sums = rows.values_list(*keys).annotate(*map(Sum, MEASURES))
@@ -63,6 +86,8 @@ def expire(now: int) -> None:
     for slot in Slot.objects.values_list("pk", flat=True):
         _delete_before(StoryMinute.objects.filter(slot_id=slot), cutoff)
     _expire_unknown_ids(cutoff)
+    _forget_deleted_slots()
+    erased.expire(now)
     if connection.vendor == "postgresql":
         partitions.drop_before(first_day)
     else:

@@ -35,15 +35,13 @@ def _run(job: Callable[[], None], lock: int, parent: int) -> None:
     job()
 
 
-def lock_data_directory() -> int:
+def lock_data_directory(advice: str = "Each node needs its own data directory.") -> int:
     lock = os.open(settings.DATA_DIR / "serve.lock", os.O_WRONLY | os.O_CREAT, 0o600)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
-        message = (
-            f"Already serving from {settings.DATA_DIR}. Each node needs its own data directory."
-        )
-        raise CommandError(message) from None
+        os.close(lock)
+        raise CommandError(f"Already serving from {settings.DATA_DIR}. {advice}") from None
     return lock
 
 
