@@ -12,8 +12,6 @@ from urllib.parse import SplitResult, urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-env = environ.Env()
-
 
 def text(name: str) -> str:
     return os.environ.get(name, "").strip()
@@ -28,6 +26,13 @@ def whole_number(name: str, default: int) -> int:
     if not value.isdecimal() or int(value) < 1:
         raise ImproperlyConfigured(f"{name} must be a whole number above 0, not {value!r}.")
     return int(value)
+
+
+def flag(name: str) -> bool:
+    value = text(name).lower() or "false"
+    if value not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ImproperlyConfigured(f"{name} must be true or false, not {value!r}.")
+    return value in ("true", "yes", "on", "1")
 
 
 def networks(name: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
@@ -91,9 +96,16 @@ def database(url: str, directory: Path) -> dict[str, Any]:
             },
             "TEST": {"NAME": directory / "test.sqlite3"},
         }
-    if urlsplit(url).scheme not in ("postgres", "postgresql"):
+    if not url.startswith(("postgres://", "postgresql://")):
         raise ImproperlyConfigured("DATABASE_URL must start with postgres://, or be unset.")
-    config = env.db_url_config(url)
+    try:
+        if "@" in urlsplit(url).path or urlsplit(url).fragment:
+            raise ValueError
+        config = environ.Env.db_url_config(url)
+    except ValueError:  # whose text could quote the password
+        raise ImproperlyConfigured(
+            "DATABASE_URL is not a valid address. Percent-encode any / # ? or @ in its password."
+        ) from None
     # Without these, a connection to a machine that has vanished waits for up to two hours.
     probes = {"keepalives_idle": 5, "keepalives_interval": 5, "tcp_user_timeout": 20_000}
     config["OPTIONS"] = {"connect_timeout": 3, **probes, **config.get("OPTIONS", {})}

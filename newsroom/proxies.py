@@ -21,13 +21,20 @@ def is_proxy(address: str) -> bool:
     return parsed is not None and any(parsed in network for network in settings.TRUSTED_PROXIES)
 
 
+def _without_port(hop: str) -> str:
+    """Some load balancers write 192.0.2.1:50123 or [2001:db8::1]:50123."""
+    if hop.startswith("["):
+        return hop[1:].partition("]")[0]
+    return hop.partition(":")[0] if hop.count(":") == 1 else hop
+
+
 def unwrap(environ: dict[str, Any]) -> None:
     """Put the client's own address and scheme in the place of a trusted proxy's."""
     if not is_proxy(environ.get("REMOTE_ADDR", "")):
         return
     # From the right: whatever stands left of the first stranger is that stranger's own claim.
     for hop in reversed(environ.pop("HTTP_X_FORWARDED_FOR", "").split(",")):
-        address = hop.strip()
+        address = _without_port(hop.strip())
         if is_proxy(address):
             environ["REMOTE_ADDR"] = address
             continue

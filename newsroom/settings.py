@@ -5,7 +5,7 @@ from typing import Any
 
 from newsroom import environment
 
-DEMO = environment.env.bool("ABOVEFOLD_DEMO", False)
+DEMO = environment.flag("ABOVEFOLD_DEMO")
 DATA_DIR = environment.data_directory(DEMO)
 # The demo never touches a real installation's services.
 DATABASES = {
@@ -16,7 +16,7 @@ SECRET_KEY = environment.text("ABOVEFOLD_SECRET_KEY") or environment.stored_secr
 RATE_LIMIT = environment.whole_number("ABOVEFOLD_RATE_LIMIT", 6000)
 RETENTION_DAYS = environment.whole_number("ABOVEFOLD_RETENTION_DAYS", 30)
 TRUSTED_PROXIES = environment.networks("ABOVEFOLD_TRUSTED_PROXIES")
-ALLOW_PRIVATE_URLS = environment.env.bool("ABOVEFOLD_ALLOW_PRIVATE_URLS", False)
+ALLOW_PRIVATE_URLS = environment.flag("ABOVEFOLD_ALLOW_PRIVATE_URLS")
 METRICS_TOKEN = environment.text("ABOVEFOLD_METRICS_TOKEN")
 
 _url = None if DEMO else environment.public_url()

@@ -101,8 +101,9 @@ def _migrate_to(migrations: list[tuple[str, str]]) -> None:
         raise Unusable("The backup is from a newer release. Upgrade Abovefold first.")
     if (applied := set(_applied())) - set(migrations):
         raise Unusable("The backup is from an older release. Restore it into an empty database.")
-    if missing := [key for key in migrations if key not in applied]:
-        executor.migrate(missing)
+    nodes = executor.loader.graph.node_map
+    passed = {parent.key for key in migrations for parent in nodes[key].parents}
+    executor.migrate([key for key in migrations if key not in passed | applied])
 
 
 def _read_members(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """Keeping threads free for picks while requests that need the database hang."""
 
+import io
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -9,10 +10,11 @@ from django.conf import settings
 from django.core.handlers.wsgi import WSGIRequest
 
 from experiments import health
+from newsroom import limits
 
 THREADS = 8  # in a web worker
 PLACES = 6  # of those, how many may be inside Django
-PATIENCE = 1.5  # seconds without any request leaving Django, after which newcomers get 503
+PATIENCE = 1.0  # seconds without any request leaving Django, after which newcomers get 503
 
 Application = Callable[[dict[str, Any], Callable[..., Any]], Iterable[bytes]]
 
@@ -71,6 +73,13 @@ class _Stream:
     __del__ = _leave
 
 
+def _measure_body(environ: dict[str, Any]) -> None:
+    """Django would take a chunked body for an empty one, and a PUT would quietly change nothing."""
+    if environ.get("HTTP_TRANSFER_ENCODING") and not environ.get("CONTENT_LENGTH"):
+        body = environ["wsgi.input"].read(limits.CMS_BYTES + 1)
+        environ |= {"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
+
+
 def gated(django: Application) -> Application:
     gate = Gate()
 
@@ -87,6 +96,7 @@ def gated(django: Application) -> Application:
             start_response("503 Service Unavailable", headers)
             return [_BUSY]
         try:
+            _measure_body(environ)
             response = django(environ, start_response)
         except BaseException:
             gate.leave()
