@@ -78,8 +78,6 @@ def put_segmentation(
         ):
             apply_rules(segmentation)
         segmentation.refresh_from_db()
-    else:
-        transaction.on_commit(tasks.train_due.delay, robust=True)
     return segmentation, new
 
 

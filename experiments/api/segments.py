@@ -48,7 +48,7 @@ class OneSegmentation(SegmentationView):
         responses=responses(bodies.SegmentationDetail, 200, 201),
     )
     def put(self, request: Request, key: str) -> Response:
-        """Set up general, hot, section:NAME or rules:NAME. Training follows in the background."""
+        """Set up general, hot, section:NAME or rules:NAME. Training follows within a minute."""
         changes = self.validated(bodies.SegmentationSettings, request.data)
         segmentation, new = actions.put_segmentation(CMS, self.site, key, **changes)
         return Response(audience.summary(segmentation), 201 if new else 200)
