@@ -1,2 +1,1 @@
-from dashboard.models import what_if
 from dashboard.models.alerts import Alert

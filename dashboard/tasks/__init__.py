@@ -1,5 +1,5 @@
 from typing import Any
 
-from dashboard.tasks import alerts, what_if
+from dashboard.tasks import alerts
 
-SCHEDULE: dict[str, Any] = {**alerts.SCHEDULE, **what_if.SCHEDULE}
+SCHEDULE: dict[str, Any] = {**alerts.SCHEDULE}

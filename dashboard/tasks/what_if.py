@@ -1,3 +1,0 @@
-from typing import Any
-
-SCHEDULE: dict[str, Any] = {}
