@@ -41,7 +41,7 @@ def _morning(site: Site, now: datetime) -> str:
     traffic = Traffic([slot.pk for slot in slots], period)
     total = traffic.total()
     lines = [
-        f"Yesterday: {total.views:,} views and {total.clicks:,} clicks ({formats.percent(total.ctr)})."
+        f"Yesterday: {total.views:,} views, {total.clicks:,} clicks ({formats.percent(total.ctr)})."
     ]
     if gain := lift.site_gain(lift.slot_gains(slots, traffic.arms)):
         estimate, low, high = map(

@@ -15,7 +15,7 @@ from newsroom.models import Article, AuditEntry, Pin, Rule, Slot
 Kind = Rule.Kind
 # A label, the colour of its badge, and what follows "because".
 REASONS = {
-    Reason.BEST: ("Best", "good", "it draws the most clicks of the stories still free"),
+    Reason.BEST: ("Best", "good", "for them it promises more clicks than the rest"),
     Reason.EXPLORING: ("On trial", "plain", "it may be better than it has had the chance to show"),
     Reason.PINNED: ("Pinned", "info", "an editor pinned it"),
     Reason.EDITORIAL: ("Editors’ order", "plain", "of its place in the editors’ order"),
@@ -48,7 +48,7 @@ def control_words(control: Pin | Rule) -> str:
     value, where = control.value or 0, control.slot or "every slot"
     words: dict[str, str] = {
         Kind.BLOCK: f"Blocked from {where}",
-        Kind.NEVER_LEAD: f"Never leads {where}",
+        Kind.NEVER_LEAD: f"Never leads in {control.slot or 'any slot'}",
         Kind.BOOST: f"{'Boosted' if value >= 1 else 'Held back'} ×{value:g}, fading, in {where}",
         Kind.NEWS_VALUE: f"News value {value:g} of 5 in {where}",
         Kind.GUARANTEE: f"Guaranteed {number(value)} views in {where}",
@@ -109,10 +109,10 @@ class Explainer:
             return Why(slot, "Pinned", "info", ["Every reader gets it.", *orders])
         if placing and placing.reason is not None:
             position = placing.positions.most_common(1)[0][0]
-            shown = (
-                f"About {percent(max(placing.share, 0.01), 0)} of readers get it, mostly at "
-                f"position {position}, because {REASONS[placing.reason][2]}."
-            )
+            share = percent(max(placing.share, 0.01), 0)
+            who = "Nearly all" if placing.share > 0.97 else f"About {share} of"
+            because = REASONS[placing.reason][2]
+            shown = f"{who} readers get it, mostly at position {position}, because {because}."
             usual = placing.card.id in drawn.usual
             status, badge = ("Showing", "good") if usual else ("Sometimes", "plain")
             return Why(slot, status, badge, [shown, *self._form(slot, drawn), *orders])
@@ -127,7 +127,8 @@ class Explainer:
             return ["It has had no views here in the last three hours."]
         text = (
             f"Corrected for position, {percent(own.rate.value)} click on it (between "
-            f"{percent(own.rate.low)} and {percent(own.rate.high)}, from {number(own.views)} views)."
+            f"{percent(own.rate.low)} and {percent(own.rate.high)}, "
+            f"from {number(own.views)} views)."
         )
         chosen = [a for a in drawn.usual if drawn.placings[a].reason != Reason.PINNED]
         if (
@@ -179,7 +180,7 @@ class Explainer:
             return "It has no publication time, so it enters no pool. A pin would show it."
         if slot.sections and article.section.lower() not in {s.lower() for s in slot.sections}:
             own = f"in {article.section}" if article.section else "in no section"
-            return f"This slot takes only {', '.join(slot.sections)}, and it is {own}."
+            return f"This slot takes only {', '.join(slot.sections)}; this story is {own}."
         limit = slot.max_age_hours and slot.max_age_hours * 3600
         if limit and (self.now - article.published_at).total_seconds() >= limit:
             cause = f"It is {age(article.published_at)} old, and the limit is {duration(limit)}."

@@ -1,5 +1,6 @@
 """The charts and cells that the desk and the reports share."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +13,7 @@ from dashboard.shell.tables import Cell, Column, Table
 from experiments.reports.lift import Gain
 from experiments.reports.performance import CONTROL, FROZEN, PINNED, Traffic
 from experiments.reports.totals import Headings, Totals, relative
-from newsroom.models import Site
+from newsroom.models import Site, Slot
 
 MIN_VIEWS = 20  # a point on fewer is noise, unless there is nothing else
 MAX_LINES = 6
@@ -46,21 +47,30 @@ def rates(series: list[Totals], measure: str = "ctr") -> list[float | None]:
     return [getattr(totals, measure) if totals.views >= least else None for totals in series]
 
 
-def bucket_chart(traffic: Traffic, height: int = 260) -> Chart | None:
+def bucket_chart(traffic: Traffic, slots: list[Slot], height: int = 260) -> dict[str, Any]:
+    """Of the first slot with views: buckets compare fairly only within one."""
     period = traffic.period
-    names = sorted(traffic.by_bucket, key=lambda name: -traffic.by_bucket[name].views)
-    names = [name for name in names if name != PINNED]
-    names = [name for name in names if name != CONTROL][:MAX_LINES] + [CONTROL] * (CONTROL in names)
-    if not names:
-        return None
+    for slot in slots:
+        series = traffic.series.get(slot.pk, {})
+        views = {share: sum(t.views for t in steps) for share, steps in series.items()}
+        shares = [s for s in sorted(views, key=lambda s: -views[s]) if views[s] and s != PINNED]
+        if shares:
+            break
+    else:
+        return {}
+    shares = [s for s in shares if s != CONTROL][:MAX_LINES] + [CONTROL] * (CONTROL in shares)
+    names = [share.name for share in shares]
     x, axis = charts.time_axis(traffic.steps, period.daily)
     data = []
-    for n, name in enumerate(names, 1):
-        colour = {CONTROL: "@muted", FROZEN: "@ink"}.get(name, f"@{n}")
-        label = charts.shorten(name, 36)
-        data += charts.line(label, x, rates(traffic.series[name]), colour, period.running)
+    for n, share in enumerate(shares, 1):
+        colour = {CONTROL: "@muted", FROZEN: "@ink"}.get(share, f"@{n}")
+        label = share.name if names.count(share.name) == 1 else ", ".join(filter(None, share))
+        data += charts.line(
+            charts.shorten(label, 28), x, rates(series[share]), colour, period.running
+        )
     layout = {"xaxis": axis, "yaxis": PERCENT_AXIS, "showlegend": True}
-    return Chart(f"Click-through rate over time for {', '.join(names)}", data, layout, height)
+    chart = Chart(f"Click-through rate over time for {', '.join(names)}", data, layout, height)
+    return {"bucket_chart": chart, "bucket_slot": slot}
 
 
 def story_table(
@@ -70,7 +80,7 @@ def story_table(
     ranked = sorted(totals.items(), key=lambda item: -item[1].views)
     columns = [Column("Story", "title"), Column("Id", csv_only=True), *MEASURE_COLUMNS]
     rows = [[stories.cell(a), a, *measures(counts), counts.views / views] for a, counts in ranked]
-    share = Column("Share of views", "share", wide_only=True)
+    share = Column("Share of views", "percent", wide_only=True)
     return Table("stories", [*columns, share], rows, "Stories", note, limit=limit)
 
 
@@ -127,12 +137,15 @@ def lift_tile(gain: Gain | None) -> dict[str, str]:
     }
 
 
-def changed(measure: str, value: float | None, before: float | None) -> Cell:
-    """A rate, with its change since the period before beside it."""
-    shown = formats.percent(value) if measure == "ctr" else formats.duration(value)
-    delta = relative(value, before)
+def changed(measure: str, now: Totals, before: Totals) -> Cell:
+    """A rate with its change since the period before, in colour if chance does not explain it."""
+    value = getattr(now, measure)
+    delta = relative(value, getattr(before, measure))
+    events = (now.clicks, before.clicks) if measure == "ctr" else (now.reads, before.reads)
     if delta is None:
         return Cell(value)
-    way = "up" if delta >= 0.005 else "down" if delta <= -0.005 else ""
+    clear = all(events) and abs(delta) > max(2 * math.sqrt(sum(1 / n for n in events)), 0.005)
+    shown = formats.percent(value) if measure == "ctr" else formats.duration(value)
+    way = ("up" if delta > 0 else "down") if clear else ""
     beside = '{}<span class="delta beside {}">{}</span>'
     return Cell(value, shown=format_html(beside, shown, way, formats.change(delta, 0)))

@@ -64,15 +64,14 @@ def time_axis(times: Sequence[formats.Time], daily: bool = False) -> tuple[list[
     firsts = [n for n, m in enumerate(moments) if n and m.date() != moments[n - 1].date()]
     if daily or hours > 60:
         ticks = [0, *firsts] if daily and moments else firsts
-        ticks = ticks[:: math.ceil(len(ticks) / 7) or 1]
     else:
         step = next(step for step in _TICK_STEPS if hours / step <= 6)
         ticks = [
             n
             for n, moment in enumerate(moments)
-            if moment.hour % step == 0 and ((n and moment.hour != moments[n - 1].hour) or hours < 2)
+            if hours < 2 or (moment.hour % step == 0 and moment.minute == 0 and not moment.fold)
         ]
-        ticks = ticks[:: math.ceil(len(ticks) / 7) or 1]
+    ticks = ticks[:: math.ceil(len(ticks) / 8) or 1]
     texts = [
         formats.day(moments[n]) if daily or n in firsts else formats.clock(moments[n])
         for n in ticks
@@ -99,12 +98,17 @@ def line(
     ]
     trace: Trace = {
         "type": "scatter",
-        "mode": "lines+markers",
+        "mode": "lines",
         "name": name,
         "legendgroup": name,
         "line": {"color": colour, "width": 2},
-        "marker": {"color": colour, "size": [7 if a else 0 for a in alone], "opacity": 1},
     }
+    if any(alone):
+        sizes = [7 if point else 0 for point in alone]
+        trace |= {
+            "mode": "lines+markers",
+            "marker": {"color": colour, "size": sizes, "opacity": 1, "line": {"width": 0}},
+        }
     if not unfinished or len(x) < 2 or not (known[-1] and known[-2]):
         return [{**trace, "x": x, "y": y}]
     rest = {**trace, "mode": "lines", "showlegend": False}

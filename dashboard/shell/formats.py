@@ -24,7 +24,7 @@ def number(value: Any, digits: int = 0) -> str:
 
 
 def signed(value: Any) -> str:
-    return NOTHING if missing(value) else f"{value:+z,.0f}".replace("-", "−")
+    return ("+" if not missing(value) and round(value) > 0 else "") + number(value)
 
 
 def compact(value: Any) -> str:
@@ -41,7 +41,8 @@ def percent(value: Any, digits: int = 1) -> str:
 
 
 def change(value: Any, digits: int = 1) -> str:
-    return NOTHING if missing(value) else f"{value:+z,.{digits}%}".replace("-", "−")
+    rise = not missing(value) and round(100 * value, digits) > 0
+    return "+" * rise + percent(value, digits)
 
 
 def duration(seconds: Any) -> str:
@@ -66,7 +67,7 @@ def clock(value: Time) -> str:
 
 def day(value: Time) -> str:
     moment = local(value)
-    year = "" if moment.year == timezone.localtime().year else f" {moment.year}"
+    year = "" if abs(moment - timezone.now()).days < 180 else f" {moment.year}"
     return f"{moment.day} {moment:%b}{year}"
 
 

@@ -1,7 +1,5 @@
 from dataclasses import dataclass
 
-from django.urls import NoReverseMatch
-
 from dashboard.shell.pages import Request, url
 from newsroom.models import Role
 
@@ -34,10 +32,7 @@ def menu(request: Request) -> dict[str, list[Entry]]:
     for group, entries in GROUPS.items():
         for name, label in entries:
             if request.role >= ROLES.get(name, Role.VIEWER):
-                try:
-                    href = url(request.site, name)
-                except NoReverseMatch:
-                    href = "#"
+                href = url(request.site, name)
                 groups.setdefault(group, []).append(
                     Entry(name, label, href, name == request.section)
                 )

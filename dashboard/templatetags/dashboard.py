@@ -8,7 +8,6 @@ from django import template
 from django.conf import settings
 from django.template.context import Context
 from django.templatetags.static import static
-from django.urls import NoReverseMatch
 from django.utils.html import conditional_escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
@@ -26,10 +25,7 @@ for _name in ("clock", "day", "when", "age", "ago", "person"):
 
 @register.simple_tag(takes_context=True)
 def page_url(context: Context, name: str, *args: object) -> str:
-    try:
-        return pages.url(context["request"].site, name, *args)
-    except NoReverseMatch:
-        return "#"
+    return pages.url(context["request"].site, name, *args)
 
 
 @register.simple_tag(takes_context=True)

@@ -29,7 +29,8 @@ from newsroom.models import Article, Role, Slot
 
 MAX_WORDS = 10
 EXPLAINED = 12  # slots on an article's page; the desk explains any other
-POSITIONS_CHARTED = 4
+POSITIONS_CHARTED = 3
+SHADES = {"1": "@1", "2": "@1/0.55", "3": "@1/0.28"}
 
 
 def search(request: Request) -> QuerySet[Article]:
@@ -94,8 +95,8 @@ def articles(request: Request) -> HttpResponse:
     ]
     empty = "No article matches. Try fewer words, or the CMS’s id."
     table = Table("articles", columns, rows, "Newest first", "Counts are of all time.", empty)
-    context = {"table": table, "leaf": leaf, "show": show}
-    context["bare"] = not rows and not request.site.articles.exists()  # type: ignore[assignment]
+    bare = not rows and not request.site.articles.exists()
+    context = {"table": table, "leaf": leaf, "show": show, "bare": bare}
     return render(request, "dashboard/articles/list.html", context)
 
 
@@ -139,7 +140,7 @@ def _life_charts(life: Life) -> dict[str, Chart]:
         series["Lower"] = list(map(sum, zip(*lower, strict=True)))
     bars = [
         {"type": "bar", "name": name, "x": x, "y": views}
-        | {"marker": {"color": "@muted" if name == "Lower" else f"@{name[-1]}"}}
+        | {"marker": {"color": "@muted/0.6" if name == "Lower" else SHADES[name[-1]]}}
         for name, views in series.items()
     ]
     line = charts.line("CTR", x, figures.rates(life.hourly), unfinished=running)

@@ -55,6 +55,8 @@ class Row:
 
     @property
     def reason(self) -> tuple[str, ...]:
+        if self.placing.reason == Reason.BEST and not self.position:
+            return "Best for some", "plain"
         return () if self.placing.reason is None else REASONS[self.placing.reason]
 
     def exported(self) -> list[Any]:
@@ -172,7 +174,7 @@ def _charts(request: Request, slots: list[Slot]) -> dict[str, Any]:
     traffic = performance.Traffic(ids, period)
     totals = performance.Breakdown(ids, period).by_story
     return {
-        "bucket_chart": figures.bucket_chart(traffic, 220),
+        **figures.bucket_chart(traffic, slots, 210),
         "story_chart": figures.story_chart(figures.Stories(request.site, totals), totals, 6),
         "lift": figures.lift_tile(lift.site_gain(lift.slot_gains(slots, traffic.arms))),
     }

@@ -51,10 +51,12 @@ def _because(slot: Slot, moment: reports.Moment, stories: figures.Stories) -> li
     else:
         sentences.append(f"It led because {PAST.get(reason, REASONS[reason][2])}.")
     if lead.before.views and reason != Reason.PINNED:
-        text = f"In the hour before, {formats.percent(lead.before.ctr)} of those who saw it lead clicked"
+        own = formats.percent(lead.before.ctr)
+        text = f"In the hour before, {own} of those who saw it lead clicked"
         rivals = [other for other in others if other.before.views >= figures.MIN_VIEWS]
         if rival := max(rivals, key=lambda other: other.before.views, default=None):
-            text += f", against {formats.percent(rival.before.ctr)} for “{stories[rival.article].title}”"
+            title = stories[rival.article].title
+            text += f", against {formats.percent(rival.before.ctr)} for “{title}”"
         sentences.append(text + ".")
     rules = Rule.objects.filter(Q(slot=slot) | Q(slot=None), site=slot.site)
     for rule in reports.in_force(rules, moment.start, moment.end).select_related("article")[:8]:
@@ -69,19 +71,19 @@ def _moment_table(moment: reports.Moment, stories: figures.Stories) -> Table:
     for showing in moment.showings:
         position = showing.positions.most_common(1)[0][0]
         reason = showing.reason(position)
-        why = "" if reason is None else Cell(REASONS[reason][0], badge=REASONS[reason][1])
-        views = showing.positions.total()
-        rows.append(
-            [stories.cell(showing.article), why, position, views, showing.positions[1] / led]
+        why = "" if reason is None else REASONS[reason][0]
+        story = stories.cell(
+            showing.article, f"Mostly at {position}" + (f" · {why}" if why else "")
         )
+        rows.append([story, position, why, showing.positions.total(), showing.positions[1] / led])
     columns = [
         Column("Story", "title"),
-        Column("Why", wide_only=True),
-        Column("Usual position", "number", wide_only=True),
+        Column("Usual position", "number", csv_only=True),
+        Column("Why", csv_only=True),
         Column("Views", "number"),
-        Column("Share of the lead", "share"),
+        Column("Lead", "percent"),
     ]
-    return Table("moment", columns, rows, "Everything shown then", limit=8)
+    return Table("moment", columns, rows, "Everything shown then", limit=5)
 
 
 def _day_chart(period: Period, leads: Leads, stories: figures.Stories) -> Chart:
@@ -122,7 +124,7 @@ def _day_chart(period: Period, leads: Leads, stories: figures.Stories) -> Chart:
 
 def _day_table(slot: Slot, leads: Leads, stories: figures.Stories) -> Table:
     rows = []
-    for hour, counts in sorted(leads.items()):
+    for hour, counts in sorted(leads.items(), reverse=True):
         article = max(counts, key=lambda article: counts[article][0])
         views, clicks, pinned = counts[article]
         at = formats.local(min(hour + HOUR // 2, timezone.now().timestamp())).isoformat(
@@ -130,9 +132,7 @@ def _day_table(slot: Slot, leads: Leads, stories: figures.Stories) -> Table:
         )
         rows.append(
             [
-                Cell(
-                    hour, "?" + urlencode({"slot": slot.name, "at": at}), shown=formats.clock(hour)
-                ),
+                Cell(hour, "?" + urlencode({"slot": slot.name, "at": at})),
                 stories.cell(article, "Pinned" if pinned > views / 2 else ""),
                 views / sum(other[0] for other in counts.values()),
                 clicks / views,
@@ -172,7 +172,7 @@ def _pin_table(request: Request, slot: Slot, until: float) -> Table:
         *(Column(label, "signed", csv_only=True) for label in ("Low", "High")),
     ]
     note = (
-        "In the week up to this day. The whole slot’s clicks during each pin, against the hours "
+        "In the week up to then. The whole slot’s clicks during each pin, against the hours "
         "around it, with a 95% range. An estimate, not an experiment."
     )
     empty = "Nothing was pinned in this slot that week."
@@ -180,8 +180,8 @@ def _pin_table(request: Request, slot: Slot, until: float) -> Table:
 
 
 def _report(request: Request, slot: Slot, at: datetime) -> dict[str, Any]:
-    day = timezone.localdate(at)
-    period = Period.of_days(day, day, request.site.zone, 0)
+    end = min(at.timestamp() + 12 * HOUR, timezone.now().timestamp())
+    period = Period.last_24_hours(request.site.zone, end)
     moment, leads = reports.moment_of(slot, at.timestamp()), reports.leads(slot, period)
     ids = [s.article for s in moment.showings] + [a for hour in leads.values() for a in hour]
     stories = figures.Stories(request.site, ids)

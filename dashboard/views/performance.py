@@ -18,7 +18,7 @@ from dashboard.shell.tables import Cell, Column, Table
 from experiments.engine.stats.verdict import LABELS, MARGIN, kind_of
 from experiments.events.bulk import Sums
 from experiments.reports import lift
-from experiments.reports.performance import Breakdown, Traffic, as_totals
+from experiments.reports.performance import Breakdown, Share, Traffic, as_totals
 from experiments.reports.periods import Period
 from experiments.reports.totals import Totals, relative
 from experiments.segments.keys import segment_names
@@ -83,8 +83,7 @@ def _cut(
     name: str,
     now: Mapping[Any, Totals],
     before: Mapping[Any, Totals],
-    label: Callable[[Any], str] = str,
-    note: str = "",
+    label: Callable[[Any], str | Cell] = str,
 ) -> Table:
     keys = sorted(now) if name == "position" else sorted(now, key=lambda key: -now[key].views)
     rows = []
@@ -92,11 +91,7 @@ def _cut(
         totals, past = now[key], before.get(key, Totals())
         cells = [label(key), totals.views, totals.clicks]
         for measure in ("ctr", "engaged_time"):
-            value = getattr(totals, measure)
-            cells += [
-                figures.changed(measure, value, getattr(past, measure)),
-                getattr(past, measure),
-            ]
+            cells += [figures.changed(measure, totals, past), getattr(past, measure)]
         rows.append(cells)
     views, _, ctr, engaged = figures.MEASURE_COLUMNS
     columns = [
@@ -108,7 +103,11 @@ def _cut(
         engaged,
         Column("Engaged time before", "duration", csv_only=True),
     ]
-    return Table(f"{name}s", columns, rows, f"By {name}", note, limit=12)
+    return Table(f"{name}s", columns, rows, f"By {name}", limit=12)
+
+
+def _bucket_cell(share: Share) -> Cell:
+    return Cell(", ".join(filter(None, share)), note=share.experiment, shown=share.name)
 
 
 def _sections(stories: figures.Stories, totals: Mapping[str, Totals]) -> dict[str, Totals]:
@@ -143,7 +142,9 @@ def _lift_table(slots: list[Slot], gains: Mapping[int, lift.Gain]) -> Table:
         Column("Lift, high", "change", csv_only=True),
         Column("Extra clicks", "signed"),
     ]
-    note = "Clicks per page view against the holdout, with 95% ranges. Pins count for neither."
+    note = "Clicks per page view against the holdout, without pins, with 95% ranges."
+    if len(rows) > 1:
+        note += " A lower slot can lose because the one above now takes the best stories."
     empty = "No slot had a holdout in this period. Set one under Slots to measure the lift."
     return Table("lift", columns, rows, "Lift over the editors’ order", note, empty)
 
@@ -174,12 +175,10 @@ def _report(request: Request, slots: list[Slot], period: Period, measure: str) -
         "extra_range": gain and figures.between(gain.extra_low, gain.extra_high, formats.compact),
         "trend_chart": _trend_chart(now, before, measure),
         "steps": Table("over-time", [Column("From", "time"), *figures.MEASURE_COLUMNS], steps),
-        "bucket_chart": figures.bucket_chart(now),
+        **figures.bucket_chart(now, slots),
         "lifts": _lift_table(slots, gains),
         "stories": figures.story_table(stories, cuts.by_story, 15),
         "cuts": [
-            _cut("slot", now.by_slot, before.by_slot, names.__getitem__),
-            _cut("bucket", now.by_bucket, before.by_bucket),
             _cut("section", _sections(stories, cuts.by_story), _sections(stories, past.by_story)),
             _cut(
                 "segment",
@@ -187,8 +186,10 @@ def _report(request: Request, slots: list[Slot], period: Period, measure: str) -
                 past.by_segment,
                 lambda n: segments.get(n, f"Segment {n}"),
             ),
-            _cut("position", cuts.by_position, past.by_position, "Position {}".format),
+            _cut("slot", now.by_slot, before.by_slot, names.__getitem__),
             _cut("device", cuts.by_device, past.by_device, lambda n: Device(n).name.capitalize()),
+            _cut("position", cuts.by_position, past.by_position, "Position {}".format),
+            _cut("bucket", now.by_bucket, before.by_bucket, _bucket_cell),
         ],
     }
 

@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from experiments.events.bulk import Sums
 from experiments.models import AudienceHour, Bucket, StoryHour
@@ -12,7 +12,16 @@ from experiments.reports.periods import DAY, HOUR, Period, hour_start
 from experiments.reports.totals import COUNTED, SUMS, Totals
 
 Cut = CutDay.Cut
-PINNED, FROZEN, CONTROL = "Pinned", "Frozen or observed", "Editors’ order"
+
+
+class Share(NamedTuple):
+    """A bucket as reports name it. Like buckets of different slots are one."""
+
+    name: str
+    experiment: str = ""
+
+
+PINNED, FROZEN, CONTROL = Share("Pinned"), Share("Frozen or observed"), Share("Editors’ order")
 
 
 def as_totals(sums: Sums) -> dict[Any, Totals]:
@@ -27,7 +36,7 @@ class Traffic:
         self.steps = period.steps(daily)
         buckets = Bucket.objects.filter(experiment__slot__in=slots)
         names = {
-            pk: CONTROL if control and standing else f"{name} ({test})" if not standing else name
+            pk: Share(name, test) if not standing else CONTROL if control else Share(name)
             for pk, name, control, standing, test in buckets.values_list(
                 "pk", "name", "control", "experiment__standing", "experiment__name"
             )
@@ -38,13 +47,15 @@ class Traffic:
         cells, places = Sums(), Sums()
         for time, slot, phase, bucket, pinned, pages, *counts in rows:
             name = PINNED if pinned else names.get(bucket, FROZEN)
-            cells.add((name, bisect(self.steps, time) - 1), counts)
+            cells.add((slot, name, bisect(self.steps, time) - 1), counts)
             places.add((slot, phase, bucket, pinned), (pages, *counts))
 
         by_step, by_bucket, by_slot = Sums(), Sums(), Sums()
-        self.series: dict[str, list[Totals]] = defaultdict(lambda: [Totals()] * len(self.steps))
-        for (name, step), counts in cells.items():
-            self.series[name][step] = Totals(*counts)
+        self.series: dict[int, dict[Share, list[Totals]]] = defaultdict(dict)
+        for (slot, name, step), counts in cells.items():
+            if name not in self.series[slot]:
+                self.series[slot][name] = [Totals()] * len(self.steps)
+            self.series[slot][name][step] = Totals(*counts)
             by_step.add((step,), counts)
             by_bucket.add((name,), counts)
         # Page views and unpinned clicks by slot, then by phase and bucket.

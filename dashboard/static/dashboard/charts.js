@@ -37,17 +37,26 @@
       margin: { l: 4, r: 16, t: 8, b: 4 },
       xaxis: { ...axis, showgrid: false, showline: true, spikecolor: "@muted", spikethickness: -1, spikedash: "solid" },
       yaxis: { ...axis, nticks: 6 },
-      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", traceorder: "normal" },
+      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", traceorder: "normal", tracegroupgap: 0 },
       hovermode: "x unified",
       hoverlabel: { bgcolor: "@paper", bordercolor: "@grid", font: { color: "@ink" }, namelength: 60 },
       barcornerradius: 2,
     };
   }
 
+  // Level labels that the server chose, thinned to fit a narrow chart.
+  function thinTicks(axis, width) {
+    if (!axis?.ticktext || axis.tickangle !== 0 || !width) return;
+    const longest = Math.max(...axis.ticktext.map((text) => text.length));
+    const step = Math.ceil((axis.ticktext.length * (longest * 7 + 14)) / Math.max(width - 60, 100));
+    for (const key of ["tickvals", "ticktext"]) axis[key] = axis[key].filter((_, n) => n % step === 0);
+  }
+
   async function draw(element) {
     await load(element.dataset.plotly);
     if (!element.isConnected) return;
     const figure = JSON.parse(element.dataset.figure);
+    thinTicks(figure.layout.xaxis, element.clientWidth);
     figure.layout.template = { layout: house() };
     const { data, layout } = painted(figure, {});
     await Plotly.react(element, data, layout, { displayModeBar: false, responsive: true, showTips: false });
