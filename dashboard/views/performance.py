@@ -142,7 +142,7 @@ def _lift_table(slots: list[Slot], gains: Mapping[int, lift.Gain]) -> Table:
         Column("Lift, high", "change", csv_only=True),
         Column("Extra clicks", "signed"),
     ]
-    note = "Clicks per page view against the holdout, without pins, with 95% ranges."
+    note = "Clicks per page view against the holdout, with 95% ranges."
     if len(rows) > 1:
         note += " A lower slot can lose because the one above now takes the best stories."
     empty = "No slot had a holdout in this period. Set one under Slots to measure the lift."

@@ -13,7 +13,7 @@ from dashboard.shell.tables import Cell, Column, Table
 from experiments.actions.slots import put_slot
 from experiments.engine.goals import Goal
 from experiments.engine.policies import POLICY_LABELS
-from experiments.models import Segmentation
+from experiments.segments.keys import choices
 from newsroom import limits
 from newsroom.models import Role, Site, Slot
 from newsroom.validators import validate_slot_name
@@ -81,14 +81,8 @@ class SlotForm(forms.Form):
         super().__init__(data, initial=initial)
         self.slot = slot
         self.fields["name"].disabled = slot.pk is not None
-        choices = {"": "Nothing: the same for everyone", "general": "Their general interests"}
-        choices["hot"] = "Their interest in the latest news"
-        for key in [
-            *Segmentation.objects.filter(site=site).values_list("key", flat=True),
-            slot.segmentation,
-        ]:
-            choices.setdefault(key, key.replace(":", ": "))
-        self.fields["segmentation"].choices = list(choices.items())  # type: ignore[attr-defined]
+        known = {slot.segmentation: slot.segmentation} | dict(choices(site))
+        self.fields["segmentation"].choices = list(known.items())  # type: ignore[attr-defined]
 
     def changes(self) -> dict[str, Any]:
         data = self.cleaned_data

@@ -48,7 +48,7 @@ class Traffic:
         for time, slot, phase, bucket, pinned, pages, *counts in rows:
             name = PINNED if pinned else names.get(bucket, FROZEN)
             cells.add((slot, name, bisect(self.steps, time) - 1), counts)
-            places.add((slot, phase, bucket, pinned), (pages, *counts))
+            places.add((slot, phase, bucket), (pages, *counts))
 
         by_step, by_bucket, by_slot = Sums(), Sums(), Sums()
         self.series: dict[int, dict[Share, list[Totals]]] = defaultdict(dict)
@@ -58,12 +58,11 @@ class Traffic:
             self.series[slot][name][step] = Totals(*counts)
             by_step.add((step,), counts)
             by_bucket.add((name,), counts)
-        # Page views and unpinned clicks by slot, then by phase and bucket.
+        # Page views and clicks by slot, then by phase and bucket. As in experiments, pins count.
         self.arms: dict[int, dict[tuple[int, int], tuple[int, int]]] = defaultdict(dict)
-        for (slot, phase, bucket, pinned), (pages, *counts) in places.items():
+        for (slot, phase, bucket), (pages, *counts) in places.items():
             by_slot.add((slot,), counts)
-            if not pinned:
-                self.arms[slot][phase, bucket] = pages, counts[1]
+            self.arms[slot][phase, bucket] = pages, counts[1]
         self.by_bucket, self.by_slot = as_totals(by_bucket), as_totals(by_slot)
         self.by_step = [Totals(*by_step.get((step,), ())) for step in range(len(self.steps))]
 
