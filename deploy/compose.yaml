@@ -45,13 +45,13 @@ services:
 
   quick:
     <<: *celery
-    command: celery -A newsroom.celery worker -Q quick -P threads -c 4
+    command: celery --quiet -A newsroom.celery worker -Q quick -P threads -c 4
   slow:
     <<: *celery
-    command: celery -A newsroom.celery worker -Q slow -c 1 --max-tasks-per-child 1
+    command: celery --quiet -A newsroom.celery worker -Q slow -c 1 --max-tasks-per-child 1
   beat:
     <<: *celery
-    command: celery -A newsroom.celery beat
+    command: celery --quiet -A newsroom.celery beat
 
   nginx:
     image: nginx:stable

@@ -3,12 +3,14 @@
 Each app lists its periodic tasks as `SCHEDULE` in its `tasks` module.
 """
 
+import logging
 import os
 from importlib import import_module
 from typing import Any
 
 from celery import Celery
 from celery.beat import PersistentScheduler
+from celery.signals import setup_logging
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "newsroom.settings")
 
@@ -23,7 +25,12 @@ def _route(name: str, *details: Any, task: Any = None, **more: Any) -> dict[str,
 def _configuration() -> dict[str, Any]:
     from django.conf import settings
 
-    options: dict[str, Any] = {"visibility_timeout": 6 * 3600, "socket_connect_timeout": 2}
+    options: dict[str, Any] = {
+        "visibility_timeout": 6 * 3600,
+        "socket_connect_timeout": 2,
+        "socket_timeout": 5,
+        "socket_keepalive": True,
+    }
     if not settings.REDIS_URL:
         folder = settings.DATA_DIR / "broker"
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -43,10 +50,16 @@ def _configuration() -> dict[str, Any]:
         "task_ignore_result": True,
         "worker_prefetch_multiplier": 1,
         "worker_enable_remote_control": False,
-        "worker_hijack_root_logger": False,
+        "worker_proc_alive_timeout": 60,  # a busy machine needs more than the usual 4 seconds
         "beat_scheduler": "newsroom.celery:AppScheduler",
         "beat_schedule_filename": str(settings.DATA_DIR / "beat-schedule"),
     }
+
+
+@setup_logging.connect
+def _keep_djangos_logging(**details: Any) -> None:
+    """Celery sets up a format of its own unless something listens here."""
+    logging.captureWarnings(True)
 
 
 class AppScheduler(PersistentScheduler):

@@ -14,8 +14,9 @@ from typing import Any
 import psycopg2
 import redis
 
+from benchmarks.faults import backlog
 from benchmarks.faults.cluster import Cluster, Node
-from benchmarks.faults.trial import dashboard_says, takedown_seconds, wait_until_well
+from benchmarks.faults.trial import dashboard_says, takedown, wait_until_well
 from benchmarks.services import ROOT, Missing
 from tests.support.api import eventually
 
@@ -179,7 +180,7 @@ def node_starts_without_postgres(cluster: Cluster, scale: float) -> Seen:
 def redis_stopped_and_flushed(cluster: Cluster, scale: float) -> Seen:
     cluster.redis.kill()
     time.sleep(20 * scale)
-    seen = {"takedown": takedown_seconds(cluster)}
+    seen = {"takedown": takedown(cluster)}
     cluster.redis.start()
     wait_until_well(cluster, tasks_since=time.time())
     redis.Redis.from_url(cluster.redis.url).flushall()
@@ -191,7 +192,7 @@ def beat_dead(cluster: Cluster, scale: float) -> Seen:
     cluster.celery["beat"].kill()
     seen = _notice(cluster, 240 * scale) or {}
     seen["task_lag"] = round(cluster.nodes[0].metrics()["task_lag_seconds quick"])
-    seen["takedown"] = takedown_seconds(cluster)
+    seen["takedown"] = takedown(cluster)
     cluster.celery["beat"].start()
     return seen
 
@@ -243,7 +244,7 @@ def full_disk(cluster: Cluster, scale: float) -> Seen:
                 pass
         time.sleep(6 * scale)
         assert node.client.request("GET", "/readyz").status == 503
-    seen = {"takedown": takedown_seconds(cluster)}
+    seen = {"takedown": takedown(cluster)}
     for node in cluster.nodes:
         assert node.metrics()["refusals_total not_kept"] > 0
     seen |= _notice(cluster, 30 * scale) or {}
@@ -254,7 +255,7 @@ def full_disk(cluster: Cluster, scale: float) -> Seen:
 
 @fault
 def clock_a_minute_off(cluster: Cluster, scale: float) -> Seen:
-    node, takedown = cluster.nodes[1], 0.0
+    node, slowest = cluster.nodes[1], 0.0
     usual = dict(node.environment)
     for seconds in (60, -60):
         hook = cluster.directory / f"clock{seconds}"
@@ -264,12 +265,20 @@ def clock_a_minute_off(cluster: Cluster, scale: float) -> Seen:
         _restart(node)
         time.sleep(10 * scale)
         wait_until_well(cluster)
-        takedown = max(takedown, takedown_seconds(cluster))
+        slowest = max(slowest, takedown(cluster))
         assert dashboard_says(cluster) == "fresh", "a false alarm"
     node.environment.clear()
     node.environment.update(usual)
     _restart(node)
-    return {"takedown": takedown}
+    return {"takedown": slowest}
+
+
+@fault
+def long_backlog(cluster: Cluster, scale: float) -> Seen:
+    """As after hours without the database. Also tried on a single node with SQLite."""
+    nodes = [node.client for node in cluster.nodes]
+    seen = backlog.catch_up(cluster.client, nodes, cluster.nodes[0].data, scale)
+    return seen | {"sqlite": backlog.on_sqlite(cluster.directory / "sqlite", scale)}
 
 
 @fault

@@ -38,4 +38,4 @@ def run(cluster: Cluster, articles: list[str], rate: float, minutes: int) -> dic
                 total = sum(samples[-1] for samples in memory.values())
                 print(f"minute {step // 12}: {total:.0f} MB", file=sys.stderr)
     result = trial.settled_audit(readers)
-    return result | {"takedown": trial.takedown_seconds(cluster), "megabytes_by_minute": memory}
+    return result | {"takedown": trial.takedown(cluster), "megabytes_by_minute": memory}

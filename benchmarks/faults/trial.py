@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks.faults.cluster import Cluster, Node
 from benchmarks.faults.readers import READER, Readers
-from tests.support.api import eventually
+from tests.support.api import Api, eventually
 
 TAKEDOWN_SECONDS = 2
 PROBE = "probe"
@@ -24,20 +24,20 @@ def open_slot(cluster: Cluster, name: str, **fields: Any) -> None:
         eventually(lambda c=node.client: all(c.shown(name) for _ in range(10)))
 
 
-def takedown_seconds(cluster: Cluster) -> float:
-    """From the CMS's reply until no worker of either node shows the article."""
+def takedown_seconds(cms: Api, nodes: list[Api]) -> float:
+    """From the CMS's request until no worker of any node shows the article."""
     article = f"withdrawn-{secrets.token_hex(4)}"
-    cluster.client.put_article(article, published_at="2020-01-01T00:00:00Z")
+    cms.put_article(article, published_at="2020-01-01T00:00:00Z")
 
-    def shows(node: Node) -> bool:
-        return article in node.client.shown(PROBE, candidates=f"{article},a0")
+    def shows(node: Api) -> bool:
+        return article in node.shown(PROBE, candidates=f"{article},a0")
 
-    assert all(map(shows, cluster.nodes))
-    assert cluster.client.cms("DELETE", f"articles/{article}").status == 204
+    assert all(map(shows, nodes))
     started = time.monotonic()
+    assert cms.cms("DELETE", f"articles/{article}").status == 204
     clean, gone = 0, 0.0
     while clean < 10 and gone < 30:
-        if any(map(shows, cluster.nodes)):
+        if any(map(shows, nodes)):
             clean = 0
             time.sleep(0.02)
         else:
@@ -45,6 +45,10 @@ def takedown_seconds(cluster: Cluster) -> float:
         if clean <= 1:
             gone = time.monotonic() - started
     return round(gone, 2)
+
+
+def takedown(cluster: Cluster) -> float:
+    return takedown_seconds(cluster.client, [node.client for node in cluster.nodes])
 
 
 def dashboard_says(cluster: Cluster) -> str:
@@ -91,7 +95,7 @@ def run(
         recovery = round(time.time() - ended, 1)
         time.sleep(max(2 * scale, 0.5))
     result = settled_audit(readers) | {"recovery": recovery}
-    result["takedown"] = max(takedown_seconds(cluster), seen.pop("takedown", 0))
+    result["takedown"] = max(takedown(cluster), seen.pop("takedown", 0))
     if scale >= 1:
         wait_until_well(cluster, tasks_since=ended)
         eventually(lambda: dashboard_says(cluster) == "fresh", 60)
@@ -101,7 +105,7 @@ def run(
 
 def failures(result: dict[str, Any]) -> list[str]:
     found = [name for name in ("lost", "doubled", "failed_picks", "leaked") if result.get(name)]
-    if result["takedown"] > TAKEDOWN_SECONDS:
+    if max(result["takedown"], result.get("sqlite", result)["takedown"]) > TAKEDOWN_SECONDS:
         found.append("takedown")
     if set(result["refused_batches"]) - {503}:
         found.append("refused_batches")

@@ -29,6 +29,7 @@ from experiments.models.rollups import Counts
 from newsroom.models import Article, Slot
 
 TALLY_DAYS = 7
+SQLITE_GAP = 0.11  # seconds: its writers look for a free lock every tenth of a second
 _ROWS_AT_ONCE = 20_000
 
 
@@ -38,7 +39,7 @@ def _delete_before(rows: QuerySet, cutoff: int) -> None:
     times = old.order_by("time").values_list("time", flat=True)
     while edge := list(times[_ROWS_AT_ONCE : _ROWS_AT_ONCE + 1]):
         rows.filter(time__lte=edge[0]).delete()
-        time.sleep(0.1)  # SQLite's writers poll for the lock, and need a gap to find it free
+        time.sleep(SQLITE_GAP)
     old.delete()
 
 

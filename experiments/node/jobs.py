@@ -15,6 +15,7 @@ from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
 from experiments.events.drain import Drain
+from experiments.events.retention import SQLITE_GAP
 from experiments.node import ballast, gate, lifelines, metrics
 from experiments.publishing.publisher import Publisher
 from newsroom.celery import app
@@ -50,11 +51,14 @@ def _repeat(name: str, step: Callable[[], bool], finish: Callable[[], None], pau
 def drain() -> None:
     lifelines.limit_silence(lifelines.DRAIN_SILENCE)
     job = Drain()
-    noted = 0.0
+    noted = rested = 0.0
 
     def step() -> bool:
-        nonlocal noted
+        nonlocal noted, rested
         more = job.step()
+        if more and connection.vendor == "sqlite" and time.monotonic() > rested + 0.5:
+            time.sleep(SQLITE_GAP)  # or an editor's takedown would wait for the whole backlog
+            rested = time.monotonic()
         if time.monotonic() > noted + 1:
             metrics.note_drain(job.offsets)
             noted = time.monotonic()

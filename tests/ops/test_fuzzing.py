@@ -1,6 +1,7 @@
 """Seeded fuzzing of what we parse ourselves: tokens, the spool, queries and event bodies."""
 
 import math
+import random
 import zlib
 from urllib.parse import quote
 
@@ -89,6 +90,7 @@ def test_the_drain_gets_past_any_record(node, caplog):
         (spool.directory() / f"{len(sent)}.spool").write_bytes(
             noise + b"\n%08x%b" % (zlib.crc32(body), body)
         )
+        random.seed(len(sent))  # Hypothesis resets it, which would repeat the page view's id
         sent.append(node.report(node.pick("honest")))
         node.sync()
         assert node.stats("honest")["views"] == len(sent)
