@@ -17,7 +17,7 @@ def words(theme: Row) -> str:
 def _bars(label: str, names: list[str], traces: list[Row], axis: Row, **layout: Any) -> Chart:
     """Rows are numbered, not named, since two may have the same name."""
     rows = list(range(len(names)))
-    ticks = {"tickvals": rows, "ticktext": [shorten(name, 26) for name in names]}
+    ticks = {"tickvals": rows, "ticktext": [shorten(name, 30) for name in names]}
     return Chart(
         label,
         [{"type": "bar", "orientation": "h", "y": rows, "customdata": names, **t} for t in traces],
@@ -41,7 +41,7 @@ def trends(days: list[str], themes: list[Row]) -> Chart:
         [
             trace
             for n, theme in enumerate(themes, 1)
-            for trace in line(words(theme), x, theme["trend"][first:], f"@{n}", unfinished=True)
+            for trace in line(words(theme), x, theme["trend"][first:], f"@{n}")
         ],
         {
             "xaxis": axis,
@@ -55,7 +55,7 @@ def demand(themes: list[Row]) -> Chart:
     series = (("demand", "Share of reading", "@1"), ("supply", "Share of articles", "@muted"))
     return _bars(
         "Each theme's share of reading against its share of published articles",
-        [words(theme) for theme in themes],
+        [", ".join(theme["words"][:3]) for theme in themes],
         [
             {
                 "name": name,
@@ -109,6 +109,7 @@ def dendrogram(linkage: str, tree: Row, cutoff: float) -> Chart:
             "xaxis": {
                 "tickvals": list(range(5, 10 * len(tree["sizes"]), 10)),
                 "ticktext": tree["sizes"],
+                "range": [0, 10 * len(tree["sizes"])],
                 "tickangle": -90,
                 "title": {"text": "Readers in each branch"},
             },

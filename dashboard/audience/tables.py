@@ -64,7 +64,7 @@ def agreement(cuts: list[Row], query: Row) -> Table:
 
     scopes = {"all": "all", "top": "biggest four"}
     columns = [
-        Column("Cut-off"),
+        Column("Cut‑off"),
         Column("Clusters", "number"),
         Column("Readers in the biggest four", "number"),
     ]
@@ -147,6 +147,8 @@ def standings(rows: list[Row]) -> Table:
             )
             for r in rows
         ],
+        title="The numbers",
+        note="Segments with fewer than 30 readers that day are left out.",
     )
 
 

@@ -27,8 +27,10 @@ OUTCOMES = {"done": "Done", "dismissed": "Dismissed", "lapsed": "No longer holds
 def insights(request: Request) -> HttpResponse:
     site = request.site
     cards, latest = open_cards(site), day_numbers(site)
-    for story in (story for card in cards for story in card["articles"]):
-        story["href"] = tables.article_link(site, story)
+    for card in cards:
+        card["interests"] = card["description"].split(" | ")
+        for story in card["articles"]:
+            story["href"] = tables.article_link(site, story)
     report = theme_report(Segmentation.objects.filter(site=site, key=GENERAL).first())
     themes = report["themes"]
     themes = themes[:WANTED_THEMES] + themes[WANTED_THEMES:][-SURPLUS_THEMES:]

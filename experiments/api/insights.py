@@ -37,7 +37,7 @@ class Insights(SiteView):
         status = self.validated(bodies.InsightFilter, request.query_params)["status"]
         cards = Insight.objects.filter(site=self.site)
         page = self.paginate_queryset(cards if status == "all" else cards.filter(status=status))
-        return self.get_paginated_response(_cards(self.site, page))
+        return self.get_paginated_response(_cards(self.site, page or ()))
 
 
 class OneInsight(SiteView):

@@ -34,7 +34,7 @@ class SegmentName(s.Serializer):
 
 class SegmentDetail(SegmentName):
     number = s.IntegerField()
-    label = s.CharField()
+    label = s.CharField()  # type: ignore[assignment]
     description = s.CharField()
     readers = s.IntegerField()
     themes = s.ListField(child=s.DictField())
@@ -43,7 +43,7 @@ class SegmentDetail(SegmentName):
 
 class SegmentationDetail(s.Serializer):
     key = s.CharField()
-    label = s.CharField()
+    label = s.CharField()  # type: ignore[assignment]
     settings = SegmentationSettings()
     training = s.BooleanField()
     problem = s.CharField(help_text="Why the last run published nothing.")
@@ -104,7 +104,7 @@ class InsightCard(s.Serializer):
     id = s.IntegerField()
     status = s.CharField()
     segment = s.IntegerField()
-    label = s.CharField()
+    label = s.CharField()  # type: ignore[assignment]
     description = s.CharField()
     text = s.CharField()
     readers = s.IntegerField()
@@ -125,7 +125,7 @@ class DayFilter(s.Serializer):
 
 class SegmentStanding(s.Serializer):
     segment = s.IntegerField()
-    label = s.CharField()
+    label = s.CharField()  # type: ignore[assignment]
     readers = s.IntegerField()
     performance = s.FloatField(help_text="Mean reward per reader.")
     average = s.FloatField()

@@ -34,7 +34,7 @@ class Segmentations(SiteView):
     @extend_schema(responses=responses(bodies.SegmentationDetail(many=True)))
     def get(self, request: Request) -> Response:
         page = self.paginate_queryset(Segmentation.objects.filter(site=self.site))
-        return self.get_paginated_response([audience.summary(found) for found in page])
+        return self.get_paginated_response([audience.summary(found) for found in page or ()])
 
 
 @extend_schema(tags=TAGS)

@@ -1,5 +1,7 @@
 """Groups of readers, and what was found out about them."""
 
+from datetime import timedelta
+
 from django.db import models
 from django.utils import timezone
 
@@ -44,6 +46,13 @@ class Segmentation(models.Model):
 
     def published(self) -> "SegmentVersion | None":
         return self.versions.exclude(published_at=None).first()
+
+    def is_running(self) -> bool:
+        """A draft that is hours old, or older than what serves, was left by a killed run."""
+        latest = self.versions.order_by("-started_at").values("started_at", "published_at").first()
+        if not latest or latest["published_at"]:
+            return False
+        return latest["started_at"] > timezone.now() - timedelta(hours=3)
 
 
 class SegmentVersion(models.Model):

@@ -58,14 +58,13 @@ def summary(segmentation: Segmentation) -> dict[str, Any]:
     version = segmentation.published()
     report = version.report if version else {}
     segments = list(segmentation.groups.filter(retired_at=None).defer("signature"))
-    running = segmentation.versions.filter(published_at=None).exists()
     return {
         "key": segmentation.key,
         "label": str(segmentation),
         "settings": {
             n: getattr(segmentation, n) for n in ("segments", "themes", "days", "daily", "rules")
         },
-        "training": running or segmentation.tried_at is None,
+        "training": segmentation.tried_at is None or segmentation.is_running(),
         "problem": segmentation.problem,
         "version": version and version.pk,
         "published_at": version and version.published_at.isoformat(),  # type: ignore[union-attr]

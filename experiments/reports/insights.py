@@ -151,7 +151,7 @@ def day_numbers(site: Site, day: date | None = None) -> dict[str, Any]:
     day = day or rows.order_by("-day").values_list("day", flat=True).first()
     totals = {
         n: Totals(*sums)
-        for n, *sums in rows.filter(day=day).values_list("segment", *Totals._fields)
+        for n, *sums in rows.filter(day=day or date.min).values_list("segment", *Totals._fields)
     }
     names = segment_names(site, retired=True)
     return {

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from django.core.exceptions import ValidationError
+from django.db import connection
 
 from experiments.engine.segmentation.history import Reads, sharded
 from experiments.engine.segmentation.recipe import Progress, quiet
@@ -48,6 +49,8 @@ def import_history(
         while batch := list(islice(pending, BATCH)):
             with exclusive():  # or it could deadlock with the drain
                 upsert(Reading, ("site_id", "reader", "article"), batch, greatest=["time"])
+            if connection.vendor == "sqlite":
+                time.sleep(0.02)  # its writers do not queue: they poll for a free moment
             done += len(batch)
             progress(f"Stored {done:,} of {total:,} reads")
     expiry = time.time() - HISTORY_DAYS * 86_400

@@ -33,8 +33,7 @@ def is_due(segmentation: Segmentation) -> bool:
     if tried is None:
         return True
     age = timezone.now() - tried
-    running = segmentation.versions.filter(published_at=None)
-    if running.filter(started_at__gt=timezone.now() - 6 * RETRY).exists():
+    if segmentation.is_running():
         return False
     if segmentation.kind == "rules":
         version = segmentation.versions.exclude(published_at=None).defer("report").first()
@@ -45,7 +44,8 @@ def is_due(segmentation: Segmentation) -> bool:
         )
         if age.total_seconds() > pause and fresh.exists():
             return True
-    failed = bool(segmentation.problem) or running.exists()
+    killed = segmentation.versions.filter(published_at=None, started_at__gte=tried).exists()
+    failed = killed or bool(segmentation.problem)
     return segmentation.daily and (
         tried < last_night(segmentation.site) or (failed and age > RETRY)
     )

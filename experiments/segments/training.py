@@ -112,6 +112,9 @@ def _theme_report(
     ]
     day_numbers = np.searchsorted(midnights, published, side="right") - 1
     trends = daily_trends(vectors, day_numbers, pipeline.TREND_DAYS).round(3)
+    daily = np.bincount(day_numbers[day_numbers >= 0], minlength=pipeline.TREND_DAYS)
+    if daily.any() and 2 * daily[pipeline.TREND_DAYS - 1] < np.median(daily[daily > 0]):
+        trends[-1] = np.nan  # the day's first few articles would dwarf every real peak
     fresh = (published > now - days * 86_400) & (published <= now)
     demand = theme_shares(vectors, trained.census.article_reads[trained.places])
     supply = theme_shares(vectors, fresh)

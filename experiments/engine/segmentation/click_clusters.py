@@ -92,7 +92,9 @@ def flat_clusters(
             {"split": name, "all": agreement(labels, s), "top": agreement(labels[top], s[top])}
             for name, s in splits.items()
         ],
-        "biggest": [make_up([attributes[i] for i in np.flatnonzero(labels == b)]) for b in biggest],
+        "biggest": [
+            make_up([attributes[i] for i in np.flatnonzero(labels == b).tolist()]) for b in biggest
+        ],
     }
 
 

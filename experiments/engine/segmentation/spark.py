@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pyspark.ml import Pipeline
 from pyspark.ml.clustering import LDA, BisectingKMeans
 from pyspark.ml.feature import CountVectorizerModel, StandardScaler
 from pyspark.ml.functions import array_to_vector, vector_to_array
@@ -128,7 +127,8 @@ class SparkEngine:
         bisection = BisectingKMeans(
             k=recipe.segments, maxIter=8 if recipe.polish else 20, seed=int(rng.integers(2**31))
         )
-        scaled, model = Pipeline(stages=[scaler, bisection]).fit(profiles).stages  # type: ignore[misc]
+        scaled = scaler.fit(profiles)
+        model = bisection.fit(scaled.transform(profiles))
         profiles.unpersist()
         mean, deviation = (v.toArray().astype(np.float32) for v in (scaled.mean, scaled.std))
         scale = safe_scale(deviation)
