@@ -2,7 +2,7 @@ from newsroom.celery import app
 from newsroom.models import Feed
 
 
-@app.task
+@app.task(expires=60)
 def poll_due_feeds() -> None:
     """A task for each, so that a slow feed holds up no other."""
     for feed_id in Feed.objects.due().values_list("pk", flat=True):
@@ -16,4 +16,4 @@ def poll_feed(feed_id: int) -> None:
     poll(feed_id)
 
 
-SCHEDULE = {"newsroom.tasks.poll_due_feeds": 15.0}
+SCHEDULE = {"newsroom.tasks.poll_due_feeds": 5.0}

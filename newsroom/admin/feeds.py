@@ -68,7 +68,7 @@ class FeedAdmin(SiteScopedAdmin):
     def poll_now(self, request: HttpRequest, queryset: QuerySet[Feed]) -> None:
         for feed in queryset:
             feeds.request_poll(Actor.of(request.user), feed)
-        self.message_user(request, "They will be polled within half a minute.")
+        self.message_user(request, "They will be polled within seconds.")
 
     def save_model(self, request: HttpRequest, obj: Feed, form: Any, change: bool) -> None:
         feeds.save_feed(Actor.of(request.user), obj)

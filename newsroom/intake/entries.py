@@ -18,10 +18,15 @@ _HOST = re.compile(r"^\w+://[^/?]*")
 
 
 def rows_of(
-    entries: Sequence[Entry], importer: Importer, id_from: str = IdSource.GUID, section: str = ""
+    entries: Sequence[Entry],
+    importer: Importer,
+    id_from: str = IdSource.GUID,
+    section: str = "",
+    before: int | None = None,
 ) -> Iterator[Incoming]:
+    """`before` is given for one part of a large feed, and counts the entries of earlier parts."""
     articles = Article.objects.filter(site=importer.site)
-    listed = {entry.url for entry in entries}
+    listed = {entry.url for entry in entries} if before is None else None
     for start in range(0, len(entries), BATCH_ROWS):
         batch = entries[start : start + BATCH_ROWS]
         ids = [_id(entry, id_from) for entry in batch]
@@ -44,7 +49,8 @@ def rows_of(
                 "text": entry.text[: limits.TEXT_LENGTH],
                 "image_url": _usable(entry.image_url),
             }
-            place = f"entry {number} ({entry.title[:60] or entry.url[:100] or 'empty'})"
+            name = entry.title[:60] or entry.url[:100] or "empty"
+            place = f"entry {number + (before or 0)} ({name})"
             yield Incoming(place, {name: value for name, value in fields.items() if value})
 
 
@@ -69,9 +75,9 @@ def _number(address: str) -> str:
     return max(reversed(re.findall(r"\d{4,}", path)), key=len, default="")
 
 
-def _moved(entry: Entry, importer: Importer, listed: set[str]) -> str | None:
+def _moved(entry: Entry, importer: Importer, listed: set[str] | None) -> str | None:
     """The article from the same second whose address left the feed, and that shares its words."""
-    if not entry.published_at:
+    if listed is None or not entry.published_at:
         return None
     twins = Article.objects.filter(site=importer.site, published_at=entry.published_at)
     number = _number(entry.url)

@@ -17,6 +17,8 @@ from newsroom.tables.errors import Ambiguous
 
 ACCEPT = "application/rss+xml, application/atom+xml, application/feed+json, */*;q=0.5"
 _LARGE_ENTITY = re.compile(rb"<!ENTITY[^>]{200}")
+# A UTF-8 lead byte and its follower, seen as Western text. Far quicker than ftfy's own test.
+_SUSPECT = re.compile("[Â-ô][\x80-\xbfŒ-˜–-™]|Ã ")
 _JSON_FEED = re.compile(rb'"version"\s*:\s*"https?:\\?/\\?/jsonfeed\.org|"items"\s*:\s*\[')
 
 
@@ -127,7 +129,7 @@ def _mended(text: str) -> str:
     """Publishers' systems often encode a part of a feed twice: "FrÃ¼her" for "Früher"."""
     from ftfy import fix_encoding
 
-    return text if text.isascii() else fix_encoding(text)
+    return fix_encoding(text) if not text.isascii() and _SUSPECT.search(text) else text
 
 
 def _tag(tag: Mapping[str, str]) -> str:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 import warnings
 from datetime import UTC, datetime, timedelta, tzinfo
+from email.utils import parsedate_to_datetime
 
 from dateutil import parser
 
@@ -17,6 +18,7 @@ _SPREADSHEET_ZERO = datetime.fromisoformat("1899-12-30")
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?!\d)[,T]?(.*)", re.DOTALL)
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.]) ?(\d{1,2})\2 ?(\d{1,2})(?!\d)[,T]?(.*)", re.DOTALL)
+_MAIL_DATE = re.compile(r"\w{3}, \d\d? \w{3} \d{4} \d\d:\d\d:\d\d (GMT|[-+]\d{4})")
 # dateutil reads GMT+2 the POSIX way, as two hours behind; people mean ahead.
 _NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[-+]\d)")
 _ZONE_HOURS = {
@@ -92,6 +94,8 @@ def _from_number(text: str) -> datetime:
 
 
 def _from_words(text: str) -> datetime:
+    if _MAIL_DATE.fullmatch(text):  # as in feeds; far quicker than dateutil
+        return parsedate_to_datetime(text.replace("-0000", "+0000"))
     text = _NAMED_OFFSET.sub("", re.sub(r" \([^)]*\)$", "", text))
     with warnings.catch_warnings():
         warnings.simplefilter("error", parser.UnknownTimezoneWarning)

@@ -1,9 +1,11 @@
+import io
 import json
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from newsroom.intake import splitting
 from newsroom.intake.markup import html_to_text
 from newsroom.intake.parsing import Entry, FeedError, looks_like_feed, parse_feed
 
@@ -108,3 +110,16 @@ def test_what_is_no_feed_is_named(body, message):
 )
 def test_html_to_text(html, text):
     assert html_to_text(html) == text
+
+
+@pytest.mark.parametrize("size", [700, 1000, 1300])
+def test_a_large_feed_is_split_between_entries(monkeypatch, size):
+    monkeypatch.setattr(splitting, "PART_BYTES", size)
+    head, rest = RSS.format(encoding="iso-8859-1").replace("One", "</item>One").split("<item>")
+    item, _, tail = rest.rpartition("</item>")
+    items = "".join(f"<item>{item.replace('a1', f'a{n}')}</item>" for n in range(30))
+    body = (head + items + tail).encode("latin-1")
+    parts = [parse_feed(part) for part in splitting.parts_of(io.BytesIO(body))]
+    assert len(parts) > 5
+    assert not any(part.warning for part in parts)
+    assert [entry for part in parts for entry in part.entries] == parse_feed(body).entries

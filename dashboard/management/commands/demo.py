@@ -11,7 +11,7 @@ from rich.progress import Progress
 
 from dashboard.demo import live
 from dashboard.demo.account import USER, Account
-from experiments.node.supervisor import lock_data_directory, serve
+from experiments.node.supervisor import check_port, lock_data_directory, serve
 from newsroom import commands
 
 HOST = "127.0.0.1"
@@ -52,6 +52,7 @@ class Command(commands.Command):
             raise CommandError("--port must be from 1 to 65535.")
         origin = f"http://{HOST}:{port}"
         lock = lock_data_directory()
+        check_port(HOST, port)
         builder = multiprocessing.get_context("fork").Process(
             target=_prepare, args=(origin, fresh), daemon=True
         )

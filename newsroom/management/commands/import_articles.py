@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, BinaryIO
 
 from django.core.management.base import CommandError
 from rich.console import Console
@@ -14,10 +14,11 @@ from newsroom.commands import find_site
 from newsroom.intake import entries, fetch, files
 from newsroom.intake.importing import Importer, Incoming
 from newsroom.intake.parsing import ACCEPT, FeedError, looks_like_feed, parse_feed
+from newsroom.intake.splitting import PART_BYTES, parts_of
 from newsroom.models.feeds import IdSource
 from newsroom.tables import Table, TableError, add_table_options, table_options
 
-MAX_BYTES = 100 * 2**20  # of a download or a feed; a table on disk is streamed, whatever its size
+MAX_BYTES = 100 * 2**20  # of a download; a file is streamed, whatever its size
 SECONDS = 120
 
 
@@ -78,44 +79,48 @@ class Command(BaseCommand):
             seconds=SECONDS,
             max_bytes=MAX_BYTES,
         )
-        if looks_like_feed(reply.body[: 2**16]):
-            return self.read_feed(reply.body, reply.url, reply.headers.get("Content-Type", ""))
         with TemporaryDirectory() as folder:
             path = Path(folder, "the download")
             path.write_bytes(reply.body)
-            self.read(path)
+            origin = {"url": reply.url, "content_type": reply.headers.get("Content-Type", "")}
+            del reply
+            self.read(path, **origin)
 
-    def read(self, path: Path) -> None:
+    def read(self, path: Path, **origin: str) -> None:
+        zone = self.importer.site.zone
         try:
             if path.is_file():  # `Table` explains what is wrong with anything else
                 with path.open("rb") as file:
-                    if looks_like_feed(start := file.read(2**16)):
-                        if path.stat().st_size > MAX_BYTES:
-                            raise FeedError("The feed is over 100 MB. Use CSV or JSON Lines.")
-                        return self.read_feed(start + file.read())
+                    if looks_like_feed(file.read(2**16)):
+                        return self.read_feed(file, path.stat().st_size, origin)
         except OSError as error:
             raise CommandError(f"Cannot read {path}: {error.strerror}.") from None
-        zone = self.importer.site.zone
         table = Table(path, files.COLUMNS, zone=zone, **table_options(self.options))
-        rows = self.tracked(files.rows_of(table, self.importer), lambda done: table.progress)
-        self.importer.store(rows, undated_is_new=False)
+        self.store(files.rows_of(table, self.importer), lambda: table.progress, False)
         if "published_at" not in table:
             self.note("The file has no dates, so its new articles stay out of automatic pools.")
 
-    def read_feed(self, body: bytes, url: str = "", content_type: str = "") -> None:
-        feed = parse_feed(body, url=url, content_type=content_type, zone=self.importer.site.zone)
-        if feed.warning:
-            self.note(f"{feed.warning} Reading what is readable.")
-        rows = entries.rows_of(feed.entries, self.importer, self.options["id_from"])
-        tracked = self.tracked(rows, lambda done: done / len(feed.entries))
-        self.importer.store(tracked, undated_is_new=True)
+    def read_feed(self, file: BinaryIO, size: int, origin: dict[str, str]) -> None:
+        def rows() -> Iterator[Incoming]:
+            before = 0 if size > PART_BYTES else None
+            for part in parts_of(file):
+                feed = parse_feed(part, zone=self.importer.site.zone, **origin)
+                if feed.warning:
+                    where = f"After entry {before}: " if before else ""
+                    self.note(f"{where}{feed.warning} Reading what is readable.")
+                id_from = self.options["id_from"]
+                yield from entries.rows_of(feed.entries, self.importer, id_from, before=before)
+                before = (before or 0) + len(feed.entries)
 
-    def tracked(
-        self, rows: Iterable[Incoming], share: Callable[[int], float]
-    ) -> Iterator[Incoming]:
-        for done, row in enumerate(rows, 1):
-            if not done % 250:
-                self.bar.update(self.task, total=1, completed=share(done))
-            if self.bar.disable and not done % 20_000:
-                self.note(f"Read {done:,} rows ({share(done):.0%})")
-            yield row
+        self.store(rows(), lambda: file.tell() / size, True)
+
+    def store(self, rows: Iterable[Incoming], share: Callable[[], float], is_feed: bool) -> None:
+        def tracked() -> Iterator[Incoming]:
+            for done, row in enumerate(rows, 1):
+                if not done % 250:
+                    self.bar.update(self.task, total=1, completed=share())
+                if self.bar.disable and not done % 20_000:
+                    self.note(f"Read {done:,} rows ({share():.0%})")
+                yield row
+
+        self.importer.store(tracked(), undated_is_new=is_feed)
