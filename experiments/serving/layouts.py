@@ -69,7 +69,7 @@ class Layout:
         self._boosted = 0
         if self.cards:
             stories = [card.story for card in self.cards]
-            plan = beliefs.plan(stories, segment, pool.slot.size, _rng)
+            plan = beliefs.plan(stories, segment, max(self.last_free + 1, 1), _rng)
             self._chances = Chances(plan, self._boosts(rules, now))
 
     def mask(self, stories: set[str]) -> int:
