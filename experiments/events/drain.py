@@ -64,7 +64,8 @@ class Drain:
                 path.unlink()
                 self.offsets.pop(path.name, None)
                 SpoolCursor.objects.filter(name=path.name).delete()
-        if time.monotonic() > self._last_heartbeat + HEARTBEAT_SECONDS:
+        # A node that must refuse events falls silent, so that the dashboard says so.
+        if time.monotonic() > self._last_heartbeat + HEARTBEAT_SECONDS and spool.has_room():
             left = filter(Path.exists, waiting)
             backlog = sum(max(sizes[p] - self.offsets.get(p.name, 0), 0) for p in left)
             row = (f"drain:{node_name()}", time.time(), backlog)

@@ -1,7 +1,9 @@
+import socket
 import tempfile
 from pathlib import Path
 
 import pytest
+from celery import Task
 
 from benchmarks.services import Missing, Postgres
 
@@ -19,3 +21,15 @@ def own_postgres():
             yield postgres
         finally:
             postgres.stop()
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    """Made-up feeds and webhooks must reach nothing: no task is sent, and no socket opened."""
+
+    def refuse(*args, **kwargs):
+        raise socket.gaierror(socket.EAI_NONAME, "This test is offline")
+
+    monkeypatch.setattr(Task, "apply_async", lambda *args, **kwargs: None)
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    monkeypatch.setattr(socket.socket, "connect", refuse)
