@@ -267,6 +267,6 @@ def test_admin(world):
             attempt(world.outsider, method, path, site)
             for role, client in world.members.items():
                 status = attempt(client, method, path).status_code
-                writes = method == "POST" and path.endswith(("add/", "change/", "delete/"))
+                writes = method == "POST" and path.endswith(("/add/", "/change/", "/delete/"))
                 if path.startswith("/admin/auth/") or (role == V and writes):
                     assert status in (302, 403, 404), (method, path, role)
