@@ -19,6 +19,15 @@ def _megabytes(pid: int) -> float:
     return round(int(kilobytes) / 1024, 1)
 
 
+def _edit(cluster: Cluster, article: str) -> None:
+    for path, body in (
+        ("headline-tests", {"article": article, "variants": [{"title": f"Not {article}"}]}),
+        ("rules", {"article": article, "kind": "boost", "value": 2}),
+    ):
+        reply = cluster.client.cms("POST", path, body)
+        assert reply.status < 300, reply.body
+
+
 def run(cluster: Cluster, articles: list[str], rate: float, minutes: int) -> dict[str, Any]:
     trial.open_slot(cluster, "soak", remember_readers=True)
     pids = {f"{n.name} {name}": pid for n in cluster.nodes for name, pid in n.processes().items()}
@@ -30,6 +39,8 @@ def run(cluster: Cluster, articles: list[str], rate: float, minutes: int) -> dic
             time.sleep(max(started + 5 * step - time.monotonic(), 0))
             cluster.client.put_article(f"new{step}", section=f"section {step % 7}")
             articles.append(f"new{step}")
+            if step % 12 == 1:
+                _edit(cluster, f"new{step}")
             cluster.client.stats("soak")
             assert cluster.page(f"/sites/faults/{PAGES[step % len(PAGES)]}").status == 200
             if step % 12 == 0:
