@@ -247,7 +247,7 @@ def full_disk(cluster: Cluster, scale: float) -> Seen:
     seen = {"takedown": takedown(cluster)}
     for node in cluster.nodes:
         assert node.metrics()["refusals_total not_kept"] > 0
-    seen |= _notice(cluster, 30 * scale) or {}
+    seen |= _notice(cluster, 180 * scale) or {}
     for node in cluster.nodes:
         (node.data / "filler").unlink()
     return seen

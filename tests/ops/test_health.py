@@ -1,3 +1,4 @@
+import re
 import shutil
 import threading
 import time
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.services import ROOT
 from experiments.events import spool, tallies
 from experiments.node import ballast, gate, metrics
 from experiments.serving import keeper, snapshot
@@ -174,3 +176,12 @@ def test_a_download_keeps_its_place_until_it_ends_or_is_dropped(monkeypatch):
     del downloads[2]
     replies = [call(application) for _ in range(4)]
     assert [status for status, _ in replies] == [200, 200, 200, 503]
+
+
+def test_the_alerts_and_the_manual_name_real_metrics(node, scrape):
+    offered = set(
+        re.findall(r"TYPE (\w+)", node.request("GET", "/metrics", headers=TOKEN).body.decode())
+    )
+    assert set(re.findall(r"abovefold_\w+", (ROOT / "deploy/alerts.yaml").read_text())) <= offered
+    manual = (ROOT / "docs/operations.md").read_text()
+    assert all(f"`{name.removeprefix('abovefold_')}`" in manual for name in offered)
