@@ -70,7 +70,7 @@ def experiments(request: Request) -> HttpResponse:
             [Column("Experiment", "title"), Column("State", wide_only=True), *outcome],
             [
                 [
-                    Cell(e.name, url(site, "experiment", e.pk), f"On {e.slot}"),
+                    Cell(e.name, url(site, "experiment", e.pk), f"Slot: {e.slot}"),
                     Cell(e.get_status_display(), badge=_STATUS_TONES.get(e.status, "plain")),
                     *_outcome(e),
                 ]
@@ -185,7 +185,7 @@ def decide(request: Request, pk: int) -> HttpResponse:
         with attempt(form):
             actions.decide(request.actor, trial, form.cleaned_data["winner"])
             return go(request, "experiment", pk)
-    lead = f"This ends the experiment, and {trial.slot} is ordered the winner's way from now on."
+    lead = "This ends the experiment, and the slot is ordered the winner's way from now on."
     return form_page(request, "Apply a winner", form, "Apply", lead=lead)
 
 

@@ -61,46 +61,48 @@ def headlines(request: Request) -> HttpResponse:
     return render(request, "dashboard/headlines/list.html", context)
 
 
-def _buttons(request: Request, report: HeadlineReport, variant: VariantReport) -> SafeString:
+def _with_buttons(request: Request, report: HeadlineReport, variant: VariantReport) -> SafeString:
+    """Under the headline, where a phone has room for them."""
+
     def button(name: str, label: str) -> SafeString:
         href = url(request.site, name, report.id, variant.number)
         return post_button(request, href, label, variant.title)
 
     keep = button("headline_keep", "Use this") if report.kept != variant.number else ""
     removable = variant.number and report.status == Status.RUNNING
-    return format_html("{} {}", button("headline_remove", "Remove") if removable else "", keep)
+    remove = button("headline_remove", "Remove") if removable else ""
+    return format_html('{}<div class="row">{}{}</div>', variant.title, keep, remove)
 
 
 def _variants(request: Request, report: HeadlineReport, changeable: bool) -> Table:
     columns = [
+        Column("Variant", wide_only=True),
         Column("Headline", "title"),
-        Column("Shown now", "share"),
+        Column("Shown now", "percent"),
         Column("Views", "number", wide_only=True),
         Column("Clicks", "number", wide_only=True),
         Column("Chance of being best", "percent", wide_only=True),
         Column("Against the original", "change"),
         *RANGE_COLUMNS,
-        Column("", "actions"),
     ]
     rows = []
     for v in report.variants:
-        notes = [f"Variant {v.number}" if v.number else "The original"]
-        notes += [f"image {v.image_url}"] * (v.image_url != report.variants[0].image_url)
-        notes += ["removed"] * v.removed
+        image = f"Image: {v.image_url}" if v.image_url != report.variants[0].image_url else ""
+        buttons = _with_buttons(request, report, v) if changeable and not v.removed else ""
         rows.append(
             [
-                Cell(v.title, note=", ".join(notes)),
+                v.number or "Original",
+                Cell(v.title, note="Removed" if v.removed else image, shown=buttons),
                 v.share,
                 v.views,
                 v.clicks,
                 v.chance_best,
                 *lift_cells(v.lift, v.low, v.high),
-                _buttons(request, report, v) if changeable and not v.removed else "",
             ]
         )
     note = (
-        "Traffic shifts as the test learns while the story fades, so clicks per view would "
-        "mislead: the comparison allows for that. A known reader counts once."
+        "Shares swing while the test tries each in turn, and the story fades meanwhile, so go by "
+        "the comparison and not by clicks per view."
     )
     return Table("variants", columns, rows, "Variants", note)
 

@@ -38,7 +38,6 @@ def add_variants(
             test = HeadlineTest.objects.create(
                 article=article,
                 title=article.title,
-                image_url=article.image_url,
                 created_by=actor.name,
                 started_at=now,
                 deadline=max(now, article.published_at or now) + timedelta(hours=hours),
@@ -47,7 +46,10 @@ def add_variants(
             Variant.objects.create(test=test, number=0)
         elif now >= test.deadline:
             raise Conflict({"article": "Its test is just ending. Try again in a moment."})
-        Variant.objects.bulk_create(_checked(test, variants))
+        test.image_url = article.image_url
+        added = Variant.objects.bulk_create(_checked(test, variants))
+        test.has_images |= any(variant.image_url for variant in added)
+        test.save()
         rounds.next_round(test, now)
         count = f"{len(variants)} variant{'s' * (len(variants) > 1)}"
         record(actor, article.site, "add_variants", f"Added {count} to “{article}”", test=test.pk)

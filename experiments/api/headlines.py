@@ -95,7 +95,8 @@ class HeadlineTestList(HeadlineView):
     )
     def get(self, request: Request) -> Response:
         wanted = self.validated(HeadlineFilterSerializer, request.query_params.dict())
-        reports = headline_reports(self.paginate_queryset(self.get_queryset().filter(**wanted)))
+        page = self.paginate_queryset(self.get_queryset().filter(**wanted))
+        reports = headline_reports(page or [])
         return self.get_paginated_response(HeadlineTestSerializer(reports, many=True).data)
 
     @extend_schema(

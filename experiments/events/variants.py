@@ -15,7 +15,7 @@ _CHUNK = 5000
 
 
 def _first_sights(readers: list[int], tests: list[int]) -> dict[tuple[int, int], tuple[int, int]]:
-    found = {}
+    found: dict[tuple[int, int], tuple[int, int]] = {}
     for start in range(0, len(readers), _CHUNK):
         rows = FirstSight.objects.filter(reader__in=readers[start : start + _CHUNK], test__in=tests)
         found |= {row[:2]: row[2:] for row in rows.values_list("reader", "test", "page", "slot_id")}

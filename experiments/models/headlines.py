@@ -22,9 +22,10 @@ class HeadlineTest(models.Model):
         RETIRED = "retired"
 
     article = models.ForeignKey(Article, models.CASCADE, related_name="headline_tests")
-    # The article's own when the test began. Once either is corrected, no variant is served.
+    # The article's own when the test began. Once it is corrected, no variant is served.
     title = models.CharField(max_length=limits.TITLE_LENGTH)
     image_url = models.CharField(max_length=limits.URL_LENGTH, blank=True)
+    has_images = models.BooleanField(default=False)  # else a new image is no correction
     status = models.CharField(max_length=16, choices=Status.choices, default=Status.RUNNING)
     created_by = models.CharField(max_length=limits.LABEL_LENGTH)
     started_at = models.DateTimeField(default=timezone.now)
@@ -36,7 +37,9 @@ class HeadlineTest(models.Model):
     views_learned = models.BigIntegerField(default=0)  # those behind the present shares
 
     # Holds for tests whose article still reads as it did.
-    UNCORRECTED = Q(title=F("article__title"), image_url=F("article__image_url"))
+    UNCORRECTED = Q(title=F("article__title")) & (
+        Q(has_images=False) | Q(image_url=F("article__image_url"))
+    )
 
     class Meta:
         ordering = ["-pk"]
@@ -51,7 +54,8 @@ class HeadlineTest(models.Model):
 
     @property
     def corrected(self) -> bool:
-        return (self.title, self.image_url) != (self.article.title, self.article.image_url)
+        new_image = self.has_images and self.image_url != self.article.image_url
+        return new_image or self.title != self.article.title
 
 
 class Variant(models.Model):

@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
+from experiments.engine.stats.ledger import DAY
 from experiments.engine.stats.moments import REWARD
 from experiments.engine.stats.planning import Forecast, Traffic, forecast
 from experiments.engine.stats.sequence import MIN_EVENTS
@@ -30,7 +31,7 @@ def forecast_slot(
     now = timezone.now()
     since = now - timedelta(days=RECENT_DAYS)
     phases = [phase for phase in latest_phases(slot) if (phase.ended_at or now) > since]
-    sums = TrialSums(slot, phases, ())
+    sums = TrialSums(slot, phases, [DAY])
     pages, reward, _, _ = sums.recent(now).tolist()
     everyone = sums.whole.arm({pk for phase in phases for pk in phase.shares()})
     total = float(everyone.totals[:, REWARD].sum())

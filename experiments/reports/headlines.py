@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.db.models import Sum
 
-from experiments.models import HeadlineTest, Variant
+from experiments.models import HeadlineTest, Variant, VariantRound
 
 Status = HeadlineTest.Status
 
@@ -52,15 +52,17 @@ class HeadlineReport:
 def headline_reports(tests: Sequence[HeadlineTest]) -> list[HeadlineReport]:
     """Select the tests with their articles."""
     by_test: dict[int, list[Variant]] = {test.pk: [] for test in tests}
-    counted = Variant.objects.filter(test__in=list(by_test)).annotate(
-        views=Sum("counts__views", default=0), clicks=Sum("counts__clicks", default=0)
-    )
-    for variant in counted.order_by("number"):
+    variants = Variant.objects.filter(test__in=list(by_test))
+    for variant in variants:
         by_test[variant.test_id].append(variant)
-    return [_report(test, by_test[test.pk]) for test in tests]
+    rows = VariantRound.objects.filter(variant__in=variants).values_list("variant")
+    counts = {row[0]: row[1:] for row in rows.annotate(Sum("views"), Sum("clicks"))}
+    return [_report(test, by_test[test.pk], counts) for test in tests]
 
 
-def _report(test: HeadlineTest, variants: list[Variant]) -> HeadlineReport:
+def _report(
+    test: HeadlineTest, variants: list[Variant], counts: dict[int, tuple[int, int]]
+) -> HeadlineReport:
     # A correction takes effect before the periodic task has noted it.
     serving = test.serving and not test.corrected
     status = Status.RETIRED if test.status == Status.RUNNING and not serving else test.status
@@ -86,8 +88,7 @@ def _report(test: HeadlineTest, variants: list[Variant]) -> HeadlineReport:
                 v.image_url or test.image_url,
                 v.removed,
                 v.share if serving else float(not v.number),
-                v.views,
-                v.clicks,
+                *counts.get(v.pk, (0, 0)),
                 v.chance_best,
                 v.lift,
                 v.low,
@@ -105,7 +106,8 @@ def _words(status: str, variants: list[Variant], kept: Variant) -> str:
         return f"Stopped by an editor, who kept {str(kept).lower()}."
     if status == Status.WINNER:
         gain = f", and did about {kept.lift:.0%} better than the original" if kept.lift else ""
-        return f"{kept} won{gain}."
+        name = f"“{kept.title}”" if kept.title else kept
+        return f"{name} won{gain}."
     leader = max(variants, key=lambda variant: variant.chance_best or 0)
     if status == Status.NO_DIFFERENCE:
         text = "No real difference was shown, so the original stays."

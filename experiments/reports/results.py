@@ -6,7 +6,7 @@ from datetime import date, datetime
 import numpy as np
 from django.utils import timezone
 
-from experiments.engine.stats.ledger import DEVICE, SEGMENT
+from experiments.engine.stats.ledger import DAY, DEVICE, SEGMENT
 from experiments.engine.stats.moments import PAGE_CLICKS, REWARD, Moments, lifts, weighted_sums
 from experiments.engine.stats.planning import days_to_go
 from experiments.engine.stats.sequence import (
@@ -110,10 +110,10 @@ def _sides(experiment: Experiment, phases: list[Phase]) -> list[Side]:
 
 
 def results(experiment: Experiment, detail: bool = True) -> Results:
-    """With `detail`: also by day, segment and device, and the t-test."""
+    """With `detail`: also by day, segment and device, the t-test, and the time to go."""
     slot, now = experiment.slot, timezone.now()
     phases = latest_phases(slot, None if experiment.standing else experiment)
-    sums = TrialSums(slot, phases, (SEGMENT, DEVICE) if detail else ())
+    sums = TrialSums(slot, phases, (DAY, SEGMENT, DEVICE) if detail else ())
     sides = control, *others = _sides(experiment, phases)
     arms = [sums.whole.arm(side.buckets) for side in sides]
     split = _split(sums, sides)
@@ -128,14 +128,14 @@ def results(experiment: Experiment, detail: bool = True) -> Results:
         weights = stratum_weights(arm.totals[:, 0], arms[0].totals[:, 0])
         share = float(divide(weights @ [side.share(phase) for phase in phases], weights.sum()))
         days = None
-        if weights.any() and not phases[-1].ended_at:
+        if detail and weights.any() and not phases[-1].ended_at:
             pair = np.array([[side.share(phases[-1])], [control.share(phases[-1])]])
             growth = sums.recent(now)[0] * stratum_weights(*pair)[0] / weights.sum()
             days = days_to_go(goal, experiment.margin, alpha, float(growth))
         verdict = judge(
             goal,
-            bucket=side.name,
-            control=control.name,
+            bucket=side.name if experiment.standing else f"“{side.name}”",
+            control=control.name if experiment.standing else f"“{control.name}”",
             margin=experiment.margin,
             share=share,
             learns=side.policy not in _LEARNS_NOTHING,
@@ -145,7 +145,8 @@ def results(experiment: Experiment, detail: bool = True) -> Results:
         comparison = Comparison(side.name, goal, clicks, verdict, share)
         if detail and phases:
             _add_days(comparison, sums, side, control, alpha)
-            _add_t_test(comparison, now.astimezone(slot.site.zone).date())
+            span = phases[0].started_at, phases[-1].ended_at or now
+            _add_t_test(comparison, *(end.astimezone(slot.site.zone).date() for end in span))
             comparison.segments = _slices(sums, SEGMENT, segments, side, control, alpha)
             comparison.devices = _slices(sums, DEVICE, _DEVICES, side, control, alpha)
         comparisons.append(comparison)
@@ -204,11 +205,12 @@ def _add_days(
         )
 
 
-def _add_t_test(comparison: Comparison, today: date) -> None:
+def _add_t_test(comparison: Comparison, first: date, last: date) -> None:
+    """On whole days only."""
     rates = [
         (day.rate, day.control_rate)
         for day in comparison.days
-        if day.date < today and day.rate is not None and day.control_rate is not None
+        if first < day.date < last and day.rate is not None and day.control_rate is not None
     ]
     comparison.t_test = daily_t_test([rate for rate, _ in rates], [rate for _, rate in rates])
 

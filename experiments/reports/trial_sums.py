@@ -42,7 +42,7 @@ class TrialSums:
         self.phases, self._zone = phases, slot.site.zone
         ids = [phase.pk for phase in phases]
         blocks: dict[tuple[int, int], dict[Key, Block]] = defaultdict(dict)
-        rows = ResultSums.objects.filter(phase_id__in=ids, cut__in={WHOLE, DAY, *cuts})
+        rows = ResultSums.objects.filter(phase_id__in=ids, cut__in={WHOLE, *cuts})
         for (cut, value, phase, bucket), block in ResultSums.blocks(rows).items():
             blocks[cut, value][phase, bucket] = block
         self.whole = Moments(blocks.pop((WHOLE, 0), {}), ids)

@@ -9,7 +9,7 @@ from django.utils import timezone
 from experiments.actions.experiments import announce_verdicts
 from experiments.actions.headlines import advance
 from experiments.events.units import expire_readers
-from experiments.models import Experiment, HeadlineTest
+from experiments.models import Experiment, FirstSight, HeadlineTest
 from experiments.models.headlines import KEEP_WINNER
 from newsroom.celery import app
 
@@ -35,6 +35,7 @@ def judge_experiments() -> None:
 @app.task(expires=3600, slow=True)
 def expire_reader_totals() -> None:
     expire_readers(int(time.time()) - settings.RETENTION_DAYS * 86400)
+    FirstSight.objects.exclude(test__ended_at=None).delete()  # drained just as their test ended
 
 
 SCHEDULE: dict[str, Any] = {

@@ -5,7 +5,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from experiments.models import FirstSight
+from experiments.models import FirstSight, HeadlineTest
 from experiments.tasks.experiments import advance_headline_tests
 from newsroom.models import AuditEntry
 from tests.trials.traffic import call, visit
@@ -122,11 +122,16 @@ def test_it_runs_in_every_slot_and_bucket_and_tests_images(desk):
         (ORIGINAL, ""),
         (ORIGINAL, image),
     }
+    desk.put_article("a0", image_url="https://news.example/corrected.jpg")
+    desk.sync()
+    assert "variant" not in desk.pick("side")["articles"][0]
+    desk.site.delete()
+    assert not HeadlineTest.objects.exists()
 
 
 def test_a_correction_retires_the_variants_at_once_and_for_good(desk, clock):
     path = start(desk, "Wrong too")
-    desk.put_article("a0", section="news")
+    desk.put_article("a0", section="news", image_url="https://news.example/new.jpg")
     desk.sync()
     assert "Wrong too" in titles(desk)
     desk.put_article("a0", title="Corrected")

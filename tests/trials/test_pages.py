@@ -1,6 +1,7 @@
 import pytest
 
 from dashboard.shell.pages import url
+from experiments.api.experiment_serializers import ExperimentSerializer
 from experiments.models import Experiment, HeadlineTest
 from newsroom.models import Article, Role
 from tests.trials.traffic import call, running, visit
@@ -58,16 +59,17 @@ def test_an_experiment_from_draft_to_winner(desk, browse, rng):
     for table in ("buckets", "days", "segments", "devices", "split"):
         assert go("experiment", trial.pk, csv=table)["Content-Type"].startswith("text/csv")
     assert go("experiment_decide", trial.pk).context["form"]["winner"].value() == "ucb"
-    assert "ucb was applied" in go("experiment_decide", trial.pk, post={"winner": "ucb"}).text
+    assert "“ucb” was applied" in go("experiment_decide", trial.pk, post={"winner": "ucb"}).text
     assert desk.pick()["bucket"] == "ucb"
 
 
 @pytest.mark.parametrize("preset", ["thesis", "onet"])
 def test_saving_a_design_untouched_changes_nothing(desk, browse, preset):
-    before = call(desk, "POST", "experiments", {"slot": "top", "preset": preset}, 201)
+    pk = call(desk, "POST", "experiments", {"slot": "top", "preset": preset}, 201)["id"]
+    before = ExperimentSerializer(Experiment.objects.get(pk=pk)).data
     go = browse(Role.ADMIN)
-    go("experiment_design", before["id"], post=design(go("experiment_design", before["id"])))
-    assert call(desk, "GET", f"experiments/{before['id']}") == before
+    assert go("experiment_design", pk, post=design(go("experiment_design", pk))).redirect_chain
+    assert ExperimentSerializer(Experiment.objects.get(pk=pk)).data == before
 
 
 def test_is_my_traffic_enough(desk, browse):

@@ -52,7 +52,7 @@ def test_results_equal_analyse_on_the_same_counts_over_a_ramp(desk, rng):
 
     judge_experiments()
     judge_experiments()
-    assert "better than control" in AuditEntry.objects.get(verb="experiment_verdict").summary
+    assert "better than “control”" in AuditEntry.objects.get(verb="experiment_verdict").summary
 
 
 def test_identical_buckets_with_heavy_readers_are_not_called_different(desk):
@@ -148,7 +148,7 @@ def test_days_are_the_newsrooms_and_feed_the_t_test_and_the_time_to_go(desk, rng
         plan = call(desk, "GET", "slots/top/forecast", lift=0.2)
     assert b["days"][0]["date"] == (start + timedelta(days=1)).date().isoformat()
     assert [day["page_views"] + day["control_page_views"] for day in b["days"]] == [400] * 4
-    assert b["t_test"]["degrees_of_freedom"] == 6
+    assert b["t_test"]["degrees_of_freedom"] == 4
     if b["verdict"]["kind"] == "not_yet":
         assert b["verdict"]["days_to_go"] > 0
     assert 10 < plan["days"] < 60

@@ -61,9 +61,9 @@ class HeadlineBandit:
         """With no views to come, the test ends one way or the other."""
         mean, covariance = self._appeal.moments()
         tests, variants = mean.shape
-        noise = rng.standard_normal((DRAWS // 2, variants))
-        noise = np.concatenate([noise, -noise])
-        draws = mean[:, None] + noise @ np.linalg.cholesky(covariance).swapaxes(1, 2)
+        noise = rng.standard_normal((variants, DRAWS // 2))
+        noise = np.hstack([noise, -noise])
+        draws = mean[..., None] + np.linalg.cholesky(covariance) @ noise
         chance_best = _wins(draws)
         leader = mean.argmax(1)
         rows, only_leader = np.arange(tests), np.eye(variants)[leader]
@@ -82,7 +82,7 @@ class HeadlineBandit:
             evidence[asked] = log_evidence(*counts)
         # Two good variants may tie to the end, which is no reason to go back to a poor original.
         won = (evidence >= ENOUGH) & ((sure >= SURE) | (last & beats_original))
-        close = (np.ptp(draws, axis=2) < math.log1p(MARGIN)).mean(1) >= SURE
+        close = (np.ptp(draws, axis=1) < math.log1p(MARGIN)).mean(1) >= SURE
         outcome = np.select([won, close | last], [WINNER, NO_DIFFERENCE], RUNNING)
         kept = np.where(won, leader, 0)
 
@@ -100,7 +100,9 @@ def _explore(mean: Floats, covariance: Floats, views_to_come: float, noise: Floa
     variance = 1 / np.diagonal(np.linalg.inv(covariance), axis1=1, axis2=2)
     stake = max(views_to_come, 0) * np.exp(mean) * variance / mean.shape[1]
     bonus = OPTIMISM * np.sqrt(np.log1p(stake**2) / 2)
-    return _wins(mean[:, None] + np.sqrt(variance)[:, None] * (bonus[:, None] + JITTER * noise))
+    return _wins(
+        mean[..., None] + np.sqrt(variance)[..., None] * (bonus[..., None] + JITTER * noise)
+    )
 
 
 def _proof(mean: Floats, missing: Floats, views_to_come: float) -> Floats:
@@ -120,5 +122,5 @@ def _proof(mean: Floats, missing: Floats, views_to_come: float) -> Floats:
 
 
 def _wins(draws: Floats) -> Floats:
-    best = draws.argmax(-1)
-    return np.stack([(best == variant).mean(1) for variant in range(draws.shape[-1])], 1)
+    """From draws by [test, variant, draw], how often each variant is the highest."""
+    return (draws == draws.max(1, keepdims=True)).mean(-1)

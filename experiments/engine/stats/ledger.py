@@ -99,8 +99,8 @@ class Ledger:
     def sums(self) -> dict[Part, Sums]:
         parts: dict[Part, Sums] = defaultdict(Sums)
         for ((phase, bucket, segment, device), day), totals in self._totals.items():
-            for cut in ((WHOLE, 0), (SEGMENT, segment), (DEVICE, device), (DAY, day)):
-                _add(parts[Part(*cut, phase, bucket)].totals, totals)
+            for cut, value in ((WHOLE, 0), (SEGMENT, segment), (DEVICE, device), (DAY, day)):
+                _add(parts[Part(cut, value, phase, bucket)].totals, totals)
         for (cell, other), products in self._products.items():
             phase, bucket, segment, device = cell
             for cut, value, shared in (
