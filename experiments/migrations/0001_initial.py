@@ -528,6 +528,7 @@ class Migration(migrations.Migration):
                 ),
                 ("title", models.CharField(max_length=1000)),
                 ("image_url", models.CharField(blank=True, max_length=2000)),
+                ("has_images", models.BooleanField(default=False)),
                 (
                     "status",
                     models.CharField(
