@@ -23,6 +23,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks import archives
 from experiments.engine.segmentation.planted import planted_reads
+from experiments.engine.segmentation.table import SegmentTable
 from newsroom.tables import Table, write_csv
 
 # Readers, mean reads and articles. Beyond 1,028 the German texts repeat under new ids.
@@ -96,6 +97,15 @@ def segment(label: str, folder: Path, *options: object, **how: tuple[str, str]) 
     return result["seconds"]
 
 
+def time_look_ups(folder: Path) -> None:
+    table = SegmentTable(str(next(folder.glob("data/segments/*/*.table"))))
+    readers = np.random.default_rng(0).integers(-(2**63), 2**63, 500_000).tolist()
+    began = time.process_time()
+    for reader in readers:
+        table.segment_of(reader)
+    print(f"A look-up: {(time.process_time() - began) / len(readers) * 1e6:.2f} µs")
+
+
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("case", choices=SIZES)
@@ -118,6 +128,7 @@ def main() -> None:
             segment("segment", folder)
             return
         local = segment("Local engine", folder, "--history", history)
+        time_look_ups(folder)
         if options.case == "spark":  # its JVM's time and memory are not in the brackets
             spark = "--history", history, "--engine", "spark", "--master", "local[2]"
             paper = segment("The paper's pipeline", folder, *spark, start=("-c", PAPER))
