@@ -34,7 +34,7 @@ def forget(table: Table, priors: Priors, elapsed: float, now: float) -> None:
     table.position_views *= keep[:, None]
     for counts in (table.segment_clicks, table.segment_exposure):
         counts *= lasting[:, None]
-    table.read_clicks *= lasting
+    table.read *= lasting
     table.reading *= lasting
 
 
@@ -48,7 +48,7 @@ def notice(table: Table, rows: Rows, now: float) -> bool:
     """Start afresh on stories whose latest clicks belie their estimate. True if there were any."""
     clicks, rate = table.recent_clicks[rows], table.rate[rows]
     exposure = table.recent_exposure[rows]
-    waiting = rate * table.open_exposure[rows].sum(axis=1)
+    waiting = rate * table.open_exposure[rows]
     expected = np.maximum(rate * exposure - waiting, 0.0)
     keep = np.minimum((RECENT_CLICKS + 5 * waiting) / (np.maximum(clicks, expected) + 1e-9), 1.0)
     table.recent_clicks[rows] *= keep
@@ -63,7 +63,7 @@ def notice(table: Table, rows: Rows, now: float) -> bool:
     if (changed & (clicks < expected / 2)).any():
         # A collapse may well be the page's, not the story's: the others deserve a second look.
         _loosen(table, np.arange(len(table)), table.rate, KEPT_CLICKS, now)
-    exposure = np.maximum(exposure, table.open_exposure[rows].sum(axis=1))
+    exposure = np.maximum(exposure, table.open_exposure[rows])
     table.restart(rows[changed], clicks[changed], exposure[changed], now)
     return bool(changed.any())
 
@@ -78,5 +78,5 @@ def renew(table: Table, priors: Priors, row: int, origin: float, now: float) -> 
 
 def _loosen(table: Table, rows: Rows, rates: np.ndarray, most: float, now: float) -> None:
     clicks = np.minimum(table.clicks[rows], most)
-    table.open_exposure[rows] = 0.0
+    table.open_exposure[rows] = table.exposure_cohorts[rows] = 0.0
     table.restart(rows, clicks, clicks / np.maximum(rates, 1e-6), now)

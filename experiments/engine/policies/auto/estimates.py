@@ -35,7 +35,7 @@ def estimate(table: Table, priors: Priors, rows: Rows, now: float, waiting: bool
     parts = weights * under_each
     mean = parts.sum(axis=1)
     square = np.vecdot(parts, under_each * np.exp(lives.variance))
-    rate = np.minimum(mean * median, 2.0)
+    rate = np.minimum(mean * median + 1e-9, 2.0)
     variance = np.minimum(np.maximum(np.log(square / mean**2), 1e-6), 4.0)
     offset = np.vecdot(weights, lives.offset)
     level_variance = np.vecdot(weights, lives.offset**2 + lives.variance) - offset**2
@@ -53,7 +53,7 @@ def estimate(table: Table, priors: Priors, rows: Rows, now: float, waiting: bool
         shared = over_time[:, None] + borrowed**2 * pooled[:, None]
         own = borrowed * (priors.story_taste_variance + borrowed * priors.taste_doubt[section])
     if waiting:  # an answer that is on its way need not be asked for again
-        shared = shared / (1 + shared * (rate * table.open_exposure[rows].sum(axis=1))[:, None])
+        shared = shared / (1 + shared * (rate * table.open_exposure[rows])[:, None])
     report = Report(section, offset, level_variance, weights, clicks, expected)
     return Estimate(report, lives.evidence, rates, shared, own)
 
@@ -63,7 +63,7 @@ def fit_lives(table: Table, priors: Priors, rows: Rows, curves: Floats | None) -
     section = table.section[rows, None].astype(np.intp)
     exposure, clicks = table.exposure[rows], table.clicks[rows, None]
     if curves is not None:
-        still_open = table.open_exposure[rows].sum(axis=1, keepdims=True) * curves
+        still_open = table.open_exposure[rows, None] * curves
         exposure = np.maximum(exposure - still_open, exposure / 50)
     # A click that overtook its view still had one.
     exposure = np.maximum(exposure, clicks * 1e-6 if curves is None else clicks * curves / 2)

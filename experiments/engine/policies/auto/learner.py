@@ -13,20 +13,19 @@ from experiments.engine.policies.auto.estimates import estimate
 from experiments.engine.policies.auto.lives import CURVES, HOUR, LOG_CURVES, age_steps
 from experiments.engine.policies.auto.positions import DEPTH, Positions
 from experiments.engine.policies.auto.priors import Priors, Report
-from experiments.engine.policies.auto.rewards import Worth, ripen
+from experiments.engine.policies.auto.rewards import Worth
 from experiments.engine.policies.auto.table import BY_POSITION, BY_SEGMENT, Rows, Table
 from experiments.engine.policies.auto.traffic import Traffic
+from experiments.engine.policies.auto.waits import HORIZON, Waits
 from experiments.engine.policies.base import Floats, Observation, Story
-from experiments.engine.policies.delays import HORIZON, Delays
 
-VERSION = 2  # of the state; any other is dropped
+VERSION = 3  # of the state; any other is dropped
 CHUNK = 256  # observations at a time
 MAX_STORIES = 1500
 MAX_SEGMENTS = 256
 RETIRE_AFTER = 24 * HOUR
 REVIEW_EVERY = HOUR / 2
 AGE_EVERY = 300.0
-POSITION_MEMORY = 14 * 24 * HOUR
 NEWSWORTHY = 0.02  # a smaller possible change in a log rate waits for more
 FEEDBACK_SECONDS = 2.0  # from a view to the beliefs that know of it
 
@@ -38,12 +37,10 @@ class Auto:
 
     def _start(self) -> None:
         self.table, self.priors, self.positions = Table(), Priors(), Positions()
-        self._traffic, self._delays = Traffic(), Delays()
+        self._traffic, self._waits = Traffic(), Waits(self._worth.varies)
         self._now: float | None = None
         self._reviewed = self._aged = -math.inf
         self._views = self._reviewed_views = 0.0
-        self._click_lag = self._read_lag = 0.0
-        self._waiting = False
         self._rows: dict[Story, int] = {}
         self._pool: list[Story] = []
         self._figures = np.zeros((1, 4, 0), np.float32)
@@ -68,8 +65,11 @@ class Auto:
             self.table.seen[rows] = now
         if now - self._reviewed >= REVIEW_EVERY:
             self._review(now)
-        self._refresh(now)
         table, typical = self.table, math.exp(self.priors.site)
+        self._waits.settle(table, now)
+        self._refresh(now)
+        if table.position_views.shape[1] > 1 and self.positions.due(now, self._traffic.age):
+            self.positions.turn(table, now)
         # Until the traffic is known, a rush is assumed.
         least_batch = 0.7 / typical + 1000 * math.exp(-self._views / 100)
         self._strangers = self._strangers or self._meet_strangers()
@@ -96,7 +96,7 @@ class Auto:
             "priors": self.priors.state(),
             "positions": self.positions.state(),
             "traffic": self._traffic.state(),
-            "delays": [list(self._delays.mass), list(self._delays.waited)],
+            "waits": self._waits.arrivals.astype(np.float32),
             "clock": None if self._now is None else [self._now, self._reviewed],
             "views": [self._views, self._reviewed_views],
         }
@@ -109,11 +109,9 @@ class Auto:
         self.priors.restore(state["priors"])
         self.positions.restore(state["positions"])
         self._traffic.restore(state["traffic"])
-        self._delays.mass, self._delays.waited = map(list, state["delays"])
+        self._waits.arrivals[:] = state["waits"]
         self._now, self._reviewed = state["clock"]
         self._views, self._reviewed_views = state["views"]
-        self._measure_lags()
-        self._waiting = bool(self.table.open_exposure.any())
 
     def _advance(self, now: float) -> float:
         """Move the clock, never backwards, and let waiting views and clicks come due."""
@@ -125,15 +123,7 @@ class Auto:
         self._now = now
         self._traffic.advance(elapsed)
         changes.let_pass(table, elapsed)
-        self._delays.add(elapsed, (0, 0, 0), (0, 0, 0))
-        if self._waiting:
-            due = ripen(table.open_exposure, elapsed, self._click_lag)
-            table.news += due * table.rate * table.variance
-            self._waiting = self._click_lag > 0
-        if self._worth.varies:
-            due = ripen(table.open_clicks, elapsed, self._read_lag)
-            table.read_clicks += due
-            table.news += due / (table.read_clicks + 4)
+        self._waits.advance(table, now)
         return now
 
     def _count(self, observations: Sequence[Observation], now: float) -> None:
@@ -144,9 +134,6 @@ class Auto:
         reading -= self._worth.unread * clicks
         lags = np.maximum(now - time, 0.0)
         timely = lags < HORIZON
-        mass = np.abs(counts[:3])
-        self._delays.add(0.0, (mass @ timely).tolist(), (mass @ (lags * timely)).tolist())
-        self._measure_lags()
         self._views += float(views.sum())
 
         factor, exposure = table.factor[rows, columns], views
@@ -156,10 +143,7 @@ class Auto:
         np.add.at(table.position_views, (rows, place), views)
         if table.position_views.shape[1] > 1:
             exposure = views * self.positions.weights[place]
-            expected = exposure * factor * table.rate[rows]
-            current = timely * (table.rate[rows] > 0)
-            history = table.position_views[rows]
-            self.positions.add(place, history, expected * current, clicks * current)
+            self.positions.add(rows, place, time, views * factor, clicks)
         self._traffic.add(exposure, lags, columns)
 
         touched = np.array(sorted(set(rows.tolist())))
@@ -175,23 +159,11 @@ class Auto:
         doubt = table.variance[rows] + (len(table.segments) > 1) * self.priors.story_taste_variance
         np.add.at(table.news, rows, (clicks + weighed * table.rate[rows]) * doubt)
         table.seen[touched] = now
-        if self._click_lag:
-            self._waiting = True
-            np.add.at(table.open_exposure, (rows, 0), weighed * timely)
+        self._waits.add(table, rows, time, counts, weighed, now)
         if self._worth.varies:
-            np.add.at(table.open_clicks, (rows, 0), clicks * timely)
-            np.add.at(table.read_clicks, rows, clicks * ~timely)
+            np.add.at(table.read, rows, clicks)
             np.add.at(table.reading, rows, reading)
-            np.add.at(table.news, rows, mass[2] / (table.read_clicks[rows] + 4))
-
-    def _measure_lags(self) -> None:
-        view, click, read = (
-            waited / mass if mass > 1e-9 else None
-            for waited, mass in zip(self._delays.waited, self._delays.mass, strict=True)
-        )
-        lag = 0.0 if click is None or view is None else click - view
-        self._click_lag = lag if lag > 0.5 else 0.0
-        self._read_lag = 60.0 if read is None or click is None else max(read - click, 0.0)
+            np.add.at(table.news, rows, (np.abs(reading) + clicks) / (table.read[rows] + 4))
 
     def _rows_of(self, stories: Sequence[Story], now: float) -> Rows:
         if new := [story for story in dict.fromkeys(stories) if story not in self._rows]:
@@ -241,7 +213,7 @@ class Auto:
         else:
             return
         if rows.size:
-            found = estimate(table, self.priors, rows, now, self._waiting)
+            found = estimate(table, self.priors, rows, now, self._waits.for_clicks)
             values, shared = found.rates, found.shared
             if self._worth.varies:
                 worth, variance = self._worth.of(table, rows)
@@ -258,12 +230,8 @@ class Auto:
         self._reviewed, self._reviewed_views = now, self._views
         self._aged, self._strangers = -math.inf, None
         table.seen[[table.index[s.id] for s in self._pool if s.id in table.index]] = now
-        if (depth := table.position_views.shape[1]) > 1:
-            before = table.position_views @ self.positions.weights[:depth] + 1e-9
-            self.positions.refit(math.exp(-elapsed / POSITION_MEMORY))
-            table.rescale((table.position_views @ self.positions.weights[:depth] + 1e-9) / before)
-
-        report = estimate(table, priors, np.arange(len(table)), now, self._waiting).report
+        self._waits.settle(table, now)
+        report = estimate(table, priors, np.arange(len(table)), now, self._waits.for_clicks).report
         shown = table.segment_exposure.any(axis=1)
         gone = table.seen < now - RETIRE_AFTER
         if len(table) > MAX_STORIES:
@@ -271,6 +239,7 @@ class Auto:
         if gone.any():
             priors.retire(Report(*(part[gone & shown] for part in report)))
             table.keep(~gone)
+            self.positions.keep(~gone)
         if len(self._rows) > len(table) or gone.any():
             self._rows = {}
         priors.refit(Report(*(part[~gone & shown] for part in report)))

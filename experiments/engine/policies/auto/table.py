@@ -10,7 +10,6 @@ from experiments.engine.policies.auto.lives import CURVES, LIVES, LOG_CURVES, ag
 from experiments.engine.policies.base import Floats
 
 Rows = NDArray[np.intp]
-STAGES = 3  # a wait is this many exponential stages, so that it may have a hump
 
 
 class Table:
@@ -32,10 +31,12 @@ class Table:
     position_views: Floats  # [story, position]
     recent_clicks: Floats  # the last few dozen, for noticing a sudden change
     recent_exposure: Floats
-    open_exposure: Floats  # [story, stage], whose clicks may still come
-    open_clicks: Floats  # [story, stage], whose reading times may still come
-    read_clicks: Floats
-    reading: Floats  # the reward that reading added to `read_clicks`
+    exposure_cohorts: Floats  # [story, cohort] of the last minutes, where clicks come late
+    click_cohorts: Floats  # likewise, where reading times do
+    open_exposure: Floats  # whose clicks may still come
+    open_clicks: Floats  # whose reading times may still come
+    read: Floats  # clicks
+    reading: Floats  # the reward that reading added to those
 
     # As last estimated.
     rate: Floats  # clicks per exposure now
@@ -70,13 +71,16 @@ class Table:
         for name in names:
             old = getattr(self, name)
             new = np.full((len(old), width - old.shape[1]), float(name in ONES))
-            setattr(self, name, np.hstack([old, new]))
+            setattr(self, name, np.hstack([old, new]) if new.shape[1] else old)
 
     def rescale(self, ratio: Floats) -> None:
         """Every story's exposure was `ratio` times what was thought."""
-        for name in ("exposure", "segment_exposure", "open_exposure"):
+        for name in ("exposure", "segment_exposure", "exposure_cohorts"):
             getattr(self, name)[:] *= ratio[:, None]
         self.recent_exposure *= ratio
+        self.open_exposure *= ratio
+        self.rate /= ratio
+        self.news += np.abs(ratio - 1)
 
     def restart(self, rows: Rows, clicks: Floats, exposure: Floats, now: float) -> None:
         """Replace what is known of these stories' rates by counts made just now."""
@@ -88,7 +92,7 @@ class Table:
         self.news[rows] = 1.0
 
     def state(self) -> dict[str, Any]:
-        columns = {name: getattr(self, name).copy() for name in COLUMNS}
+        columns = {name: getattr(self, name).copy() for name in COLUMNS if name not in PASSING}
         for name in ("exposure", "timing"):  # most of the bulk
             columns[name] = columns[name].astype(np.float32)
         depth = self.position_views.shape[1]
@@ -101,15 +105,17 @@ class Table:
         widths |= dict.fromkeys(BY_POSITION, state["depth"])
         for name in COLUMNS:
             shape = (len(self), widths[name]) if name in widths else len(self)
-            setattr(self, name, np.array(state[name], np.float64).reshape(shape))
+            values = np.zeros(shape) if name in PASSING else np.array(state[name], np.float64)
+            setattr(self, name, values.reshape(shape))
 
 
 COLUMNS = tuple(Table.__annotations__)
+PASSING = ("exposure_cohorts", "click_cohorts", "open_exposure", "open_clicks")  # never saved
 BY_SEGMENT = ("segment_clicks", "segment_exposure", "factor")
 BY_POSITION = ("position_views",)
 ONES = ("factor", "curve", "news")
 WIDTHS = {
     **dict.fromkeys(("exposure", "timing"), LIVES),
-    **dict.fromkeys(("open_exposure", "open_clicks"), STAGES),
+    **dict.fromkeys(("exposure_cohorts", "click_cohorts"), 0),
     **dict.fromkeys(BY_SEGMENT + BY_POSITION, 1),
 }
