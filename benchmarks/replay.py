@@ -24,11 +24,12 @@ DAYS = 4
 
 
 def timed(*arguments: str) -> dict:
-    start = time.perf_counter()
+    start, before = time.perf_counter(), os.times()
     command = [sys.executable, "-m", "newsroom", *arguments, "--json"]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
     label = " ".join(Path(word).name for word in arguments)
-    print(f"{label:48}{time.perf_counter() - start:6.1f} s", flush=True)
+    processor = sum(os.times()[2:4]) - sum(before[2:4])
+    print(f"{label:40}{time.perf_counter() - start:6.1f} s ({processor:.1f} s of CPU)", flush=True)
     return json.loads(output)
 
 
@@ -100,7 +101,8 @@ def main() -> None:
             truth = run(world.scenario(), make_policy(policy)).ctr
             print(
                 f"  {found['rows']:,} rows: {found['ctr']:.4f} ({found['low']:.4f} to "
-                f"{found['high']:.4f}); simulated with all the traffic: {truth:.4f}"
+                f"{found['high']:.4f}); informed: {(found['informed'] or {}).get('value', 0):.4f}; "
+                f"simulated with all the traffic: {truth:.4f}"
             )
 
 

@@ -17,8 +17,8 @@ class StudyForm(forms.Form):
         "of the simpler policies for one that beats the automatic policy."
     )
 
-    def __init__(self, site: Site, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+    def __init__(self, site: Site, data: Any) -> None:
+        super().__init__(data, label_suffix="")
         field: Any = self.fields["slot"]
         field.queryset = Slot.objects.filter(site=site)
 

@@ -218,9 +218,15 @@ def _replay(result: Result) -> Answer:
         for label, e in estimates.items()
     ]
     note = "Different ways to work it out from the same views. Trust it more when they agree."
+    if result["informed"]:
+        ends = sorted([result["ctr"], result["informed"]["value"]])
+        value_range = " to ".join(formats.percent(end, 2) for end in ends)
+        finding = f"“{name}” would have had a CTR of about {value_range}, depending on how fast it learned."
+    else:
+        finding = f"“{name}” would have had a CTR of about {value}."
     worth = f"worth {formats.number(result['effective_sample_size'])} for this question"
     return Answer(
-        f"“{name}” would have had a CTR of about {value}. The same readers really gave {logged}.",
+        f"{finding} The same readers really gave {logged}.",
         [
             ("Estimated CTR", value, f"95% range: {low} to {high}"),
             ("Real CTR", logged, f"in the bucket “{result['bucket']}”"),

@@ -74,6 +74,8 @@ def test_a_learner_earns_what_it_would_on_the_kept_share_of_traffic(random_log, 
     result = replay(random_log, policy)
     assert result.estimates["dr"].value == pytest.approx(truth, rel=0.07)
     assert any("could learn from only 20%" in note for note in result.notes)
+    live = run(scenario, make_policy(policy)).ctr
+    assert result.estimates["dr"].low < live < 1.05 * result.informed.high
 
 
 def test_lists_are_scored_at_every_position():

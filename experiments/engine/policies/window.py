@@ -189,7 +189,7 @@ class Window:
                 self._totals[:3, self._rows[segment], self._columns[name]] -= sums
         counts = self._totals[:3]
         counts[np.abs(counts) < 1e-6] = 0.0  # rounding left over from the subtraction
-        alive = counts.any(axis=(0, 1))
+        alive = np.abs(counts).sum(axis=(0, 1)) > 0
         if alive.sum() < len(self._columns) * 0.75:
             self._keep([name for name, column in self._columns.items() if alive[column]])
 

@@ -1,6 +1,7 @@
 """Replay a log under a policy, and report every estimate that the log supports."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -34,6 +35,7 @@ class Evaluation:
     mean_weight: float
     logged: Estimate  # the CTR of the log itself
     estimates: dict[str, Estimate]  # of the policy's CTR
+    informed: Estimate | None  # had it learned from every row, and so explored for free
     reward_estimates: dict[str, Estimate] | None  # where the goal is not plain clicks
     notes: list[str]
 
@@ -66,7 +68,7 @@ def evaluate(
     # On a uniform log this is the thesis's Algorithm 3-1: keep the views that the policy would
     # have made. Otherwise keep as many as possible without exceeding the policy's own share.
     scale = np.ones(len(log)) if uniform else 1.0 / np.where(scored, propensity, 1.0)
-    walked = walk(log, learner, scale, rng, progress)
+    walked = walk(log, learner, scale, rng, lambda done: progress(done / 2))
     weights = walked.chance[scored] / propensity[scored]
     clicks, matched = log.click[scored], walked.kept[scored]
     doubts = checks.check_weights(weights, clicks)
@@ -87,11 +89,20 @@ def evaluate(
             f"{(~scored).sum():,} views at lower positions are left out of the estimate, because "
             "their logged chance depends on the stories above them."
         )
+    informed = None
     if learner.state() and (share := walked.kept.mean()) < 0.5:
-        doubts.append(
-            f"The policy could learn from only {share:.0%} of the views. "
-            "With all of them it would learn faster, and probably earn more."
+        doubt = (
+            f"The policy could learn from only {share:.0%} of the views, so live it would "
+            "probably earn more."
         )
+        fresh = make_policy(policy, settings, goal)
+        told = walk(log, fresh, None, rng, lambda done: progress(0.5 + done / 2))
+        with suppress(Refusal):
+            told_weights = told.chance[scored] / propensity[scored]
+            checks.check_weights(told_weights, clicks)
+            informed = estimators.self_normalised(told_weights, clicks)
+            doubt += f" Learning from every logged view, it earns {informed.value:.2%}."
+        doubts.append(doubt)
     return Evaluation(
         policy=policy,
         settings=policy_settings(policy, settings),
@@ -103,6 +114,7 @@ def evaluate(
         mean_weight=float(weights.mean()),
         logged=estimators.plain_mean(clicks),
         estimates=estimate(0, clicks),
+        informed=informed,
         reward_estimates=None
         if (log.reward == log.click).all()
         else estimate(1, log.reward[scored]),

@@ -78,11 +78,11 @@ def position_chances(plan: Plan, size: int, samples: int, rng: np.random.Generat
 def walk(
     log: Log,
     policy: Policy,
-    scale: Floats,
+    scale: Floats | None,
     rng: np.random.Generator,
     progress: Callable[[float], object],
 ) -> Walk:
-    """A row is kept with the policy's chance of its story times its `scale`."""
+    """A row is kept with the policy's chance of its story times its `scale`; without, always."""
     assert log.pool is not None
     count, size = len(log), int(log.position.max()) + 1
     context = log.pool * 256 + log.segment
@@ -112,7 +112,7 @@ def walk(
             rates, factors = model.rates(pool), model.factors[position]
             of_logged[:, group] = rates[:, place] * factors
             of_policy[:, group] = (rates @ table.T)[:, position] * factors
-        kept[rows] = draws[rows] < chance[rows] * scale[rows]
+        kept[rows] = True if scale is None else draws[rows] < chance[rows] * scale[rows]
         policy.observe(_observations(log, kept[rows].nonzero()[0] + start), then)
         model.learn(log, rows, then - now)
         progress(rows.stop / count)

@@ -48,7 +48,7 @@ def count_log(log: Log) -> Counts:
         segment=log.segment[first],
         position=log.position[first],
         views=views,
-        clicks=np.bincount(cell, log.click),
+        clicks=np.bincount(cell, log.click).astype(np.float64),
         sections=[story.section for story in log.stories],
         published=np.array([story.published for story in log.stories], np.float64),
         hours=float(log.time[-1] - log.time[0]) / 3600,
