@@ -1,7 +1,16 @@
-from django.urls import URLPattern, URLResolver, include, path
+from django.http import HttpRequest, JsonResponse
+from django.urls import URLPattern, URLResolver, include, path, re_path
+from django.views.decorators.csrf import csrf_exempt
 
 from experiments.api import articles, controls, slots
 from experiments.api.public import views as public
+
+
+@csrf_exempt
+def unknown(request: HttpRequest) -> JsonResponse:
+    message = "There is no such endpoint. Paths have no trailing slash."
+    return JsonResponse({"detail": message}, status=404)
+
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("picks", public.PicksView.as_view()),
@@ -23,4 +32,5 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("rules/<int:id>", controls.RuleDetail.as_view()),
     path("audit", controls.AuditList.as_view()),
     path("audit/<int:id>/undo", controls.AuditUndo.as_view()),
+    re_path("", unknown, name="unknown"),
 ]

@@ -46,6 +46,8 @@ class SiteApi(Api):
             **{f"HTTP_{k.upper().replace('-', '_')}": value for k, value in headers.items()},
         }
         started = []
+        # As Django's test client does: closing the connection would end the test's transaction.
+        signals.request_started.disconnect(close_old_connections)
         content = b"".join(application(environ, lambda *details: started.extend(details)))
         return Reply(int(started[0][:3]), {k.lower(): value for k, value in started[1]}, content)
 
@@ -63,8 +65,6 @@ class Node(SiteApi):
         monkeypatch.setattr(tallies, "_sets_due", [])
         monkeypatch.setattr(tallies, "_minute", 0)
         monkeypatch.setattr(settings, "RATE_LIMIT", LIFTED)
-        # As Django's test client does: closing the connection would end the test's transaction.
-        signals.request_started.disconnect(close_old_connections)
         try:
             node = cls("The Example")
             node.restart()
