@@ -44,9 +44,9 @@ class Client(Api):
     def send(self, method: str, target: str, body: bytes | None, headers: dict[str, str]) -> Reply:
         """Status 0 where no reply came."""
         connection = vars(self._local).pop("connection", None) or (
-            http.client.HTTPSConnection("127.0.0.1", self.port, timeout=15, context=self.trust)
+            http.client.HTTPSConnection("127.0.0.1", self.port, timeout=60, context=self.trust)
             if self.trust
-            else http.client.HTTPConnection("127.0.0.1", self.port, timeout=15)
+            else http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
         )
         try:
             connection.request(method, target, body, headers)

@@ -1,5 +1,6 @@
 """What each of a node's processes does."""
 
+import errno
 import logging
 import signal
 import time
@@ -72,8 +73,13 @@ def publish() -> None:
     job = Publisher()
 
     def step() -> bool:
-        ballast.trim()
-        return job.step()
+        ballast.take_on()
+        try:
+            return job.step()
+        except OSError as error:
+            if error.errno == errno.ENOSPC and ballast.shed():
+                return True
+            raise
 
     _repeat("publisher", step, job.finish, 0.1)
 

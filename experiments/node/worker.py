@@ -2,6 +2,7 @@
 
 import logging
 import multiprocessing
+import os
 import threading
 from typing import Any
 
@@ -22,6 +23,7 @@ def _accompany() -> None:
         keeper.settle()
     except OSError as error:
         log.warning("A web worker's last counts are lost: %s", error)
+    os._exit(0)  # Granian aborts if the interpreter is torn down under a request that still hangs
 
 
 def load() -> Any:
@@ -29,8 +31,11 @@ def load() -> Any:
     lifelines.follow_parent(parent.pid if parent else None)
     lifelines.limit_silence(lifelines.WEB_SILENCE)
 
+    from django.urls import get_resolver
+
     from newsroom.wsgi import application
 
+    get_resolver().url_patterns  # noqa: B018  (now, and not during somebody's takedown)
     logging.captureWarnings(True)
     threading.Thread(target=_accompany, daemon=False).start()
     return application

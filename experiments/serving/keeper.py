@@ -12,11 +12,15 @@ log = logging.getLogger(__name__)
 
 
 def _every(seconds: float, job: Callable[[], None]) -> None:
+    last_error = ""
     while True:
         try:
             job()
-        except Exception:
-            log.exception("%s failed", job.__name__)
+            last_error = ""
+        except Exception as error:
+            if repr(error) != last_error:  # a full disk is logged once
+                log.exception("%s failed", job.__name__)
+            last_error = repr(error)
             time.sleep(0.5)
         time.sleep(seconds)
 

@@ -182,6 +182,7 @@ def test_no_event_breaks_the_endpoint_or_the_drain(node):
             assert reply.json["accepted"] + sum(reply.json["rejected"].values()) == len(events)
 
     answers()
+    node.report(pick, "click")
     node.sync()
     assert not (spool.directory() / "set-aside.txt").exists()
     stats = node.stats()

@@ -69,13 +69,14 @@ def test_a_nearly_full_disk_refuses_events_and_frees_room_for_takedowns(node, se
     node.sync()
     page = {"type": "page", "token": node.pick()["token"]}
     free_space(10**9)
-    ballast.trim()
+    ballast.take_on()
     assert (settings.DATA_DIR / "ballast").stat().st_size == ballast.BYTES
 
     free_space(1000)
     spool.writer.sync()
-    ballast.trim()
-    assert not (settings.DATA_DIR / "ballast").exists()
+    assert sum(iter(ballast.shed, False)) == ballast.BYTES // ballast.PIECE
+    ballast.take_on()
+    assert (settings.DATA_DIR / "ballast").stat().st_size == 0
     assert (node.events(page).status, statuses(node)) == (503, [200, 200, 503])
     assert node.shown() == ["a0"]
 
