@@ -130,7 +130,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=["regret", "errors"])
     parser.add_argument("--file", type=Path, default=Path("../shared/data/upworthy.csv"))
-    parser.add_argument("--repeats", type=int, default=8)
+    parser.add_argument("--repeats", type=int, default=6)
     options = parser.parse_args()
     if options.part != "errors":
         try:

@@ -9,7 +9,7 @@ import numpy as np
 
 from experiments.engine.policies.base import Floats
 
-SPREAD = 0.24  # of log rates within a test; benchmarks/headlines.py prints the fit
+SPREAD = 0.2  # of log rates within a test; chosen on the training half of benchmarks/headlines.py
 USUAL_RATE, RATE_SPREAD = 0.025, 1.5
 STEPS = np.array([0.0, 0.03, 0.1, 0.4])
 STEP_PRIOR = np.array([0.7, 0.1, 0.1, 0.1])

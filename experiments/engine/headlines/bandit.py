@@ -21,7 +21,7 @@ OPTIMISM = 1.15
 JITTER = 0.2  # spreads a round over variants whose indices are close
 LEADER_SHARE = 0.3  # so that a challenger is always shown beside the leader
 PROOF_FROM, PROOF_GAP = 0.9, 0.3  # the leader's chance, and a witness's log distance behind it
-PROOF_SHARES, PROOF_HASTE = (0.02, 0.15), 3.0
+PROOF_SHARES, PROOF_HASTE = (0.005, 0.15), 1.5
 
 
 class Standing(NamedTuple):

@@ -8,9 +8,10 @@ in at most one test in 20 (Ville's inequality).
 
 import numpy as np
 
-from experiments.engine.headlines.appeal import SPREAD
 from experiments.engine.policies.base import Floats
 from experiments.engine.stats.sequence import divide
+
+SPREAD = 0.24  # of log rates where variants differ; any value keeps the guarantee
 
 
 def log_evidence(views: Floats, clicks: Floats) -> Floats:
