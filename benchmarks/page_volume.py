@@ -22,18 +22,6 @@ ARTICLES_A_DAY, ARCHIVE = 80, 50_000
 SEGMENTS, DEVICES = 11, np.array([0.3, 0.62, 0.06, 0.02])
 CTR = 0.05
 WORDS = ["council", "harbour", "school", "budget", "storm", "union", "bridge", "court", "rail"]
-    "council",
-    "harbour",
-    "school",
-    "budget",
-    "storm",
-    "union",
-    "bridge",
-    "festival",
-    "court",
-    "hospital",
-    "rail",
-]
 
 
 def add_articles(site: Site, now: int) -> None:
