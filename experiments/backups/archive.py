@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import orjson
 from django.apps.registry import Apps
@@ -37,7 +37,7 @@ def _one_moment() -> Iterator[None]:
     postgres = connection.vendor == "postgresql"
     if not postgres:
         connection.ensure_connection()
-        connection.transaction_mode = "DEFERRED"  # until it is closed
+        cast(Any, connection).transaction_mode = "DEFERRED"  # until it is closed
     try:
         with transaction.atomic(), connection.cursor() as cursor:
             if postgres:

@@ -41,11 +41,11 @@ def _decoder(field: Any) -> Convert | None:
     field = field.target_field if field.is_relation else field
     if isinstance(field, models.BinaryField):
         return (lambda text: f"\\x{text}") if postgres else bytes.fromhex
-    if isinstance(field, models.CharField) and field.max_length and postgres:
+    if isinstance(field, models.CharField) and (most := field.max_length) and postgres:
 
         def fitting(text: str) -> str:
-            if len(text) > field.max_length:  # SQLite allows it, and a cast would cut it short
-                raise ValueError(f"{field} holds a text of over {field.max_length} characters")
+            if len(text) > most:  # SQLite allows it, and a cast would cut it short
+                raise ValueError(f"{field} holds a text of over {most} characters")
             return text
 
         return fitting
@@ -73,9 +73,7 @@ def lines(model: Table) -> Iterator[tuple[int, bytes]]:
     size = 1 if blobs else _BULKY_LINE_ROWS if model._meta.db_table in _BULKY else LINE_ROWS
     # JSON columns travel as their text, which keeps SQL's null apart from JSON's.
     selected = [
-        Cast(f.attname, models.TextField())
-        if isinstance(f, models.JSONField)
-        else f.attname
+        Cast(f.attname, models.TextField()) if isinstance(f, models.JSONField) else f.attname
         for f in columns
     ]
     rows = model._base_manager.order_by().values_list(*selected).iterator(size)

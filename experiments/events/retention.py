@@ -51,7 +51,7 @@ def _forget_deleted_slots() -> None:
         if (counted := AudienceHour.objects.filter(slot_id=slot)).exists():
             for model in Counts.__subclasses__():
                 if model is not AudienceHour:
-                    model.objects.filter(slot_id=slot).delete()
+                    model._default_manager.filter(slot_id=slot).delete()
             counted.delete()
 
 
@@ -70,7 +70,7 @@ def _expire_unknown_ids(cutoff: int) -> None:
                 (StoryDay, ("slot_id", "time")),
             ):
                 rows = model.objects.filter(slot_id__in=slots, article=cms_id)
-                sums = rows.values_list(*keys).annotate(*map(Sum, MEASURES))
+                sums = rows.values_list(*keys).annotate(*(Sum(name) for name in MEASURES))
                 upsert(model, ("article", *keys), [("", *row) for row in sums], add=MEASURES)
                 rows.delete()
 
