@@ -1,8 +1,9 @@
 """Any model's rows to and from lines of JSON, and the counter behind its ids."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 import orjson
@@ -27,35 +28,34 @@ def fields(model: Table) -> list[Any]:
     return [*key, *(field for field in model._meta.local_concrete_fields if field not in key)]
 
 
-def _encoder(field: Any) -> Convert | None:
+def _encoder(field: Any, column: Iterable[Any]) -> Convert | None:
     if isinstance(field, models.BinaryField):
         return lambda value: bytes(value).hex()
-    if isinstance(field, models.FloatField):  # JSON has no infinity
-        return lambda value: value if math.isfinite(value) else repr(value)
+    if isinstance(field, models.FloatField) and not math.isfinite(sum(filter(None, column))):
+        return repr  # JSON has no infinity
     return None
 
 
-def _decoder(field: Any) -> Convert | None:
+def _decoder(field: Any, column: Iterable[Any]) -> Convert | None:
     """To what `upsert` takes: on PostgreSQL text that casts, on SQLite the driver's values."""
     postgres = connection.vendor == "postgresql"
     field = field.target_field if field.is_relation else field
     if isinstance(field, models.BinaryField):
         return (lambda text: f"\\x{text}") if postgres else bytes.fromhex
-    if isinstance(field, models.CharField) and (most := field.max_length) and postgres:
-
-        def fitting(text: str) -> str:
-            if len(text) > most:  # SQLite allows it, and a cast would cut it short
-                raise ValueError(f"{field} holds a text of over {most} characters")
-            return text
-
-        return fitting
+    if isinstance(field, models.FloatField):
+        return float if not postgres and str in set(map(type, column)) else None
+    if postgres and isinstance(field, models.CharField) and (most := field.max_length):
+        longest = max(map(len, filter(None, column)), default=0)
+        if longest > most:  # SQLite allows it, and a cast would cut it short
+            raise ValueError(f"{field} holds a text of over {most} characters")
     plain = models.IntegerField | models.BooleanField | models.TextField | models.CharField
     if postgres or isinstance(field, plain | models.JSONField):
         return None
     return lambda value: field.get_db_prep_save(field.to_python(value), connection)
 
 
-def _converted(rows: list[Any], converters: list[Convert | None]) -> list[Any]:
+def _converted(rows: list[Any], columns: list[Any], choose: Callable[..., Any]) -> list[Any]:
+    converters = [choose(field, map(itemgetter(n), rows)) for n, field in enumerate(columns)]
     if not (needed := [(n, convert) for n, convert in enumerate(converters) if convert]):
         return rows
     rows = list(map(list, rows))
@@ -77,14 +77,16 @@ def lines(model: Table) -> Iterator[tuple[int, bytes]]:
         for f in columns
     ]
     rows = model._base_manager.order_by().values_list(*selected).iterator(size)
-    encoders = list(map(_encoder, columns))
     while chunk := list(islice(rows, size)):
-        yield len(chunk), orjson.dumps(_converted(chunk, encoders), str, orjson.OPT_APPEND_NEWLINE)
+        yield (
+            len(chunk),
+            orjson.dumps(_converted(chunk, columns, _encoder), str, orjson.OPT_APPEND_NEWLINE),
+        )
 
 
 def load(model: Table, line: bytes) -> int:
     columns = fields(model)
-    rows = _converted(orjson.loads(line), list(map(_decoder, columns)))
+    rows = _converted(orjson.loads(line), columns, _decoder)
     if model._meta.db_table == Pick._meta.db_table:
         partitions.ensure({row[0] // partitions.DAY for row in rows})
     names, key = [field.column for field in columns], len(model._meta.pk_fields)
