@@ -17,7 +17,7 @@ def draw_pages(
     first = plans[0]
     pages, stories = sum(counts), len(first.means)
     if len(plans) == 1:
-        scores, explore = first.scores, np.float64(first.explore)
+        scores, explore = first.scores, np.array(first.explore)
         exploring = first.explore > 0
     else:
         rows = max(len(plan.scores) for plan in plans)

@@ -63,10 +63,10 @@ class Feedback:
             unique, views = np.unique(flat, return_counts=True)
             hits = np.bincount(unique.searchsorted(flat[clicked.ravel()]), minlength=len(unique))
             keys, counts = unique.tolist(), np.column_stack([views, hits]).tolist()
-        self._due[minute + 1] += [
-            Observation(time, stories[key % known], *divmod(key // known, size), n, k, k * unread)
-            for key, (n, k) in zip(keys, counts, strict=True)
-        ]
+        due = self._due[minute + 1]
+        for key, (n, k) in zip(keys, counts, strict=True):
+            segment, position = divmod(key // known, size)
+            due.append(Observation(time, stories[key % known], segment, position, n, k, k * unread))
 
     def read(
         self,

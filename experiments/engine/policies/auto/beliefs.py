@@ -6,21 +6,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from experiments.engine.policies.auto.lives import CURVES, HOUR, age_steps
+from experiments.engine.policies.auto.traffic import THREATS
 from experiments.engine.policies.base import Floats, Plan, Story, single_ranking
 
 RANKINGS = 8
 SHARES = np.full(RANKINGS, 1 / RANKINGS)
 STRATA = (np.arange(RANKINGS) / RANKINGS)[:, None]
 OLDEST = 24 * HOUR  # a story that was offered at all is not taken for older than this
-FIRST_DAY = CURVES[age_steps(np.arange(25) * HOUR)]
+FIRST_DAY = CURVES[age_steps(np.arange(25.0) * HOUR)]
 
 # The index's constants were fitted on random worlds; regret is flat around them.
-BOLDNESS = 0.58
-GROWTH = 0.7  # the power of log(1 + clicks at stake × variance)
-TAIL = 0.14  # the extra power of the variance, for a log-normal's long tail
-YOUTH = 0.3
-USEFUL_FADE = 0.25  # knowledge is useful while the usual log rate falls this much
-UPPER_ROWS = (0.15, 0.6)  # of the bonus: exploring is cheapest further down
+BOLDNESS = 0.55
+GROWTH = 0.715  # the power of log(1 + clicks at stake × variance)
+TAIL = 0.1  # the extra power of the variance, for a log-normal's long tail
+YOUTH = 0.35  # a test that is worth making is best made early
+LEAVING, RIVALRY = 1.2, 2.3  # a newer story pushes this one towards the exit, and may beat it
+# The share of the bonus at each position of a list: exploring is cheapest further down.
+ROWS = {n: np.append(np.linspace(0.15, 0.45, n - 1), 1.0)[:, None, None] for n in range(2, 6)}
 ENOUGH = 4.0  # clicks × variance, beyond which a batch has taught what it can
 
 
@@ -55,11 +57,9 @@ class AutoBeliefs:
     strangers: Strangers
     shares: list[float]  # of the exposure, by segment
     weights: list[float]  # by position
-    hourly: float  # exposure
+    ahead: Floats  # [threat], exposure
     batch: float  # the exposure that these beliefs will serve before its clicks are known
     least_batch: float
-    fading: float
-    hours_apart: float  # between new stories
 
     def plan(
         self, stories: Sequence[Story], segment: int, size: int, rng: np.random.Generator
@@ -76,8 +76,8 @@ class AutoBeliefs:
 
         # The oldest candidates are the next to leave.
         stay = len(age) - np.sort(age).searchsorted(age)
-        hours = 1 / (self.fading / USEFUL_FADE + 1 / (stay * self.hours_apart))
-        at_stake = rate * hours * (self.hourly * last**0.7 / 2)
+        ahead = np.interp(LEAVING / stay + RIVALRY / len(age), THREATS, self.ahead)
+        at_stake = rate * ahead * (0.75 * last**0.7)
 
         # Each ranking sees each story as if it had already had a random part of the batch. A
         # story then leads just as many rankings as it would win views one by one.
@@ -89,15 +89,16 @@ class AutoBeliefs:
         if len(self.shares) > 1:
             open_to_one = own / (1 + own * share * clicks)
             variance = open_to_all + open_to_one
-            open_to_all = open_to_all + open_to_one * share**0.7
+            open_to_all = open_to_all + open_to_one * share**1.2
 
         # A close fit to the finite-horizon Gittins index, in log rate.
         logs = GROWTH * np.log(np.log(1.0001 + at_stake * open_to_all))
         logs += (0.5 + TAIL) * np.log(variance)
-        logs += YOUTH * (1 / (1 + age / (2 * HOUR)) - 0.5)
+        logs += YOUTH * (1 / (1 + age / (4 * HOUR)) - 2 / 3)
         bonus = (BOLDNESS * 10**TAIL) * np.exp(logs)[None]
         if size > 1:
-            bonus = bonus * np.array([*UPPER_ROWS[: size - 1], 1.0])[:, None, None]
+            # Every row has to be sorted, so a large pool gets fewer.
+            bonus = bonus * ROWS[min(size, 5 if len(age) <= 50 else 3)]
         if taught.max() > ENOUGH:  # on a busy site, no unproven story takes all of a batch
             bonus -= np.sqrt(shared) * np.log(np.maximum(taught / ENOUGH, 1.0))
         return Plan(value * np.exp(bonus), SHARES, value)

@@ -12,14 +12,14 @@ from experiments.engine.policies.auto.beliefs import FIRST_DAY, OLDEST, AutoBeli
 from experiments.engine.policies.auto.estimates import estimate
 from experiments.engine.policies.auto.lives import CURVES, HOUR, LOG_CURVES, age_steps
 from experiments.engine.policies.auto.positions import DEPTH, Positions
-from experiments.engine.policies.auto.priors import Priors, Report
+from experiments.engine.policies.auto.priors import Priors
 from experiments.engine.policies.auto.rewards import Worth
 from experiments.engine.policies.auto.table import BY_POSITION, BY_SEGMENT, Rows, Table
 from experiments.engine.policies.auto.traffic import Traffic
 from experiments.engine.policies.auto.waits import HORIZON, Waits
 from experiments.engine.policies.base import Floats, Observation, Story
 
-VERSION = 3  # of the state; any other is dropped
+VERSION = 4  # of the state; any other is dropped
 CHUNK = 256  # observations at a time
 MAX_STORIES = 1500
 MAX_SEGMENTS = 256
@@ -45,7 +45,7 @@ class Auto:
         self._pool: list[Story] = []
         self._figures = np.zeros((1, 4, 0), np.float32)
         self._strangers: Strangers | None = None
-        self._hours_apart = 1.0
+        self._ahead = np.zeros(0)
 
     def observe(self, observations: Sequence[Observation], now: float) -> None:
         now = self._advance(now)
@@ -82,11 +82,9 @@ class Auto:
             strangers=self._strangers,
             shares=self._traffic.shares(),
             weights=self.positions.weights.tolist(),
-            hourly=max(self._traffic.hourly(), 1.0) + 1000 * math.exp(-self._views / 300),
+            ahead=self._ahead,
             batch=1.3 * self._traffic.peak * (lasts + FEEDBACK_SECONDS),
             least_batch=least_batch,
-            fading=self.priors.fading,
-            hours_apart=self._hours_apart,
         )
 
     def state(self) -> dict[str, Any]:
@@ -114,14 +112,14 @@ class Auto:
         self._views, self._reviewed_views = state["views"]
 
     def _advance(self, now: float) -> float:
-        """Move the clock, never backwards, and let waiting views and clicks come due."""
+        """Move the clock, never backwards."""
         if self._now is None:
             self._now = self._reviewed = now
         elapsed, table = now - self._now, self.table
         if elapsed <= 0:
             return self._now
         self._now = now
-        self._traffic.advance(elapsed)
+        self._traffic.advance(elapsed, now)
         changes.let_pass(table, elapsed)
         self._waits.advance(table, now)
         return now
@@ -174,6 +172,7 @@ class Auto:
         table, known = self.table, len(self.table)
         if ids := list(dict.fromkeys(s.id for s in stories if s.id not in table.index)):
             table.append(ids)
+            self._traffic.add_stories(len(ids))
         for story in stories:
             row = self._rows[story] = table.index[story.id]
             published = now if story.published is None else min(story.published, now)
@@ -206,8 +205,8 @@ class Auto:
         if now - self._aged >= AGE_EVERY:
             self._aged, rows = now, np.arange(len(table))
             figures = np.empty((table.factor.shape[1], 4, len(table)), np.float32)
-            recent = np.count_nonzero(table.origin > now - 24 * HOUR)
-            self._hours_apart = 24 / max(recent, 0.25)
+            expected = 2000 * math.exp(-self._views / 300) + 1  # before there is traffic to go by
+            self._ahead = self._traffic.ahead(self.priors.fading, now) + expected
         elif (rows := (table.news > NEWSWORTHY).nonzero()[0]).size:
             figures = self._figures.copy()
         else:
@@ -237,12 +236,12 @@ class Auto:
         if len(table) > MAX_STORIES:
             gone[np.lexsort((table.clicks, table.seen))[: len(table) - MAX_STORIES * 2 // 3]] = True
         if gone.any():
-            priors.retire(Report(*(part[gone & shown] for part in report)))
+            priors.retire(report.of(gone & shown))
             table.keep(~gone)
             self.positions.keep(~gone)
         if len(self._rows) > len(table) or gone.any():
             self._rows = {}
-        priors.refit(Report(*(part[~gone & shown] for part in report)))
+        priors.refit(report.of(~gone & shown))
         if elapsed:
             changes.forget(table, priors, elapsed, now)
 

@@ -13,9 +13,9 @@ from experiments.engine.policies.base import Floats
 
 HOUR = 3600.0
 FADING = np.array([0, 0.02, 0.04, 0.065, 0.1, 0.15, 0.22, 0.33, 0.55, 1.2])  # log rate, an hour
-EASING_HOURS = 48.0  # fading slows down over about this long
-STEPS = 2048  # of age: seven minutes each at first, and reaching beyond a year
-STEPS_PER_LOG = 390.0
+EASING_HOURS = 72.0  # fading slows down over about this long
+STEPS = 2048  # of age: nine minutes each at first, and reaching to half a year
+STEPS_PER_LOG = 500.0
 SURGE_HOURS = (2.0, 4.0, 8.0)
 # Stories that fade, climb first, fade and then hold, or surge: only a first guess of their shares.
 KIND_SHARES = np.array([0.6, 0.12, 0.18, 0.04, 0.03, 0.03])
@@ -28,7 +28,7 @@ def _curves() -> Floats:
     fade = -FADING * eased
     climb = fade + 0.1 - 0.6 * np.exp(-hours / 1.2)
     hold = FADING * 4 * np.expm1(-hours / 4) - 0.01 * eased * (FADING > 0)
-    surges = [fade + 0.75 * np.clip(2 * hours / at - 1.4, 0, 1) for at in SURGE_HOURS]
+    surges = [fade + 0.9 * np.clip(2 * hours / at - 1.4, 0, 1) for at in SURGE_HOURS]
     return np.maximum(np.hstack([fade, climb, hold, *surges]), -12.0)
 
 

@@ -23,7 +23,7 @@ from experiments.engine.policies.base import Floats
 
 MEMORY = 500  # stories
 MAX_SECTIONS = 200
-CAUTION = 2.5  # doubt about a section counts extra, as what settles it serves all later stories
+CAUTION = 1.8  # doubt about a section counts extra, as what settles it serves all later stories
 LEAST_VARIANCE = 4e-4
 # First guesses: a value, and a precision that the first day's traffic outweighs.
 SITE = math.log(0.04), 1 / 1.5**2
@@ -44,6 +44,9 @@ class Report(NamedTuple):
     lives: Floats  # [story, life], summing to 1
     clicks: Floats  # [story, segment]
     expected: Floats  # [story, segment], before the story's own factor for the segment
+
+    def of(self, chosen: np.ndarray) -> "Report":
+        return Report._make(part[chosen] for part in self)
 
 
 class Priors:
