@@ -26,7 +26,7 @@ from experiments.engine.segmentation.planted import planted_reads
 from experiments.engine.segmentation.table import SegmentTable
 from newsroom.tables import Table, write_csv
 
-# Readers, mean reads and articles. Beyond 1,028 the German texts repeat under new ids.
+# Readers, mean reads and articles.
 SIZES = {
     "database": (1_000_000, 10, 10_000),
     "parquet": (13_000_000, 8, 30_000),

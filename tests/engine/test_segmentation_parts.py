@@ -46,12 +46,18 @@ def test_texts_become_lemmas(language, sentence, lemmas):
 
 def test_the_papers_frequency_limits_hold_for_a_large_archive():
     spread = {"rare": 9, "kept": 10, "tenth": 200, "common": 201}
-    counts = np.zeros((2_000, 104), int)
+    counts = np.zeros((2_000, 204), int)
     for column, texts in enumerate(spread.values()):
         counts[:texts, column] = 1
     counts[np.arange(2_000), 4 + np.arange(2_000) % 100] = 10
-    corpus = text.Corpus([*spread, *map(str, range(100))], sparse.csr_array(counts))
+    counts[np.arange(2_000), 104 + np.arange(2_000) // 20] = 1
+    corpus = text.Corpus([*spread, *map(str, range(200))], sparse.csr_array(counts))
     assert [word for word in text.prune(corpus).words if word in spread] == ["kept", "tenth"]
+
+
+def test_copies_of_one_story_do_not_make_its_words_common():
+    texts = [story[2] for story in archive(per_section=100)]
+    assert "zeppelin" not in text.prepare(texts + ["Zeppelin mayor"] * 20, "en").words
 
 
 def test_perplexity_falls_until_the_true_number_of_themes():

@@ -7,6 +7,7 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import simplemma
@@ -38,6 +39,16 @@ class Corpus:
 
     def lengths(self) -> NDArray[np.int64]:
         return np.asarray(self.counts.sum(axis=1), dtype=np.int64)
+
+    def originals(self) -> NDArray[np.int64]:
+        """One row for each distinct text, unless that leaves few.
+
+        Copies of a wire story would make its rare words look common, and get a theme of their own.
+        """
+        starts, columns = self.counts.indptr.tolist(), self.counts.indices
+        rows = {hash(columns[a:b].tobytes()): row for row, (a, b) in enumerate(pairwise(starts))}
+        enough = len(rows) >= 10 * MIN_TEXTS
+        return np.sort(list(rows.values())) if enough else np.arange(len(starts) - 1)
 
 
 def normaliser(language: str) -> Callable[[str], str | None]:
@@ -106,9 +117,9 @@ def frequency_limits(texts: int) -> tuple[int, int]:
 
 def prune(corpus: Corpus) -> Corpus:
     """Drop rare and common words. A limit that would take most of the text away is eased."""
-    texts = corpus.counts.shape[0]
-    spread = np.bincount(corpus.counts.indices, minlength=len(corpus.words))
-    uses = np.asarray(corpus.counts.sum(axis=0))
+    counts = corpus.counts[corpus.originals()]
+    texts, uses = counts.shape[0], np.asarray(counts.sum(axis=0))
+    spread = np.bincount(counts.indices, minlength=len(corpus.words))
     fewest, most = frequency_limits(texts)
     if uses[(spread > most) & (spread <= texts // 2)].sum() > uses[spread <= most].sum():
         most = texts // 2  # a narrow vocabulary, as in one section's match reports

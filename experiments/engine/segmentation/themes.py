@@ -30,7 +30,7 @@ class Themes:
 
 def training_rows(corpus: Corpus, rng: np.random.Generator) -> NDArray[np.int64]:
     lengths = corpus.lengths()
-    rows = rng.permutation(np.flatnonzero(lengths))
+    rows = rng.permutation(np.intersect1d(np.flatnonzero(lengths), corpus.originals()))
     return np.sort(rows[np.cumsum(lengths[rows]) <= TRAINING_WORDS])
 
 
@@ -88,7 +88,7 @@ def perplexity_curve(
     Half of a held-out text's words give its themes and the other half is predicted. Scoring the
     words that gave the themes would favour more themes without end.
     """
-    rows = rng.permutation(np.flatnonzero(corpus.lengths()))
+    rows = rng.permutation(training_rows(corpus, rng))
     cut = min(max(len(rows) // 10, 5), 5_000)
     train, shown = Corpus(corpus.words, corpus.counts[rows[cut:]]), corpus.counts[rows[:cut]]
     hidden = shown.copy()
