@@ -98,10 +98,11 @@ def main() -> None:
         for policy in ("latest", "ucb", "auto"):
             for source in ([], files[:1], files[1:]):
                 found = timed("replay", *source, "--policy", policy)
+            informed = f"{found['informed']['value']:.4f}" if found["informed"] else "-"
             truth = run(world.scenario(), make_policy(policy)).ctr
             print(
                 f"  {found['rows']:,} rows: {found['ctr']:.4f} ({found['low']:.4f} to "
-                f"{found['high']:.4f}); informed: {(found['informed'] or {}).get('value', 0):.4f}; "
+                f"{found['high']:.4f}); informed: {informed}; "
                 f"simulated with all the traffic: {truth:.4f}"
             )
 

@@ -221,7 +221,7 @@ def _replay(result: Result) -> Answer:
     if result["informed"]:
         ends = sorted([result["ctr"], result["informed"]["value"]])
         value_range = " to ".join(formats.percent(end, 2) for end in ends)
-        finding = f"“{name}” would have had a CTR of about {value_range}, depending on how fast it learned."
+        finding = f"“{name}” would have had a CTR of about {value_range}."
     else:
         finding = f"“{name}” would have had a CTR of about {value}."
     worth = f"worth {formats.number(result['effective_sample_size'])} for this question"

@@ -10,7 +10,7 @@ from experiments.engine.policies.chances import Chances
 from experiments.engine.replay.log import Flags, Ints, Log
 
 MAX_ROUNDS = 3000  # the policy is renewed this often at most, as serving renews it by the second
-MAX_PLANS = 9000  # over all rounds, segments and candidate sets, where rounds can be merged
+MAX_PLANS = 20_000  # over all rounds, segments and candidate sets, where rounds can be merged
 PREFIXES = 4
 MODEL_HALF_LIFE = 6 * 3600.0
 MODEL_DOUBT = 3.0  # clicks' worth of belief that a story is an average one
