@@ -14,9 +14,9 @@ from dashboard.demo.stories import beat_of, truth_about
 ZONE = ZoneInfo("Europe/London")
 READERS = 2400  # who consent to an id; the others are anonymous
 CONSENTING = 0.6  # of page views
-DAILY_PAGES = 3000
-LIVE_PAGES_A_MINUTE = 20
-TYPICAL_CTR = 0.075  # of a new story at the top, for a reader without a special interest in it
+DAILY_PAGES = (1400, 8000)  # two weeks ago, and now
+LEAST_LIVE_PAGES_A_MINUTE = 8
+TYPICAL_CTR = 0.09  # of a new story at the top, for a reader without a special interest in it
 LIKED, IGNORED = 3.2, 0.55
 # The chance that a reader scrolls as far as a slot, and how much its first position draws.
 SLOTS = {"top": (1.0, 1.0), "more": (0.6, 0.6), "spotlight": (0.75, 0.7)}
@@ -64,14 +64,20 @@ def _someone(reader_id: str, rng: random.Random) -> Visitor:
     return Visitor(reader_id, kind, rng.choices(list(DEVICES), list(DEVICES.values()))[0])
 
 
-def pages_a_minute(now: float, live_from: float) -> float:
-    """A small paper's day, swelling in the last hours to the pace of the live readers."""
+def time_of_day(now: float) -> float:
+    """How awake the town is; 1 on average."""
     local = datetime.fromtimestamp(now, ZONE)
     hour = local.hour + local.minute / 60
-    peaks = ((8, 1.6, 1.3), (12.5, 2.5, 1.0), (19.5, 2.4, 1.3))
-    shape = 0.15 + sum(top * math.exp(-(((hour - at) / wide) ** 2) / 2) for at, wide, top in peaks)
-    usual = DAILY_PAGES / 1440 * shape * (0.85 if local.weekday() > 4 else 1.05)
-    return usual + (LIVE_PAGES_A_MINUTE - usual) * math.exp((now - live_from) / 7200)
+    peaks = ((8, 1.6, 0.9), (12.5, 2.5, 0.7), (19.5, 2.4, 0.9))
+    return 0.45 + sum(top * math.exp(-(((hour - at) / wide) ** 2) / 2) for at, wide, top in peaks)
+
+
+def pages_a_minute(now: float, opened: float) -> float:
+    """The audience grows until the demo first opens: a thin past is quick to simulate."""
+    days = max(opened - now, 0) / 86_400
+    first, last = DAILY_PAGES
+    usual = (first + (last - first) * math.exp(-days / 2.5)) / 1440 * time_of_day(now)
+    return max(usual, LEAST_LIVE_PAGES_A_MINUTE * math.exp(-days * 4))
 
 
 @cache
@@ -121,8 +127,7 @@ class Audience:
                 reads[position] = round(rng.gammavariate(2, mean / 2), 1)
         return Reaction(seen, reads)
 
-    def found_elsewhere(self, visitor: Visitor, ids: Sequence[str], now: float) -> str:
+    def found_elsewhere(self, visitor: Visitor, ids: Sequence[str]) -> str:
         """An article that the reader reaches through a search, a newsletter or a friend."""
         liked = [one for one in ids if beat_of(one) in visitor.kind.beats]
-        ids = liked if liked and self.rng.random() < 0.7 else ids
-        return self.rng.choices(ids, [self.interest(visitor, one, now) for one in ids])[0]
+        return self.rng.choice(liked if liked and self.rng.random() < 0.8 else ids)

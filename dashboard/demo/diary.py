@@ -10,45 +10,40 @@ from experiments.actions.experiments import decide, start_preset
 from experiments.actions.headlines import add_variants
 from experiments.actions.segments import name_segment, put_segmentation
 from experiments.actions.slots import put_slot
-from experiments.models import Experiment, Segmentation
+from experiments.models import Experiment
 from experiments.reports.insights import catch_up
 from experiments.reports.results import results
 from experiments.segments.attributes import store_attributes
 from experiments.segments.click_history import Selection, cluster_click_histories
 from experiments.segments.lookup import node_tables
 from experiments.segments.training import train_interests
-from newsroom.actions.base import OPERATOR, Actor
+from newsroom.actions.base import Actor
 from newsroom.actions.pins import pin
 from newsroom.actions.rules import add_rule
-from newsroom.actions.sites import create_site
 from newsroom.actions.withdrawals import withdraw
-from newsroom.models import Article, Rule, Site
+from newsroom.models import Article, Rule
 
-NAME = "The Alderport Courier (simulated)"
 DAYS = 14
 ARCHIVE_DAYS = 5  # stories and reading from before the start, for the first segments
 DAY_DESK, NIGHT_DESK, PRODUCT = Actor("day-desk"), Actor("night-desk"), Actor("product-team")
 
 
-def found_site(origin: str) -> Site:
-    site, _ = create_site(
-        OPERATOR, NAME, slug="demo", origins=[origin], time_zone=audience.ZONE.key
-    )
-    put_slot(OPERATOR, site, "top", size=3, pool_size=12)
-    put_slot(OPERATOR, site, "more", size=4, pool_size=20)
-    put_slot(OPERATOR, site, "spotlight", sections=["Culture", "Science", "Life"])
-    return site
-
-
 class Diary:
     def __init__(self, past: Past) -> None:
         self.past, self.site = past, past.site
-        self.slots = {slot.name: slot for slot in self.site.slots.all()}
+        # Sections of their own, or one slot's gain would show as the next one's loss.
+        news, features = ["Local", "Politics", "Business"], ["Culture", "Science", "Life"]
+        self.top, _ = put_slot(PRODUCT, self.site, "top", size=3, pool_size=12, sections=news)
+        self.more, _ = put_slot(PRODUCT, self.site, "more", size=4, pool_size=14, sections=features)
+        self.spotlight, _ = put_slot(
+            PRODUCT, self.site, "spotlight", pool_size=6, sections=["Sport"]
+        )
 
     def play(self) -> None:
-        top, more = self.slots["top"], self.slots["more"]
+        top, more = self.top, self.more
         self.first_segments()
-        start_preset(PRODUCT, self.slots["spotlight"], "thesis")
+        self.describe_readers()
+        start_preset(PRODUCT, self.spotlight, "thesis")
         trial = start_preset(PRODUCT, top, "editors")
 
         self.on(11, 7.5)
@@ -61,20 +56,19 @@ class Diary:
         start_preset(PRODUCT, more, "onet")
         self.on(7, 11)
         self.publish("shops-secret")
-        self.on(6, 9)
-        self.adopt_the_better(trial)
         self.on(5, 9)
         self.pin(DAY_DESK, self.publish("council-annual-accounts"), hours=8)
-        self.on(4, 7)
-        wreck = self.publish("port-wreck")
-        self.pin(DAY_DESK, wreck, hours=14)
-        self.test_headlines(wreck, hours=24)
+        self.on(4, 9)
+        self.adopt_the_better(trial)
         self.on(3, 18)
         rumour = self.publish("football-coach-leaves")
         self.on(3, 20.5)
         withdraw(NIGHT_DESK, rumour)
-        self.on(2, 12)
+        self.on(2, 7)
         catch_up(self.site)
+        wreck = self.publish("port-wreck")
+        self.pin(DAY_DESK, wreck, hours=14)
+        self.test_headlines(wreck, hours=24)
 
         self.ago(9)
         appeal = self.publish("courts-appeal")
@@ -90,7 +84,9 @@ class Diary:
         self.test_headlines(travel, hours=24)
         self.publish("stage-prize-winner", embargo_hours=20)
         self.ago(0)
-        self.study_readers()
+        catch_up(self.site)
+        train_interests(self.general)
+        cluster_click_histories(self.site, Selection(sample=600))
 
     def on(self, days_ago: int, hour: float) -> None:
         today = datetime.fromtimestamp(self.past.end, audience.ZONE)
@@ -108,7 +104,7 @@ class Diary:
         return self.site.articles.get(cms_id=name)
 
     def pin(self, editor: Actor, article: Article, hours: float, position: int = 1) -> None:
-        pin(editor, self.slots["top"], article, position, until=self.hence(hours))
+        pin(editor, self.top, article, position, until=self.hence(hours))
 
     def test_headlines(self, article: Article, hours: float) -> None:
         titles = stories.big_stories()[article.cms_id].variants
@@ -126,23 +122,21 @@ class Diary:
         archive = list(past.published)
         past.store(
             [
-                past.reading(reader, rng.sample(archive, 24), past.now - rng.randrange(HOUR))
+                past.reading(reader, rng.sample(archive, 16), past.now - rng.randrange(HOUR))
                 for reader in audience.readers()
                 for _ in range(rng.randrange(12))
             ]
         )
         sizes = {"segments": len(audience.KINDS), "themes": len(stories.beats())}
-        train_interests(put_segmentation(PRODUCT, self.site, "general", **sizes)[0])
+        self.general, _ = put_segmentation(PRODUCT, self.site, "general", **sizes)
+        train_interests(self.general)
 
-    def study_readers(self) -> None:
-        catch_up(self.site)
-        general = Segmentation.objects.get(site=self.site, key="general")
-        train_interests(general)
+    def describe_readers(self) -> None:
         readers = {self.site.reader_hash(reader.id): reader for reader in audience.readers()}
         table = node_tables(self.site.pk, wait=True)["general"]
         members = Counter((table.segment_of(key), one.kind.name) for key, one in readers.items())
         # As an editor would: each segment is named after the readers who dominate it.
-        segments = {segment.number: segment for segment in general.groups.filter(retired_at=None)}
+        segments = {segment.number: segment for segment in self.general.groups.all()}
         named = set()
         for (number, name), _ in members.most_common():
             if number in segments and name not in named:
@@ -156,4 +150,3 @@ class Diary:
             {"name": "Older", "when": "age > median"},
         ]
         put_segmentation(PRODUCT, self.site, "rules:age", rules=rules)
-        cluster_click_histories(self.site, Selection(sample=600))

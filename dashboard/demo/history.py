@@ -13,6 +13,7 @@ import time_machine
 from django.db import transaction
 
 from dashboard.demo import audience, stories
+from dashboard.demo.account import Account
 from dashboard.demo.live import published_times
 from experiments.actions.headlines import advance
 from experiments.events import batches, spool
@@ -34,9 +35,9 @@ from newsroom.actions.base import CMS
 from newsroom.models import Site
 
 HOUR, DAY = 3600, 86_400
-STORIES_A_DAY = 26
+STORIES_A_DAY = 30
 # Policies learn after each step, which ends after this many pages or seconds.
-STEP_PAGES, STEP_SECONDS = 80, HOUR
+STEP_PAGES, STEP_SECONDS = 100, 5400
 
 
 def moment(seconds: float) -> datetime:
@@ -49,13 +50,13 @@ class Past:
     def __init__(
         self,
         site: Site,
-        origin: str,
+        account: Account,
         end: int,
         set_clock: Callable[[float], None],
         memory: ReaderMemory,
         on_step: Callable[[float], None],
     ) -> None:
-        self.site, self.origin, self.end = site, origin, end
+        self.site, self._account, self.end = site, account, end
         self.now = int(time.time())
         self._set_clock, self._memory, self._on_step = set_clock, memory, on_step
         self._school, self._guard = School(memory), Guard()
@@ -67,23 +68,22 @@ class Past:
 
     def publish(self, drafts: Sequence[stories.Draft], times: Sequence[float]) -> None:
         rows = [
-            draft.fields(self.origin) | {"published_at": moment(at)}
+            draft.fields(self._account.origin) | {"published_at": moment(at)}
             for draft, at in zip(drafts, times, strict=True)
         ]
         upsert_articles(CMS, self.site, rows)
         self.published.update({draft.id: at for draft, at in zip(drafts, times, strict=True)})
 
     def schedule_stories(self, start: int, end: int) -> None:
-        """The desk writes when its readers are awake."""
         minutes = range(start, end, 60)
-        pace = [audience.pages_a_minute(minute, float("inf")) for minute in minutes]
-        count = round(STORIES_A_DAY * sum(pace) / audience.DAILY_PAGES)
+        pace = [audience.time_of_day(minute) for minute in minutes]
+        count = round(STORIES_A_DAY * sum(pace) / 1440)
         first = stories.next_number(self.published)
         drafts = [stories.draft(first + number) for number in range(count)]
         self.publish(drafts, sorted(self.rng.choices(minutes, pace, k=count)))
 
     def reading(self, visitor: audience.Visitor, recent: Sequence[str], at: int) -> spool.Entry:
-        article = self.audience.found_elsewhere(visitor, recent, at)
+        article = self.audience.found_elsewhere(visitor, recent)
         return spool.READING, self.site.pk, self.site.reader_hash(visitor.id), article, at
 
     def store(self, entries: Sequence[spool.Entry]) -> None:
@@ -94,7 +94,7 @@ class Past:
             if self._planned <= self.now:
                 self._planned = min(self.now + DAY, self.end)
                 self.schedule_stories(self.now, self._planned)
-            pace = audience.pages_a_minute(self.now, self.end) / 60
+            pace = audience.pages_a_minute(self.now, self._account.opened) / 60
             length = min(int(STEP_PAGES / pace), STEP_SECONDS)
             later = min(self.now + length, stop, self._planned)
             entries = list(self._traffic(self._snapshot(later - self.now), pace, later))
@@ -155,11 +155,7 @@ class Past:
 
 @contextmanager
 def travelling(
-    open_site: Callable[[], Site],
-    origin: str,
-    start: int,
-    end: int,
-    on_step: Callable[[float], None],
+    account: Account, start: int, end: int, on_step: Callable[[float], None]
 ) -> Iterator[Past]:
     """Set this process's clock to `start`. All that happens is kept, or none of it."""
     with (
@@ -168,7 +164,6 @@ def travelling(
         transaction.atomic(),
     ):
         memory = ReaderMemory(Path(scratch, "readers"))
-        past = Past(open_site(), origin, end, clock.move_to, memory, on_step)
+        past = Past(account.site(), account, end, clock.move_to, memory, on_step)
         yield past
-        past.run_until(end)
         past.finish()

@@ -8,6 +8,7 @@ from typing import Any
 import urllib3
 
 from dashboard.demo import audience, stories
+from dashboard.demo.account import Account
 from newsroom.models import Site
 
 FIRST_STORY_SECONDS, STORY_SECONDS = 45, 600
@@ -27,9 +28,9 @@ def published_times(site: Site) -> dict[str, float]:
 class Crowd:
     """It calls as the site's server does, since one address would count as one reader."""
 
-    def __init__(self, origin: str, secret_key: str) -> None:
-        self.origin, self.site = origin, Site.objects.get(slug="demo")
-        headers = {"Authorization": f"Bearer {secret_key}"}
+    def __init__(self, account: Account) -> None:
+        self.origin, self.site = account.origin, account.site()
+        headers = {"Authorization": f"Bearer {account.secret_key}"}
         self.http = urllib3.PoolManager(headers=headers, timeout=10, retries=False)
         self.audience = audience.Audience(random.Random(), published_times(self.site))
 
@@ -63,11 +64,11 @@ class Crowd:
         self.audience.published = published_times(self.site)
 
 
-def run(origin: str, secret_key: str) -> None:
-    crowd, complaint = Crowd(origin, secret_key), ""
+def run(account: Account) -> None:
+    crowd, complaint = Crowd(account), ""
     story_due = time.monotonic() + FIRST_STORY_SECONDS
     while True:
-        pause = crowd.audience.rng.expovariate(audience.LIVE_PAGES_A_MINUTE / 60)
+        pause = random.uniform(30, 90) / audience.pages_a_minute(time.time(), account.opened)
         try:
             crowd.visit()
             if time.monotonic() > story_due:

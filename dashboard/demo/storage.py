@@ -1,9 +1,11 @@
 """The demo's data directory: built once, then brought up to the present at each start."""
 
+import gc
 import hashlib
 import shutil
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.resources import files
 
 from django.conf import settings
@@ -11,16 +13,13 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.models import Max
 
-from dashboard.demo import diary, stories
-from dashboard.demo.account import Account, account_file
+from dashboard.demo import diary
+from dashboard.demo.account import SLUG, Account, account_file
 from dashboard.demo.history import DAY, travelling
 from experiments.models import Pick
-from newsroom.actions.articles import upsert_articles
-from newsroom.actions.base import OPERATOR
-from newsroom.actions.sites import configure_site
 from newsroom.models import Site
 
-LONGEST_GAP = 3 * DAY  # after a longer pause, little of the old two weeks would be in view
+LONGEST_GAP = 2 * DAY  # a longer one takes as long to simulate as a new demo
 SHORTEST_GAP = 300
 KEPT = ("serve.lock", "secret")
 
@@ -38,7 +37,7 @@ def _schema() -> str:
 
 
 def _last_visit() -> int:
-    if not Site.objects.filter(slug="demo").exists():
+    if not Site.objects.filter(slug=SLUG).exists():
         return 0
     return Pick.objects.aggregate(last=Max("time"))["last"] or 0
 
@@ -63,7 +62,8 @@ def _empty() -> None:
 
 def prepare(origin: str, fresh: bool, progress: Progress) -> None:
     """Run this in a process of its own: it sets the clock, and loads large libraries."""
-    account, now = Account.load(), int(time.time())
+    gc.set_threshold(100_000)  # millions of short-lived tuples, and no cycles
+    account, now = replace(Account.load(), origin=origin), int(time.time())
     last = 0 if fresh or account.schema != _schema() else _last_visit()
 
     def tracked(what: str, start: int) -> Callable[[float], None]:
@@ -71,30 +71,14 @@ def prepare(origin: str, fresh: bool, progress: Progress) -> None:
         return lambda at: progress(what, (at - start) / (now - start))
 
     if now - last > LONGEST_GAP:
-        start, account = now - diary.DAYS * DAY, Account(_schema())
-        on_step = tracked("Simulating two weeks of a newsroom", start)
+        start, account = now - diary.DAYS * DAY, Account(_schema(), now, origin)
         _empty()
+        on_step = tracked("Simulating two weeks of a newsroom", start)
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-        with travelling(lambda: diary.found_site(origin), origin, start, now, on_step) as past:
+        with travelling(account, start, now, on_step) as past:
             diary.Diary(past).play()
     elif now - last > SHORTEST_GAP:
         on_step = tracked("Simulating the time since the last run", last)
-        with travelling(lambda: Site.objects.get(slug="demo"), origin, last + 1, now, on_step):
-            pass
-    site = Site.objects.get(slug="demo")
-    _move_to(site, origin)
-    account.renew(site)
-
-
-def _move_to(site: Site, origin: str) -> None:
-    origins = [origin, origin.replace("127.0.0.1", "localhost")]
-    if site.origins[:2] != origins:
-        configure_site(OPERATOR, site, origins=origins)
-    moved = site.articles.filter(url__contains="/demo/articles/").exclude(
-        url__startswith=f"{origin}/"
-    )
-    rows = [
-        {"id": cms_id, "url": stories.address(cms_id, origin)}
-        for cms_id in moved.values_list("cms_id", flat=True)
-    ]
-    upsert_articles(OPERATOR, site, rows)
+        with travelling(account, last + 1, now, on_step) as past:
+            past.run_until(now)
+    account.renew()

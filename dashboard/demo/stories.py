@@ -71,6 +71,7 @@ def big_stories() -> dict[str, Draft]:
     return found
 
 
+@cache
 def truth_about(article_id: str) -> Draft:
     """Also for an article that a visitor to the demo has added."""
     if (number := number_of(article_id)) is not None:

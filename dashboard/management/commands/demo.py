@@ -62,7 +62,7 @@ class Command(commands.Command):
         if builder.exitcode:
             raise CommandError("The demo could not be prepared.")
         account = Account.load()
-        readers = partial(live.run, origin, account.secret_key)
+        readers = partial(live.run, account)
         serve(HOST, port, 1, {"readers": readers}, partial(self.announce, origin, account))
 
     def announce(self, origin: str, account: Account) -> None:
