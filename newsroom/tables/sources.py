@@ -19,6 +19,7 @@ SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50  # lines
 MAX_LINE = 16 * 2**20  # characters
 MAX_JSON_ARRAY = 200 * 2**20  # bytes: unlike JSON Lines, an array is read in one piece
+_SEP_LINE = re.compile(r'"?sep=([^"\n])"?[,;\s]*$', re.IGNORECASE)
 
 # A row's number, then its cells or the reason why it has none.
 Record = tuple[int, dict[str, str] | str]
@@ -59,33 +60,33 @@ class Source:
 
 class Delimited(Source):
     def read_header(self) -> None:
-        """The header is the first line that, under some separator, has the required columns."""
+        """The header is the first line that, under some separator, names the most columns."""
         csv.field_size_limit(MAX_LINE)
-        separators, closest, most = SEPARATORS, [], (-1, 0)
+        separators, headings, best = SEPARATORS, [], (False, -1)
         for number, line in enumerate(islice(self.lines(), HEADER_WITHIN), 1):
-            if declared := re.match(r'"?sep=(.)"?[,;\s]*$', line, re.IGNORECASE):
+            if not best[0] and (declared := _SEP_LINE.match(line)):
                 separators = declared[1]
-                continue
-            splits = [
-                (next(csv.reader([line], delimiter=mark, skipinitialspace=True), []), mark)
-                for mark in separators
-            ]
-            headings, mark = max(splits, key=lambda split: self._fit(split[0]))
-            found = locate(headings, self.columns)
-            if found and not missing(found, self.columns):
-                refuse_repeats(self.name, headings, found)
-                self.found, self.separator = found, mark
-                self.header_line, self.width = number, len(headings)
-                return
-            if line.strip() and self._fit(headings)[0] > most[0]:
-                closest, most = headings, self._fit(headings)
-        if not closest:
+            elif line.strip():
+                splits = {
+                    mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True))
+                    for mark in separators
+                }
+                mark = max(splits, key=lambda mark: (self._fit(splits[mark]), len(splits[mark])))
+                if (fit := self._fit(splits[mark])) > best:
+                    headings, best = splits[mark], fit
+                    self.separator, self.header_line, self.width = mark, number, len(headings)
+                if best[1] == len(self.columns):
+                    break
+        if not headings:
             raise TableError(f"{self.name} is empty.")
-        check_headings(self.name, closest, self.columns)
-        raise TableError(f"{self.name} has no header row that names its columns.")
+        self.found = check_headings(self.name, headings, self.columns)
+        if not self.found:
+            raise TableError(f"{self.name} has no header row that names its columns.")
+        refuse_repeats(self.name, headings, self.found)
 
-    def _fit(self, headings: list[str]) -> tuple[int, int]:
-        return len(locate(headings, self.columns)), len(headings)
+    def _fit(self, headings: list[str]) -> tuple[bool, int]:
+        found = locate(headings, self.columns)
+        return not missing(found, self.columns), len(found)
 
     def records(self) -> Iterator[Record]:
         lines = (line.rstrip(" \n") + "\n" for line in islice(self.lines(), self.header_line, None))

@@ -45,7 +45,7 @@ def test_a_spreadsheet_export(site, load):
     site.time_zone = "Europe/Oslo"
     site.save()
     counts, _ = load(
-        "\ufeffArchive;;;\r\nHeadline;Post ID;Date;Category\r\n"
+        "\ufeffTitle;Archive;;\r\nHeadline;Post ID;Date;Category\r\n"
         '"Blåbær; <b>back</b>";7;01/02/2024 10:00;Life\r\n;;;\r\nSecond;8;13/02/2024;\r\n'
     )
     assert counts == (2, 0, 0)

@@ -1,5 +1,7 @@
 import multiprocessing
 import os
+import signal
+import sys
 from argparse import ArgumentParser
 from functools import partial
 from typing import Any
@@ -57,6 +59,7 @@ class Command(commands.Command):
             target=_prepare, args=(origin, fresh), daemon=True
         )
         builder.start()
+        signal.signal(signal.SIGTERM, lambda *details: sys.exit(143))  # which ends the builder too
         builder.join()
         os.close(lock)
         if builder.exitcode:
