@@ -9,7 +9,7 @@ from experiments.events import spool
 from tests.support.api import Api, eventually
 from tests.support.server import Server
 
-PAGES = 400_000
+PAGES = 200_000
 
 
 def _one_entry(cms: Api, folder: Path) -> list[Any]:

@@ -15,6 +15,7 @@ from experiments.events.guard import Guard
 from experiments.models import Heartbeat, SpoolCursor
 
 BATCH_BYTES = 2 * 1024 * 1024
+BATCH_SECONDS = 0.4  # on a slow machine batches shrink to this, since each holds a lock
 HEARTBEAT_SECONDS = 5
 
 log = logging.getLogger(__name__)
@@ -52,6 +53,7 @@ class Drain:
         self._guard = Guard()
         self.offsets: dict[str, int] = {}  # only a hint of where there is work
         self._last_heartbeat = 0.0
+        self._batch_bytes = BATCH_BYTES // 8
 
     def step(self) -> bool:
         """Store one batch. Says whether more is waiting."""
@@ -78,10 +80,11 @@ class Drain:
             pass
 
     def _store(self, paths: list[Path]) -> bool:
-        budget = BATCH_BYTES
+        budget = self._batch_bytes
         lines: list[bytes] = []
         paths = paths[:500]
         with exclusive():
+            started = time.monotonic()
             # The stored offsets rule: a commit may have succeeded although its reply was lost.
             stored = SpoolCursor.objects.filter(name__in=[path.name for path in paths])
             offsets = dict(stored.values_list("name", "offset"))
@@ -94,6 +97,9 @@ class Drain:
             self._store_lines(lines)
             upsert(SpoolCursor, ["name"], offsets.items(), put=["offset"])
         self.offsets |= offsets
+        if budget <= 0:
+            fitting = int(self._batch_bytes * BATCH_SECONDS / (time.monotonic() - started))
+            self._batch_bytes = min(max(fitting, BATCH_BYTES // 64), BATCH_BYTES)
         return budget <= 0 or len(paths) == 500
 
     def _store_lines(self, lines: list[bytes]) -> None:

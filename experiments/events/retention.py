@@ -29,7 +29,7 @@ from experiments.models.rollups import Counts
 from newsroom.models import Article, Slot
 
 TALLY_DAYS = 7
-SQLITE_GAP = 0.11  # seconds: its writers look for a free lock every tenth of a second
+SQLITE_GAP = 0.12  # seconds: its writers look for a free lock every tenth of a second
 _ROWS_AT_ONCE = 20_000
 
 

@@ -57,7 +57,7 @@ def drain() -> None:
     def step() -> bool:
         nonlocal noted, rested
         more = job.step()
-        if more and connection.vendor == "sqlite" and time.monotonic() > rested + 0.5:
+        if more and connection.vendor == "sqlite" and time.monotonic() > rested + 0.3:
             time.sleep(SQLITE_GAP)  # or an editor's takedown would wait for the whole backlog
             rested = time.monotonic()
         if time.monotonic() > noted + 1:
