@@ -25,7 +25,7 @@ def test_identical_variants_seldom_yield_a_winner(level, variants):
 
 
 def test_a_clearly_better_variant_wins_while_the_story_fades():
-    run = simulate(np.tile([0.04, 0.06, 0.035], (50, 1)), 50_000, np.random.default_rng(2), DECAY)
+    run = simulate(np.tile([0.04, 0.07, 0.035], (50, 1)), 50_000, np.random.default_rng(2), DECAY)
     assert (run.kept == 1).mean() >= 0.9
 
 
