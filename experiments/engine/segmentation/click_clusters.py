@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
 from sklearn.metrics import adjusted_rand_score, rand_score
 
 from .rules import Attributes, first_match, parse_rule
@@ -27,12 +26,14 @@ def jaccard_distances(clicks: sparse.csr_array) -> NDArray[np.float64]:
     """Condensed distances between the rows of a 0/1 matrix: 1 - intersection / union."""
     clicks = clicks.astype(np.float32)
     sizes, transposed = clicks.sum(axis=1), clicks.T.tocsr()
-    square = np.empty((len(sizes), len(sizes)))
+    distances, filled = np.empty(len(sizes) * (len(sizes) - 1) // 2), 0
     for start in range(0, len(sizes), 500):
         shared = (clicks[start : start + 500] @ transposed).toarray().astype(np.float64)
-        union = sizes[start : start + 500, None] + sizes - shared
-        square[start : start + 500] = 1 - shared / np.maximum(union, 1)
-    return squareform(square, checks=False)
+        block = 1 - shared / np.maximum(sizes[start : start + 500, None] + sizes - shared, 1)
+        above = block[np.triu(np.ones(block.shape, bool), start + 1)]
+        distances[filled : filled + len(above)] = above
+        filled += len(above)
+    return distances
 
 
 def attribute_splits(attributes: Sequence[Attributes]) -> dict[str, Labels]:
