@@ -19,7 +19,7 @@ LEAST_LIVE_PAGES_A_MINUTE = 8
 TYPICAL_CTR = 0.09  # of a new story at the top, for a reader without a special interest in it
 LIKED, IGNORED = 3.2, 0.55
 # The chance that a reader scrolls as far as a slot, and how much its first position draws.
-SLOTS = {"top": (1.0, 1.0), "more": (0.6, 0.6), "spotlight": (0.75, 0.7)}
+SLOTS = {"top": (1.0, 1.0), "more": (0.7, 1.0), "spotlight": (0.75, 0.7)}
 DEVICES = {"phone": 0.62, "desktop": 0.31, "tablet": 0.07}
 
 

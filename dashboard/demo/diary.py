@@ -6,7 +6,12 @@ from datetime import datetime, timedelta
 
 from dashboard.demo import audience, stories
 from dashboard.demo.history import DAY, HOUR, Past, moment
-from experiments.actions.experiments import decide, start_preset
+from experiments.actions.experiments import (
+    create_experiment,
+    decide,
+    start_experiment,
+    start_preset,
+)
 from experiments.actions.headlines import add_variants
 from experiments.actions.segments import name_segment, put_segmentation
 from experiments.actions.slots import put_slot
@@ -53,7 +58,11 @@ class Diary:
         self.on(9, 6.5)
         self.publish("transport-bridge-open")
         self.on(8, 10)
-        start_preset(PRODUCT, more, "onet")
+        buckets = [
+            {"name": "for-everyone", "policy": "auto", "segmentation": ""},
+            {"name": "by-segment", "policy": "auto", "segmentation": "general"},
+        ]
+        start_experiment(PRODUCT, create_experiment(PRODUCT, more, "Do segments help?", buckets))
         self.on(7, 11)
         self.publish("shops-secret")
         self.on(5, 9)

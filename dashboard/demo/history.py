@@ -147,7 +147,7 @@ class Past:
                 token = snapshot.signer.verify(pick["token"], now)
                 which = (int(at), token.page, token.slot, reader, token.body.decode())
                 clicked = sum(1 << position for position in reads)
-                extra = reads and ({str(position): s for position, s in reads.items()}, [])
+                extra = ({str(place): s for place, s in reads.items()}, ()) if reads else 0
                 yield spool.PICK, site.pk, 0, 0, *which, (2 << seen) - 1, clicked, extra
             if reader and recent and self.rng.random() < 0.4:
                 yield self.reading(visitor, recent, int(at))
