@@ -77,7 +77,9 @@ def measure(site: Any, runs: int) -> dict[str, float]:
         taken = []
         for _ in range(runs):
             started = time.perf_counter()
-            response = client.get(address, headers=HTMX if name == "desk, renewal" else {})
+            response = client.get(
+                address, follow=True, headers=HTMX if name == "desk, renewal" else {}
+            )
             taken.append(1000 * (time.perf_counter() - started))
             assert response.status_code == 200, (address, response.status_code)
         times[name] = statistics.median(taken)

@@ -1,15 +1,17 @@
 """A period's counts, cut every way. The work grows with its days, never with its events."""
 
-from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
+
+from django.db.models import F, Sum
 
 from experiments.events.bulk import Sums
 from experiments.models import AudienceHour, Bucket, StoryHour
 from experiments.models.summaries import BucketHour, CutDay, SlotMinute, StoryDay
 from experiments.reports.periods import DAY, HOUR, Period, hour_start
-from experiments.reports.totals import COUNTED, SUMS, Totals
+from experiments.reports.totals import SUMS, Totals
 
 Cut = CutDay.Cut
 
@@ -28,6 +30,23 @@ def as_totals(sums: Sums) -> dict[Any, Totals]:
     return {key[0]: Totals(*counts) for key, counts in sums.items() if counts[0] or counts[1]}
 
 
+def _by_step(slots: Sequence[int], period: Period, steps: list[int]) -> list[tuple[Any, ...]]:
+    """Summed by the database, in one query for each run of steps of equal length."""
+    rows: list[tuple[Any, ...]] = []
+    first = 0
+    for length, run in groupby(end - start for start, end in pairwise([*steps, period.end])):
+        count = len(list(run))
+        start = steps[first]
+        hours = BucketHour.objects.filter(
+            slot_id__in=slots, time__gte=start, time__lt=start + count * length
+        )
+        step = (F("time") - start) / length + first
+        keyed = hours.values_list(step, "slot_id", "phase_id", "bucket_id", "pinned")
+        rows += keyed.annotate(Sum("pages"), *SUMS)
+        first += count
+    return rows
+
+
 class Traffic:
     """By time, slot and bucket. Pinned views belong to no bucket, so they flatter none."""
 
@@ -41,13 +60,12 @@ class Traffic:
                 "pk", "name", "control", "experiment__standing", "experiment__name"
             )
         }
-        rows = BucketHour.objects.filter(
-            slot_id__in=slots, time__gte=period.start, time__lt=period.end
-        ).values_list("time", "slot_id", "phase_id", "bucket_id", "pinned", "pages", *COUNTED)
         cells, places = Sums(), Sums()
-        for time, slot, phase, bucket, pinned, pages, *counts in rows:
+        for step, slot, phase, bucket, pinned, pages, *counts in _by_step(
+            slots, period, self.steps
+        ):
             name = PINNED if pinned else names.get(bucket, FROZEN)
-            cells.add((slot, name, bisect(self.steps, time) - 1), counts)
+            cells.add((slot, name, step), counts)
             places.add((slot, phase, bucket), (pages, *counts))
 
         by_step, by_bucket, by_slot = Sums(), Sums(), Sums()
