@@ -173,9 +173,12 @@ def _charts(request: Request, slots: list[Slot]) -> dict[str, Any]:
     ids = [slot.pk for slot in slots]
     traffic = performance.Traffic(ids, period)
     totals = performance.Breakdown(ids, period).by_story
+    stories = figures.Stories(
+        request.site, performance.articles_seen(ids, period.start, period.end)
+    )
     return {
         **figures.bucket_chart(traffic, slots, 210),
-        "story_chart": figures.story_chart(figures.Stories(request.site, totals), totals, 6),
+        "story_chart": figures.story_chart(stories, totals, 6),
         "lift": figures.lift_tile(lift.site_gain(lift.slot_gains(slots, traffic.arms))),
     }
 

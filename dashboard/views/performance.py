@@ -18,7 +18,7 @@ from dashboard.shell.tables import Cell, Column, Table
 from experiments.engine.stats.verdict import LABELS, MARGIN, kind_of
 from experiments.events.bulk import Sums
 from experiments.reports import lift
-from experiments.reports.performance import Breakdown, Share, Traffic, as_totals
+from experiments.reports.performance import Breakdown, Share, Traffic, articles_seen, as_totals
 from experiments.reports.periods import Period
 from experiments.reports.totals import Totals, relative
 from experiments.segments.keys import segment_names
@@ -156,7 +156,7 @@ def _report(request: Request, slots: list[Slot], period: Period, measure: str) -
         return {}
     before = Traffic(ids, period.before(), period.daily)
     cuts, past = Breakdown(ids, period), Breakdown(ids, period.before())
-    stories = figures.Stories(request.site, [*cuts.by_story, *past.by_story])
+    stories = figures.Stories(request.site, articles_seen(ids, before.period.start, period.end))
     names = {slot.pk: slot.name for slot in slots}
     segments = segment_names(request.site, retired=True)
     total, earlier = now.total(), before.total()

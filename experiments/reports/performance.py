@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from django.db.models import F, Sum
+from django.db.models import F, QuerySet, Sum
 
 from experiments.events.bulk import Sums
 from experiments.models import AudienceHour, Bucket, StoryHour
@@ -142,3 +142,9 @@ def between(slots: Sequence[int], start: float, end: float) -> Totals:
     """Of the minutes that start in this time."""
     rows = SlotMinute.objects.filter(slot_id__in=slots, time__gte=start, time__lt=end)
     return Totals(*(count or 0 for count in rows.aggregate(*SUMS).values()))
+
+
+def articles_seen(slots: Sequence[int], start: int, end: int) -> "QuerySet[Any, Any]":
+    """Their ids, and some from the day before."""
+    days = StoryDay.objects.filter(slot_id__in=slots, time__gt=start - DAY, time__lt=end)
+    return days.values("article")

@@ -1,15 +1,14 @@
 """Counts and the rates that follow from them."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Sum
+from django.db.models import QuerySet, Sum
 
 from newsroom.models import Article, Site
 
 COUNTED = ("views", "clicks", "reads", "seconds")
 SUMS = [Sum(name) for name in COUNTED]
-_IDS_A_QUERY = 5000
 
 
 class Totals(NamedTuple):
@@ -41,12 +40,12 @@ class Heading(NamedTuple):
 class Headings(dict[str, Heading]):
     """Of articles by the CMS's id."""
 
-    def __init__(self, site: Site, ids: Iterable[str]) -> None:
-        wanted = list(set(ids))
-        for at in range(0, len(wanted), _IDS_A_QUERY):
-            found = Article.objects.filter(site=site, cms_id__in=wanted[at : at + _IDS_A_QUERY])
-            for cms_id, *rest in found.values_list("cms_id", "pk", "title", "section"):
-                self[cms_id] = Heading(*rest)
+    def __init__(self, site: Site, ids: "Iterable[str] | QuerySet[Any, Any]") -> None:
+        """Give thousands of ids as a query: the ORM is slow to send a long list."""
+        wanted = ids if isinstance(ids, QuerySet) else set(ids)
+        found = Article.objects.filter(site=site, cms_id__in=wanted)
+        for cms_id, pk, title, section in found.values_list("cms_id", "pk", "title", "section"):
+            self[cms_id] = Heading(pk, title, section)
 
     def __missing__(self, cms_id: str) -> Heading:
         return Heading(None, cms_id or "Articles that are not in the catalogue", "")
