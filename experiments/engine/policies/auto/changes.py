@@ -9,7 +9,7 @@ from experiments.engine.policies.auto.lives import HOUR
 from experiments.engine.policies.auto.priors import Priors
 from experiments.engine.policies.auto.table import Rows, Table
 
-DRIFT = 0.028**2 / HOUR  # the variance that a log rate gains in a second
+DRIFT = 0.03**2 / HOUR  # the variance that a log rate gains in a second
 OLD = 48 * HOUR
 OLD_MEMORY = 96 * HOUR
 RECENT_CLICKS = 40.0

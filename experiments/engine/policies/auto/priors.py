@@ -23,7 +23,7 @@ from experiments.engine.policies.base import Floats
 
 MEMORY = 500  # stories
 MAX_SECTIONS = 200
-CAUTION = 1.8  # doubt about a section counts extra, as what settles it serves all later stories
+CAUTION = 2.5  # doubt about a section counts extra, as what settles it serves all later stories
 LEAST_VARIANCE = 4e-4
 # First guesses: a value, and a precision that the first day's traffic outweighs.
 SITE = math.log(0.04), 1 / 1.5**2
