@@ -59,8 +59,8 @@ class JsonFormatter(logging.Formatter):
         if hasattr(request, "META"):  # the route stands in for the path, which may hold an id
             entry |= {"method": request.method, "route": _route(request)}
             entry["status"] = getattr(record, "status_code", None)
-            if record.name == "django.request":
-                texts["message"] = texts["message"].partition(": ")[0]
+            for path in (request.path, request.path.encode("unicode_escape").decode()):
+                texts["message"] = texts["message"].removesuffix(f": {path}")
             personal = _personal(request)
         for name, text in texts.items():
             for value in personal:

@@ -2,6 +2,7 @@ import json
 import logging
 
 import pytest
+from django.test import Client
 
 from newsroom.logs import JsonFormatter
 
@@ -47,3 +48,12 @@ def test_a_failed_request_is_logged_by_its_route(node, caplog, monkeypatch):
     assert (entry["method"], entry["status"], entry["level"]) == ("GET", 500, "error")
     assert entry["route"].startswith("/api/v1/readers/<")
     assert entry["exception"].endswith("RuntimeError: [hidden] [hidden] [hidden]")
+
+
+def test_a_password_link_stays_out_of_the_log(db, caplog):
+    caplog.handler.setFormatter(JsonFormatter())
+    assert (
+        Client(enforce_csrf_checks=True).post("/accounts/password/MQ/é-s3cret/").status_code == 403
+    )
+    assert "CSRF" in caplog.text
+    assert "s3cret" not in caplog.text

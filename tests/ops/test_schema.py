@@ -45,12 +45,15 @@ def test_no_request_gets_a_server_error_or_a_reply_outside_the_schema(node, offl
     schema = schemathesis.openapi.from_dict(document)
     schema.app = application
     headers = {"Authorization": f"Bearer {node.secret_key}"}
-    failures = {}
+    failures, succeeded = {}, set()
 
     def send(case):
         with transaction.atomic():
+            response = case.call(headers=headers)
+            if response.status_code < 300:
+                succeeded.add(case.operation.label)
             try:
-                case.validate_response(case.call(headers=headers), checks=CHECKS)
+                case.validate_response(response, checks=CHECKS)
             except schemathesis.errors.FailureGroup as failure:
                 failures.setdefault(case.operation.label, failure.message)
             transaction.set_rollback(True)
@@ -79,5 +82,5 @@ def test_no_request_gets_a_server_error_or_a_reply_outside_the_schema(node, offl
         if operation.body or operation.query:
             strategy |= operation.as_strategy(generation_mode=GenerationMode.NEGATIVE)
         given(strategy)(exercise)()
-    assert len(operations) > 60
+    assert len(succeeded) > 0.7 * len(operations)  # it got past the refusals
     assert not failures, "\n\n".join(f"{label}\n{text}" for label, text in failures.items())
