@@ -119,7 +119,7 @@ class SlotLog:
             if shown.reason in NOT_CHOSEN:
                 excluded = reason
             elif story.id not in offered:
-                excluded = "unknown candidates"
+                excluded, evenly = "not a candidate for the top", False
             else:
                 # A logged chance is given the stories above. It is also the story's overall
                 # chance at the top; lower down, that is known only if every draw was even.
