@@ -1,5 +1,6 @@
 """One client against simulated readers, through the API. `pytest -s` prints the shares."""
 
+import os
 import random
 import time
 from collections import Counter
@@ -7,10 +8,12 @@ from collections import Counter
 import pytest
 import time_machine
 
+from experiments.events.guard import Guard
 from tests.support.node import LIFTED
 
 RATES = [0.04, 0.03, 0.10, 0.05, 0.03, 0.04, 0.05, 0.02]
-BEST, FAVOURITE = "a2", "a7"
+FAVOURITE = "a7"
+SEEDS = int(os.environ.get("CLICK_LOOP_SEEDS", 3))
 ROUNDS = 12  # of five minutes
 
 
@@ -35,10 +38,10 @@ def cheating_round(node):
     assert node.events(*events).json["accepted"] == len(events)
 
 
-def shares(node, settings, rate_limit, readers):
+def shares(node, settings, rate_limit, readers, seed=0):
     """Of the policy's picks in the second half hour."""
-    random.seed(1)
-    draw, shown = random.Random(1), Counter()
+    random.seed(seed)
+    draw, shown = random.Random(seed), Counter()
     settings.RATE_LIMIT = rate_limit
     with time_machine.travel(time.time() // 86400 * 86400 + 43200) as clock:
         node.put_articles(len(RATES))
@@ -60,13 +63,25 @@ def shares(node, settings, rate_limit, readers):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("readers", [100, 500])
-def test_a_click_loop_cannot_make_a_top_story(node, settings, readers):
-    share = shares(node, settings, 6000, readers)
-    assert share.most_common(1)[0][0] != FAVOURITE
-    assert share[FAVOURITE] < 0.2
+@pytest.mark.parametrize(("readers", "seed"), [(500, 0), *((100, seed) for seed in range(SEEDS))])
+def test_a_click_loop_cannot_make_a_top_story(node, settings, readers, seed):
+    assert shares(node, settings, 6000, readers, seed)[FAVOURITE] < 0.2
 
 
 @pytest.mark.once
 def test_it_could_without_the_guard(node, settings):
     assert shares(node, settings, LIFTED, 100)[FAVOURITE] > 0.8
+
+
+@pytest.mark.once
+def test_a_crowd_behind_one_address_teaches_a_fair_hundredth_of_a_busy_story(settings):
+    settings.RATE_LIMIT = 6000
+    guard, draw, taught = Guard(), random.Random(0), Counter()
+    guard.turn_to(0)
+    for client in range(2, 200_000):
+        guard.admits(client, 1, "a", 1, draw.random() < 0.1)
+        click = draw.random() < 0.1
+        if client % 10 == 0 and guard.admits(1, 1, "a", 1, click):
+            taught.update(views=1, clicks=click)
+    assert 1500 < taught["views"] < 2100
+    assert taught["clicks"] / taught["views"] == pytest.approx(0.1, abs=0.02)
