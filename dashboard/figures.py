@@ -128,12 +128,12 @@ def between(low: Any, high: Any, shown: Any = formats.change) -> str:
 
 def lift_tile(gain: Gain | None) -> dict[str, str]:
     if not gain:
-        return {"value": formats.NOTHING, "note": "Needs more readers in the holdout"}
+        return {"value": formats.NOTHING, "note": "Too little data yet"}
     lift = gain.lift
     note = between(lift.low, lift.high, lambda value: formats.change(value, 0))
     return {
         "value": formats.change(lift.estimate, 0),
-        "note": f"Between {note.replace(' to ', ' and ')}",
+        "note": f"Range {note}",
     }
 
 

@@ -123,14 +123,15 @@ def is_demo() -> bool:
 @register.simple_tag
 def sparkline(values: Sequence[float | None]) -> SafeString:
     """From zero up, so that noise does not look like a collapse."""
-    top = max((value or 0 for value in values), default=0) or 1
-    points = [
-        f"{2 + 60 * n / (len(values) - 1):.0f},{22 - 20 * value / top:.1f}"
-        for n, value in enumerate(values)
-        if value is not None
-    ]
+    known = [(n, value) for n, value in enumerate(values) if value is not None]
+    if len(known) < 2:
+        return mark_safe("")
+    first, top = known[0][0], max(value for _, value in known) or 1
+    span = len(values) - 1 - first
+    points = [f"{2 + 60 * (n - first) / span:.0f},{22 - 20 * v / top:.1f}" for n, v in known]
+    area = ["2,24", *points, points[-1].split(",")[0] + ",24"]
     return format_html(
-        '<svg class="spark" viewBox="0 0 64 24" aria-hidden="true"><polyline points="{}"/>'
-        '<polyline class="tip" points="{}"/></svg>',
-        *(" ".join(points), " ".join(points[-1:] * 2)),
+        '<svg class="spark" viewBox="0 0 64 24" aria-hidden="true"><polygon points="{}"/>'
+        '<polyline points="{}"/></svg>',
+        *(" ".join(area), " ".join(points)),
     )

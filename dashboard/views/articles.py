@@ -104,7 +104,12 @@ def articles(request: Request) -> HttpResponse:
 def choose(request: Request) -> HttpResponse:
     """The search inside the Pin dialog."""
     found = search(request).filter(withdrawn_at=None)[:8]
-    context = {"title": "Pin a story", "frame": frame(request), "found": found}
+    context = {
+        "title": "Pin a story",
+        "frame": frame(request),
+        "found": found,
+        "now": timezone.now(),
+    }
     return render(request, "dashboard/articles/choose.html", context)
 
 
@@ -115,11 +120,12 @@ def _explained(request: Request, article: Article, slots: list[Slot]) -> dict[st
     drawn = previews.draw_pages(live, wanted, previews.Audience(), now.timestamp())
     explainer = Explainer(article, drawn, now)
     barred = explainer.everywhere()
+    same_story = {"article__topic": article.topic} if article.topic else {"article": article}
     return {
         "article": article,
         "barred": barred,
         "whys": [] if barred else [explainer.why(slot) for slot in slots],
-        "orders": standing_orders(request, article=article),
+        "orders": standing_orders(request, **same_story),
     }
 
 

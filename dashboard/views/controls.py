@@ -4,13 +4,16 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.utils import timezone
 
+from dashboard.shell.formats import when
 from dashboard.shell.forms import MomentField, form_page
 from dashboard.shell.pages import Request, attempt, done, page
+from experiments.publishing.editions import last_offered
 from newsroom import limits
 from newsroom.actions import pins, rules, withdrawals
 from newsroom.actions.base import Conflict
@@ -18,6 +21,10 @@ from newsroom.models import Article, Pin, Role, Rule, Slot
 
 Kind = Rule.Kind
 TEMPLATE = "dashboard/controls/form.html"
+NOT_OFFERED = (
+    "Your page names this slot’s candidates, and this story is not yet among them. Put it on the "
+    "page in your CMS: the pin waits until then."
+)
 LENGTHS = {1: "1 hour", 3: "3 hours", 6: "6 hours", 12: "12 hours", 24: "1 day", 168: "1 week"}
 BOOSTS = [("1.5", "A little"), ("2", "Clearly"), ("4", "Strongly"), ("0.5", "Hold it back instead")]
 NEWS_VALUES = [
@@ -81,6 +88,12 @@ def _article(request: Request, pk: int) -> Article:
     return get_object_or_404(request.site.articles.select_related("topic"), pk=pk)
 
 
+def _why_a_pin_waits(article: Article) -> str:
+    if article.published_at and article.published_at > timezone.now():
+        return f"It is under embargo, so a pin waits until {when(article.published_at)}."
+    return "The site is only being observed, so a pin waits." if article.site.observe_only else ""
+
+
 @page("desk", Role.EDITOR)
 def pin(request: Request, pk: int) -> HttpResponse:
     started, article = timezone.now(), _article(request, pk)
@@ -103,14 +116,17 @@ def pin(request: Request, pk: int) -> HttpResponse:
         with attempt(form):
             try:
                 replace = request.POST.get("replace") == place
-                where = (slots[slot], article, int(position))
-                pins.pin(request.actor, *where, replace=replace, **form.period())  # type: ignore[arg-type]
+                where, period = (slots[slot], article, int(position)), form.period()
+                pins.pin(request.actor, *where, period["starts_at"], period["until"], replace)
             except Conflict as conflict:
                 contested = place if "position" in conflict.message_dict else ""
                 raise
+            offered = last_offered(int(slot), started.timestamp())
+            if offered is not None and article.cms_id not in offered:
+                messages.warning(request, NOT_OFFERED)
             return done(request, started)
     more = {"article": article, "contested": contested, "template": TEMPLATE}
-    return form_page(request, "Pin", form, "Pin", **more)
+    return form_page(request, "Pin", form, "Pin", caveat=_why_a_pin_waits(article), **more)
 
 
 def _value_fields(kind: str) -> dict[str, forms.Field]:
@@ -148,6 +164,8 @@ def rule(request: Request, kind: str, pk: int | None = None) -> HttpResponse:
         raise Http404
     started, article = timezone.now(), None if pk is None else _article(request, pk)
     title, button, lead, hours = RULES[kind]
+    if article and article.topic:
+        lead += f" This holds for its whole topic, {article.topic}."
     form = TimedForm(request, hours, endless=kind not in rules.USUAL_LENGTH)
     if kind == Kind.NEWS_VALUE:
         form.fields["lasts"].label = "Lifetime"

@@ -1,7 +1,7 @@
 """The live desk: what is on the page now."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -169,7 +169,9 @@ def _live(request: Request, slots: list[Slot], audience: Audience) -> dict[str, 
 
 
 def _charts(request: Request, slots: list[Slot]) -> dict[str, Any]:
-    period = Period.last_24_hours(request.site.zone, timezone.now().timestamp())
+    zone, now, today = request.site.zone, timezone.now().timestamp(), timezone.localdate()
+    period = Period.last_24_hours(zone, now)
+    week = Period.of_days(today - timedelta(6), today, zone, now)
     ids = [slot.pk for slot in slots]
     traffic = performance.Traffic(ids, period)
     totals = performance.Breakdown(ids, period).by_story
@@ -179,7 +181,9 @@ def _charts(request: Request, slots: list[Slot]) -> dict[str, Any]:
     return {
         **figures.bucket_chart(traffic, slots, 210),
         "story_chart": figures.story_chart(stories, totals, 6),
-        "lift": figures.lift_tile(lift.site_gain(lift.slot_gains(slots, traffic.arms))),
+        "lift": figures.lift_tile(
+            lift.site_gain(lift.slot_gains(slots, performance.Traffic(ids, week).arms))
+        ),
     }
 
 

@@ -172,7 +172,8 @@ def _report(request: Request, slots: list[Slot], period: Period, measure: str) -
         },
         "lift": figures.lift_tile(gain),
         "gain": gain,
-        "extra_range": gain and figures.between(gain.extra_low, gain.extra_high, formats.compact),
+        "extra_range": gain
+        and "Range " + figures.between(gain.extra_low, gain.extra_high, formats.compact),
         "trend_chart": _trend_chart(now, before, measure),
         "steps": Table("over-time", [Column("From", "time"), *figures.MEASURE_COLUMNS], steps),
         **figures.bucket_chart(now, slots),

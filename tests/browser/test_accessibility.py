@@ -4,10 +4,12 @@ import json
 import os
 import subprocess
 from importlib.resources import files
+from urllib.request import urlopen
 
 import pytest
 
 from tests.dashboard.crawling import crawl
+from tests.support.api import eventually
 from tests.support.server import MANAGE, free_port
 
 axe = pytest.importorskip("axe_playwright_python", reason="axe-playwright-python is not installed")
@@ -29,7 +31,9 @@ def demo(tmp_path_factory, chromium_path):
             printed = ""
             while not printed.rstrip().endswith("}"):
                 printed += process.stdout.readline() or pytest.fail("The demo did not start.")
-            yield json.loads(printed)
+            facts = json.loads(printed)
+            eventually(lambda: urlopen(facts["dashboard"] + "healthz").status == 200, 90)
+            yield facts
         finally:
             process.terminate()
 

@@ -142,6 +142,15 @@ def test_every_rule_is_set_shown_and_lifted(kind, data, shown, stories, editor):
     assert AuditEntry.objects.filter(actor="anna").count() == 2
 
 
+def test_an_editor_is_told_when_a_pin_has_to_wait(node, stories, editor):
+    node.put_article("a3", published_at=(timezone.now() + timedelta(hours=1)).isoformat())
+    assert "under embargo, so a pin waits" in editor.read("pin", stories["a3"].pk)
+    node.pick(candidates="a0,a1")
+    node.sync()
+    editor.post("pin", stories["a2"].pk, position=f"{node.slot.pk}:1", lasts=1)
+    assert "not yet among them" in editor.read("desk")
+
+
 def test_a_refusal_stands_beside_its_field(node, stories, editor):
     data = {"position": f"{node.slot.pk}:1", "lasts": 1, "until": "2020-01-01T10:00"}
     form = editor.post("pin", stories["a1"].pk, status=200, **data).context["form"]
