@@ -68,7 +68,7 @@ def analyse() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=["errors", "analyse"])
-    parser.add_argument("--runs", type=int, default=500, help="experiments with readers")
+    parser.add_argument("--runs", type=int, default=300, help="experiments with readers")
     options = parser.parse_args()
     if options.part != "analyse":
         errors(options.runs)

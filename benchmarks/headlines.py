@@ -23,7 +23,6 @@ from newsroom.tables import Table, TableError
 LEVELS: dict[str, Callable[[float], float]] = {
     "steady": lambda _: 1.0,
     "decaying to a tenth": lambda gone: 2 * 0.1**gone,
-    "halving again and again at first": lambda gone: 3 / (1 + 60 * gone) + 0.2,
     "moving up and down the page": lambda gone: 2.0 if int(gone**0.5 * 15) % 2 else 0.4,
 }
 
@@ -71,13 +70,13 @@ def even_then_winner(rates: Floats, views: int, rng: np.random.Generator) -> Flo
     return views * (gaps.mean(1) / 4 + gaps[np.arange(len(rates)), clicks.argmax(1)] * 3 / 4)
 
 
-def score(name: str, truths: list[Floats], repeats: int, misjudge: float = 1.0) -> None:
+def score(name: str, truths: list[Floats], repeats: tuple[int, int], misjudge: float = 1.0) -> None:
     sizes = sorted({len(rates) for rates in truths})
     groups = [np.array([rates for rates in truths if len(rates) == size]) for size in sizes]
     clear = np.concatenate([g.max(1) > 1.2 * np.sort(g)[:, -2] for g in groups])
-    for views in (20_000, 200_000):
+    for views, seeds in zip((20_000, 200_000), repeats, strict=True):
         runs = []
-        for seed in range(repeats):
+        for seed in range(seeds):
             rng = np.random.default_rng(seed)
             ours = [simulate(rates, views, rng, misjudge=misjudge) for rates in groups]
             won = np.concatenate([run.outcome == WINNER for run in ours])
@@ -92,7 +91,7 @@ def score(name: str, truths: list[Floats], repeats: int, misjudge: float = 1.0) 
                 ]
             )
         lost, peer, even, found = np.array(runs).T
-        error = (lost / peer).std(ddof=1) / repeats**0.5
+        error = (lost / peer).std(ddof=1) / seeds**0.5
         print(
             f"{name}, {views:,} views: {lost.mean():.1f} clicks lost a test, "
             f"{lost.mean() / peer.mean():.3f}x (± {error:.3f}) Thompson's, "
@@ -108,14 +107,13 @@ def regret(path: Path, repeats: int) -> None:
     variance = float(np.mean([variances(test)[0] for test in training]))
     print(f"Spread {variance**0.5:.3f}, from {len(training)} tests; {len(scored)} others scored")
     common = [shrink(test, variance) for test in scored]
-    score("Shrunk by the common spread", common, repeats)
+    score("Shrunk by the common spread", common, (6 * repeats, repeats))  # short tests are noisy
     own = [shrink(test, max(variances(test)[0], 0.0)) for test in scored]
-    score("Shrunk by each test's own spread", own, repeats)
-    for misjudge in (1 / 3, 3):
-        score(f"Common spread, expecting {misjudge:.2g}x the traffic", common, 2, misjudge)
+    score("Shrunk by each test's own spread", own, (repeats, repeats))
+    score("Common spread, expecting three times the traffic", common, (2, 2), misjudge=3)
 
 
-def errors(tests: int = 1000) -> None:
+def errors(tests: int = 300) -> None:
     print(f"Simulated. Identical variants that yield a winner, of {tests} tests of 200,000 views:")
     for name, level in LEVELS.items():
         found = []
@@ -130,7 +128,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=["regret", "errors"])
     parser.add_argument("--file", type=Path, default=Path("../shared/data/upworthy.csv"))
-    parser.add_argument("--repeats", type=int, default=6)
+    parser.add_argument("--repeats", type=int, default=4)
     options = parser.parse_args()
     if options.part != "errors":
         try:

@@ -102,7 +102,7 @@ def _variants(request: Request, report: HeadlineReport, changeable: bool) -> Tab
         )
     note = (
         "Shares swing while the test tries each in turn, and the story fades meanwhile, so go by "
-        "the comparison and not by clicks per view."
+        "the comparison and not by clicks per view. It is cautious: very large gaps look smaller."
     )
     return Table("variants", columns, rows, "Variants", note)
 
