@@ -28,6 +28,7 @@ def _repeat(name: str, step: Callable[[], bool], finish: Callable[[], None], pau
     """Step until SIGTERM, through any failure. A step says whether more work is waiting."""
     stopping: list[Any] = []
     signal.signal(signal.SIGTERM, lambda *details: stopping.append(details))
+    lifelines.collect_garbage()
     last_error = ""
     while not stopping:
         try:

@@ -1,5 +1,6 @@
-"""Making sure that what a lost process held is let go."""
+"""Making sure that a process lets go: of its locks, of its life, and of its garbage."""
 
+import gc
 import os
 import threading
 import time
@@ -34,3 +35,15 @@ def follow_parent(parent: int | None = None) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def collect_garbage() -> None:
+    """Python puts a full collection off for hours in a process that has imported this much."""
+    gc.freeze()  # so that each takes milliseconds
+
+    def collect() -> None:
+        while True:
+            time.sleep(60)
+            gc.collect()
+
+    threading.Thread(target=collect, daemon=True).start()

@@ -36,6 +36,7 @@ def load() -> Any:
     from newsroom.wsgi import application
 
     get_resolver().url_patterns  # noqa: B018  (now, and not during somebody's takedown)
+    lifelines.collect_garbage()
     logging.captureWarnings(True)
     threading.Thread(target=_accompany, daemon=False).start()
     return application
