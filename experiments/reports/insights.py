@@ -13,6 +13,7 @@ from django.utils import timezone
 from experiments.engine.insights.underserved import Standing, Totals, favourites, standings
 from experiments.models import Insight, Segment, SegmentDay, StorySegmentDay
 from experiments.reports.audience import titled
+from experiments.reports.periods import midnight
 from experiments.reports.reader_rewards import segment_totals
 from experiments.segments.keys import GENERAL, segment_names
 from newsroom.models import Site, Slot
@@ -24,10 +25,6 @@ PAST_DAYS = 30
 SHOWN_ARTICLES = 3
 
 
-def _midnight(site: Site, day: date) -> int:
-    return int(datetime.combine(day, time(), site.zone).timestamp())
-
-
 def catch_up(site: Site) -> None:
     """Judge each recent day that is over, once."""
     today = (timezone.now() - SETTLING).astimezone(site.zone).date()
@@ -35,7 +32,7 @@ def catch_up(site: Site) -> None:
     done = set(SegmentDay.objects.filter(site=site, day__in=days).values_list("day", flat=True))
     for day in days:
         if day not in done:
-            span = _midnight(site, day), _midnight(site, day + timedelta(1))
+            span = midnight(day, site.zone), midnight(day + timedelta(1), site.zone)
             record_day(site, day, segment_totals(site, *span))
 
 
@@ -88,8 +85,8 @@ def _inspiration(site: Site, day: date, segments: list[Segment]) -> dict[int, li
         StorySegmentDay.objects.filter(
             slot_id__in=Slot.objects.filter(site=site).values("pk"),
             time__range=(
-                _midnight(site, day - timedelta(PAST_DAYS)),
-                _midnight(site, day + timedelta(1)),
+                midnight(day - timedelta(PAST_DAYS), site.zone),
+                midnight(day + timedelta(1), site.zone),
             ),
             segment__gt=0,
         )

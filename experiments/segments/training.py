@@ -19,6 +19,7 @@ from experiments.engine.segmentation.recipe import Progress, Recipe, TooLittleDa
 from experiments.engine.segmentation.text import prepare
 from experiments.engine.segmentation.themes import perplexity_curve
 from experiments.models import Reading, Segmentation
+from experiments.reports.periods import midnight
 from experiments.segments import on_spark, sources
 from experiments.segments.publishing import draft_of, publish
 from newsroom.models import Site
@@ -107,9 +108,7 @@ def _theme_report(
     vectors, published = trained.vectors[trained.places], catalogue.published[trained.places]
     first = datetime.fromtimestamp(now, site.zone).date() - timedelta(pipeline.TREND_DAYS - 1)
     calendar = [first + timedelta(n) for n in range(pipeline.TREND_DAYS + 1)]
-    midnights = [
-        datetime.combine(day, datetime.min.time(), site.zone).timestamp() for day in calendar
-    ]
+    midnights = [midnight(day, site.zone) for day in calendar]
     day_numbers = np.searchsorted(midnights, published, side="right") - 1
     trends = daily_trends(vectors, day_numbers, pipeline.TREND_DAYS).round(3)
     daily = np.bincount(day_numbers[day_numbers >= 0], minlength=pipeline.TREND_DAYS)
