@@ -190,6 +190,7 @@ def _report(request: Request, slot: Slot, at: datetime) -> dict[str, Any]:
         lead = moment.showings[0].article
         context |= {
             "moment": moment,
+            "views": views,
             "widened": moment.end - moment.start > 60,
             "lead": stories.cell(lead),
             "share": views / sum(showing.positions[1] for showing in moment.showings),
