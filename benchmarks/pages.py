@@ -1,6 +1,6 @@
 """How long every dashboard page takes at 10 million events in 30 days, and at ten times that.
 
-    python -m benchmarks.pages [--postgres] [--runs 5]
+    python -m benchmarks.pages [--postgres | --cpu] [--runs 5]
 
 The site is the demo's, with its experiments, segments and pins, and a fourth slot, a large archive
 and the events on top. A time is the median of whole requests through Django, with nothing cached.
@@ -12,6 +12,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,7 @@ def build(now: int) -> Any:
     return site
 
 
-def measure(site: Any, runs: int) -> dict[str, float]:
+def measure(site: Any, runs: int, clock: Callable[[], float]) -> dict[str, float]:
     from django.contrib.auth.models import User
     from django.db import connection
     from django.test import Client
@@ -76,17 +77,17 @@ def measure(site: Any, runs: int) -> dict[str, float]:
     for name, address in pages.items():
         taken = []
         for _ in range(runs):
-            started = time.perf_counter()
+            started = clock()
             response = client.get(
                 address, follow=True, headers=HTMX if name == "desk, renewal" else {}
             )
-            taken.append(1000 * (time.perf_counter() - started))
+            taken.append(1000 * (clock() - started))
             assert response.status_code == 200, (address, response.status_code)
         times[name] = statistics.median(taken)
     return times
 
 
-def run(runs: int) -> bool:
+def run(runs: int, clock: Callable[[], float]) -> bool:
     import django
 
     django.setup()
@@ -99,7 +100,7 @@ def run(runs: int) -> bool:
     for seed, events in enumerate((EVENTS, 9 * EVENTS)):
         add_events(site, events, now, seed)
         print(f"{StoryHour.objects.count():,} hourly rows by story", file=sys.stderr)
-        results.append(measure(site, runs))
+        results.append(measure(site, runs, clock))
     usual, tenfold = results
     print(f"{'page':36}{'10M, ms':>10}{'100M, ms':>10}")
     for name in sorted(usual, key=lambda name: -usual[name]):
@@ -109,7 +110,9 @@ def run(runs: int) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--postgres", action="store_true", help="On a server of its own.")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--postgres", action="store_true", help="On a server of its own.")
+    either.add_argument("--cpu", action="store_true", help="Processor time, for a busy machine.")
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
     with ExitStack() as stack:
@@ -129,7 +132,7 @@ def main() -> None:
             DATABASE_URL=database,
             REDIS_URL="",
         )
-        if not run(options.runs):
+        if not run(options.runs, time.process_time if options.cpu else time.perf_counter):
             sys.exit(f"A page took over {LIMIT_MS} ms, or over twice that at ten times the events.")
 
 

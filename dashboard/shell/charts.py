@@ -129,7 +129,7 @@ def band(
     x: Sequence[Any], low: Sequence[Any], high: Sequence[Any], colour: str = "@1"
 ) -> list[Trace]:
     """A shaded range, to go before its line."""
-    edge = {"type": "scatter", "mode": "lines", "x": list(x), "line": {"width": 0}}
+    edge: Trace = {"type": "scatter", "mode": "lines", "x": list(x), "line": {"width": 0}}
     edge |= {"showlegend": False, "hoverinfo": "skip"}
     return [
         {**edge, "y": low},

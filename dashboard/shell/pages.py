@@ -121,7 +121,7 @@ def _answer(view: View, request: Request, arguments: dict[str, Any]) -> HttpResp
     return response
 
 
-def outage_page(view: View) -> View:
+def outage_page(view: Callable[..., Any]) -> View:
     """Explain a database outage, which readers of the site do not notice."""
 
     @wraps(view)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
+from operator import sub
 from typing import Any, NamedTuple
 
 from django.db.models import F, QuerySet, Sum
@@ -92,7 +93,7 @@ class Traffic:
         if self.period.running or hour == end:
             return total
         late = between(self._slots, end, hour + HOUR)
-        return Totals(*(whole - part for whole, part in zip(total, late, strict=True)))
+        return Totals._make(map(sub, total, late))
 
 
 def _nearest_day(moment: int) -> int:
