@@ -1,10 +1,16 @@
+import logging
 from collections.abc import Callable
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.request import split_domain_port
+from django.utils.deprecation import MiddlewareMixin
+from kombu.exceptions import OperationalError as BrokerError
 
 Handler = Callable[[HttpRequest], HttpResponse]
+
+log = logging.getLogger(__name__)
 
 
 def plain_http_on_loopback(get_response: Handler) -> Handler:
@@ -19,3 +25,18 @@ def plain_http_on_loopback(get_response: Handler) -> Handler:
         return response
 
     return middleware
+
+
+class Outages(MiddlewareMixin):
+    """503 and the cause, where a view did not expect a service to be down."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, BrokerError | OperationalError | InterfaceError):
+            return None
+        service = "background queue" if isinstance(error, BrokerError) else "database"
+        text = f"The {service} is unavailable. Try again in a moment."
+        log.error("%s", text, exc_info=error, extra={"request": request})
+        headers = {"Retry-After": "10"}
+        if request.path.startswith("/api/"):
+            return JsonResponse({"detail": text}, status=503, headers=headers)
+        return HttpResponse(text, "text/plain", 503, headers=headers)

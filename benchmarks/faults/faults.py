@@ -181,6 +181,9 @@ def redis_stopped_and_flushed(cluster: Cluster, scale: float) -> Seen:
     cluster.redis.kill()
     time.sleep(20 * scale)
     seen = {"takedown": takedown(cluster)}
+    started = time.monotonic()
+    assert cluster.client.cms("POST", "click-clusters", {}).status == 503  # it needs a task
+    seen["refused_after"] = round(time.monotonic() - started, 1)
     cluster.redis.start()
     wait_until_well(cluster, tasks_since=time.time())
     redis.Redis.from_url(cluster.redis.url).flushall()

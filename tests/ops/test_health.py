@@ -6,6 +6,9 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from celery import Task
+from django.db import OperationalError
+from kombu.exceptions import OperationalError as BrokerError
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.services import ROOT
@@ -186,3 +189,18 @@ def test_the_alerts_and_the_manual_name_real_metrics(node, scrape):
     assert set(re.findall(r"abovefold_\w+", (ROOT / "deploy/alerts.yaml").read_text())) <= offered
     manual = (ROOT / "docs/operations.md").read_text()
     assert all(f"`{name.removeprefix('abovefold_')}`" in manual for name in offered)
+
+
+def test_an_outage_that_a_view_does_not_expect_is_a_503(node, monkeypatch, client):
+    def fail_with(error):
+        def fail(*args, **kwargs):
+            raise error
+
+        return fail
+
+    monkeypatch.setattr(Task, "apply_async", fail_with(BrokerError()))
+    reply = node.cms("POST", "click-clusters", {})
+    assert (reply.status, "queue" in reply.json["detail"]) == (503, True)
+    monkeypatch.setattr("django.contrib.auth.forms.authenticate", fail_with(OperationalError()))
+    page = client.post("/admin/login/", {"username": "a", "password": "b"})
+    assert (page.status_code, "database" in page.text) == (503, True)
