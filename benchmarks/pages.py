@@ -27,6 +27,7 @@ def build(now: int) -> Any:
 
     from benchmarks.page_volume import DAY, add_articles
     from dashboard.demo import diary
+    from dashboard.demo.account import Account
     from dashboard.demo.history import travelling
     from experiments.actions.slots import put_slot
     from newsroom.actions.base import OPERATOR
@@ -34,8 +35,8 @@ def build(now: int) -> Any:
     from newsroom.models import Site
 
     call_command("migrate", verbosity=0)
-    origin, start = "http://localhost", now - diary.DAYS * DAY
-    with travelling(lambda: diary.found_site(origin), origin, start, now, lambda at: None) as past:
+    account = Account("", now, "http://localhost")
+    with travelling(account, now - diary.DAYS * DAY, now, lambda at: None) as past:
         diary.Diary(past).play()
     site = Site.objects.get()
     # Far from UTC, where a local day cuts the daily sums in half: the slowest case.
