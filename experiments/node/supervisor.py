@@ -58,13 +58,21 @@ def check_port(host: str, port: int) -> None:
             time.sleep(0.1)
 
 
-def _stop(processes: list[BaseProcess]) -> None:
-    for process in processes:
-        process.terminate()
-    deadline = time.monotonic() + STOP_SECONDS
+def _wait_for(processes: list[BaseProcess], deadline: float) -> None:
     for process in processes:
         process.join(max(deadline - time.monotonic(), 0))
         process.kill()
+
+
+def _stop(running: dict[str, BaseProcess]) -> None:
+    """The drain goes after the web workers, so that it stores all that they have acknowledged."""
+    last = [running.pop(name) for name in ("drain", "publisher") if name in running]
+    for process in running.values():
+        process.terminate()
+    _wait_for([running["web"]] if running else [], time.monotonic() + STOP_SECONDS)
+    for process in last:
+        process.terminate()
+    _wait_for([*last, *running.values()], time.monotonic() + STOP_SECONDS)
 
 
 def serve(
@@ -115,7 +123,4 @@ def serve(
             notes.write("processes", {name: process.pid for name, process in running.items()})
         time.sleep(0.1)
 
-    # The drain goes last, so that it stores all that the web workers have acknowledged.
-    last = [running.pop(name) for name in ("drain", "publisher") if name in running]
-    _stop(list(running.values()))
-    _stop(last)
+    _stop(running)

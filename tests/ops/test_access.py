@@ -19,14 +19,36 @@ V, E, A = Role.VIEWER, Role.EDITOR, Role.ADMIN
 # Under /sites/SLUG/, by name: who may get (None: nobody), who may post, and the path's arguments.
 PAGES = {
     **dict.fromkeys(
-        ["desk", "articles", "activity", "performance", "history", "experiments", "experiment_plan",
-         "headlines", "what_if", "audience", "themes", "click_clusters", "insights", "insight_numbers",
-         "slots", "installation", "article_id"],
+        [
+            "desk",
+            "articles",
+            "activity",
+            "performance",
+            "history",
+            "experiments",
+            "experiment_plan",
+            "headlines",
+            "what_if",
+            "audience",
+            "themes",
+            "click_clusters",
+            "insights",
+            "insight_numbers",
+            "slots",
+            "installation",
+            "article_id",
+        ],
         (V, E),
     ),
-    **dict.fromkeys(["choose", "recluster", "new_interests", "new_segment_rules", "segmentation_settings"], (E, E)),
+    **dict.fromkeys(
+        ["choose", "recluster", "new_interests", "new_segment_rules", "segmentation_settings"],
+        (E, E),
+    ),
     **dict.fromkeys(["compare_themes", "retrain", "delete_segmentation"], (None, E)),
-    **dict.fromkeys(["experiment_new", "create_missing_slot", "people", "member_new", "settings", "webhook"], (A, A)),
+    **dict.fromkeys(
+        ["experiment_new", "create_missing_slot", "people", "member_new", "settings", "webhook"],
+        (A, A),
+    ),
     **dict.fromkeys(["observe", "allow_origin", "webhook_test"], (None, A)),
     "password": (V, V),
     "article": (V, E, "article"),
@@ -59,7 +81,7 @@ PAGES = {
     "member_remove": (A, A, "member"),
     "member_password": (A, A, "member"),
     "rotate": (A, A, "=public"),
-}  # fmt: skip
+}
 QUERIES = {"article_id": "?id=article", "create_missing_slot": "?name=new"}
 READERS = ["picks", "events", "visits"]
 # What needs no sign-in, with a path and its answer to a stranger.
