@@ -1,7 +1,7 @@
 """Break a whole installation under load, and compare acknowledged with counted events.
 
 python -m benchmarks.faults [FAULT ...] [--rate 40] [--logs FILE]
-python -m benchmarks.faults --soak 20
+python -m benchmarks.faults --soak 20 [--steady]
 
 It needs Linux, PostgreSQL, Redis, nginx and openssl, and root for the full disk. It prints a line
 of JSON for each fault, and exits with 1 if a promise was broken.
@@ -23,6 +23,7 @@ def main() -> int:
     parser.add_argument("faults", nargs="*", help=f"By default all: {', '.join(FAULTS)}.")
     parser.add_argument("--rate", type=float, default=40, help="Page views a second.")
     parser.add_argument("--soak", type=int, metavar="MINUTES", help="Instead of faults.")
+    parser.add_argument("--steady", action="store_true", help="Soak without new articles.")
     parser.add_argument("--logs", type=Path, help="Keep the servers' logs in this file.")
     options = parser.parse_args()
     if unknown := set(options.faults) - set(FAULTS):
@@ -36,7 +37,7 @@ def main() -> int:
         for name in names:
             try:
                 if options.soak:
-                    result = soak.run(running, articles, options.rate, options.soak)
+                    result = soak.run(running, articles, options.rate, options.soak, options.steady)
                 else:
                     result = trial.run(running, articles, FAULTS[name], options.rate)
                 result["failures"] = trial.failures(result)

@@ -28,7 +28,10 @@ def _edit(cluster: Cluster, article: str) -> None:
         assert reply.status < 300, reply.body
 
 
-def run(cluster: Cluster, articles: list[str], rate: float, minutes: int) -> dict[str, Any]:
+def run(
+    cluster: Cluster, articles: list[str], rate: float, minutes: int, steady: bool
+) -> dict[str, Any]:
+    """`steady` edits an article where it would have published one, so nothing should grow."""
     trial.open_slot(cluster, "soak", remember_readers=True)
     pids = {f"{n.name} {name}": pid for n in cluster.nodes for name, pid in n.processes().items()}
     pids |= {f"celery {name}": service.pids()[0] for name, service in cluster.celery.items()}
@@ -37,10 +40,13 @@ def run(cluster: Cluster, articles: list[str], rate: float, minutes: int) -> dic
     with Readers(cluster, "soak", rate, articles) as readers:
         for step in range(1, 12 * minutes + 1):
             time.sleep(max(started + 5 * step - time.monotonic(), 0))
-            cluster.client.put_article(f"new{step}", section=f"section {step % 7}")
-            articles.append(f"new{step}")
-            if step % 12 == 1:
-                _edit(cluster, f"new{step}")
+            if steady and step > 1:
+                cluster.client.put_article("a0", title=f"Update {step}")
+            else:
+                cluster.client.put_article(f"new{step}", section=f"section {step % 7}")
+                articles.append(f"new{step}")
+                if step % 12 == 1:
+                    _edit(cluster, f"new{step}")
             cluster.client.stats("soak")
             assert cluster.page(f"/sites/faults/{PAGES[step % len(PAGES)]}").status == 200
             if step % 12 == 0:
