@@ -114,6 +114,7 @@ class Endless(io.RawIOBase):
 def test_an_endless_body_is_not_read_past_the_limit(node, method, path, most, length):
     from newsroom.wsgi import application
 
+    assert node.cms("GET", "slots").status == 200  # it also readies Django for direct calls
     body, statuses = Endless(), []
     environ = {
         "REQUEST_METHOD": method,
