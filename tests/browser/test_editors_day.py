@@ -90,7 +90,7 @@ def test_try_three_headlines_and_read_the_verdict(newsroom, desk):
 
     eventually(readers_decide, 180)
     page.reload()
-    expect(page.locator("main")).to_contain_text("Variant 2 won")
+    expect(page.locator("main")).to_contain_text("“The one to click” won")
     eventually(lambda: newsroom.pick()["articles"][0]["title"] == "The one to click")
 
 
