@@ -70,7 +70,8 @@ class ArticleAdmin(SiteScopedAdmin):
     @admin.display(description="Front page")
     def controls(self, article: Article) -> str:
         return format_html(
-            '<a href="{0}?article={2}">Pin</a> · <a href="{1}?article={2}&amp;site={3}">Add a rule</a>',
+            '<a href="{0}?article={2}">Pin</a> · '
+            '<a href="{1}?article={2}&amp;site={3}">Add a rule</a>',
             reverse("admin:newsroom_pin_add"),
             reverse("admin:newsroom_rule_add"),
             article.pk,

@@ -50,6 +50,7 @@ class Article(models.Model):
         ]
         indexes = [
             models.Index(fields=["site", "published_at"]),
+            models.Index(fields=["site", "id"]),
             models.Index(
                 fields=["site"], condition=models.Q(withdrawn_at__isnull=False), name="withdrawn"
             ),
