@@ -612,6 +612,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="article",
+            index=models.Index(fields=["site", "id"], name="newsroom_ar_site_id_0cba1b_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="article",
             index=models.Index(
                 condition=models.Q(("withdrawn_at__isnull", False)),
                 fields=["site"],
