@@ -36,7 +36,7 @@ Setting = tuple[str, dict[str, Any]]
 def grid(world: World) -> list[Setting]:
     windows = (world.lifetime_hours / 4, world.lifetime_hours * 1.5)
     explorers: list[Setting] = [
-        *(("ucb", {"alpha": alpha}) for alpha in (0.1, 0.2, 0.4)),
+        *(("ucb", {"alpha": alpha}) for alpha in (0.1, 0.2, 0.4, 0.8)),
         ("epsilon-greedy", {"epsilon": 0.05}),
         ("thompson", {}),
     ]
