@@ -10,6 +10,7 @@ from experiments.events.bulk import upsert
 from experiments.models import Heartbeat
 from experiments.publishing import greedy
 from experiments.publishing.editions import compile_edition
+from experiments.segments.leftovers import remove_leftovers
 from newsroom.celery import app
 from newsroom.models import Site
 
@@ -24,6 +25,7 @@ def recompute_greedy() -> None:
 @app.task(expires=600)
 def expire() -> None:
     retention.expire(int(time.time()))
+    remove_leftovers(time.time())
     call_command("clearsessions")
 
 

@@ -29,6 +29,11 @@ def is_own_account(user: User, site: Site) -> bool:
 def _account(actor: Actor, site: Site, name: str) -> User:
     operator = actor.user is None or actor.user.is_superuser
     if operator and (existing := User.objects.filter(username=name).first()):
+        _, at, slug = name.rpartition("@")
+        if at and (maker := Site.objects.filter(slug=slug).exclude(pk=site.pk).first()):
+            # Its admins have seen the link that set the password.
+            message = f"This account belongs to {maker}. Make a shared one in the admin."
+            raise ValidationError({"name": message})
         return existing
     name = name.removesuffix(f"@{site.slug}").lower()
     if not _NAME.fullmatch(name):

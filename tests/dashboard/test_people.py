@@ -2,8 +2,11 @@
 
 import pytest
 from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
 from django.test import Client
 
+from newsroom.actions.base import OPERATOR
+from newsroom.actions.members import add_member
 from newsroom.models import Member, Role
 from tests.dashboard.conftest import Person, words
 
@@ -68,6 +71,12 @@ def test_the_operator_can_bring_in_an_existing_account(node, member):
     operator = Person(node.site, User.objects.create_superuser("root"))
     operator.post("member_new", name="dora", role=1)
     assert dora.memberships.get(site=node.site).role == Role.VIEWER
+
+
+def test_an_account_that_one_site_made_cannot_open_another(node, member):
+    theirs = member(node.another_site().site, name="eve@the-rival")
+    with pytest.raises(ValidationError, match="belongs to The Rival"):
+        add_member(OPERATOR, node.site, theirs.username, Role.VIEWER)
 
 
 def test_roles_new_passwords_and_removal_take_effect_at_once(admin):
