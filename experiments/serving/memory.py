@@ -4,6 +4,7 @@ The publisher writes it, and a pick reads one row from the page cache, so no wor
 It is a cache: readers who share a row push each other out.
 """
 
+import ctypes
 import os
 import struct
 import zlib
@@ -21,6 +22,12 @@ _READER = struct.Struct("<q")
 _ENTRY = struct.Struct("<IIIIBB")
 _ENTRIES = 56
 _ROW = 1024
+_Row = ctypes.c_char * _ROW
+
+# os.pread lets go of the GIL, and winning it back costs more than the rest of the pick.
+_pread = ctypes.PyDLL(None).pread
+_pread.argtypes = [ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t, ctypes.c_long]
+_pread.restype = ctypes.c_ssize_t
 
 
 class Entry(NamedTuple):
@@ -64,8 +71,10 @@ class ReaderMemory:
         self._swept = 0
 
     def _row(self, row: int, now: float) -> tuple[int, list[Entry]]:
-        data = os.pread(self._file.fileno(), _ROW, row * _ROW)
-        if len(data) < _ROW or not (reader := _READER.unpack_from(data)[0]):
+        buffer = _Row()
+        length = _pread(self._file.fileno(), buffer, _ROW, row * _ROW)
+        data = buffer.raw
+        if length < _ROW or not (reader := _READER.unpack_from(data)[0]):
             return 0, []
         entries = []
         for fields in _ENTRY.iter_unpack(data[8 : 8 + _ENTRIES * _ENTRY.size]):

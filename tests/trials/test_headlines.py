@@ -96,11 +96,12 @@ def test_without_a_winner_it_ends_on_time_with_the_original(desk, clock):
     assert titles(desk).keys() == {ORIGINAL}
 
 
-def test_a_known_reader_keeps_their_variant_and_counts_once(desk, clock, rng):
+def test_a_known_reader_keeps_their_variant_and_counts_once(desk, clock):
     path = start(desk, "B", "C")
     readers = [f"r{n}" for n in range(90)]
     first = [title(pick) for pick in visit(desk, readers, lambda *_: False, **ONLY)]
-    visit(desk, [None] * 120, lambda _, pick: title(pick) == "B" and rng.random() < 0.25, **ONLY)
+    clicks = iter([True] * 6)  # enough to shift the shares, too few to end the test
+    visit(desk, [None] * 120, lambda _, pick: title(pick) == "B" and next(clicks, False), **ONLY)
     tick(desk, clock)
     before = call(desk, "GET", path)
     assert before["status"] == "running"
