@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import os
+import sys
 import threading
 from typing import Any
 
@@ -37,6 +38,7 @@ def load() -> Any:
 
     get_resolver().url_patterns  # noqa: B018  (now, and not during somebody's takedown)
     lifelines.collect_garbage()
+    sys.setswitchinterval(0.001)  # at 5 ms, a pick can wait long behind seven busy threads
     logging.captureWarnings(True)
     threading.Thread(target=_accompany, daemon=False).start()
     return application
