@@ -1,6 +1,6 @@
 """What editors fill in to design, ramp and decide an experiment, and to test headlines."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 
@@ -21,7 +21,7 @@ class SlotForm(forms.Form):
 
     def __init__(self, site: Site, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["slot"].queryset = site.slots.all()
+        cast(forms.ModelChoiceField, self.fields["slot"]).queryset = site.slots.all()
 
 
 class NewExperimentForm(SlotForm):
@@ -85,7 +85,7 @@ class BucketForm(forms.Form):
 
     def __init__(self, segmentations: dict[str, str], *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["segmentation"].choices = segmentations.items()
+        cast(forms.ChoiceField, self.fields["segmentation"]).choices = segmentations.items()
 
     def design(self) -> dict[str, Any]:
         """Settings that the chosen policy does not take are left over from another, and dropped."""
@@ -142,7 +142,7 @@ class DecideForm(forms.Form):
 
     def __init__(self, choices: dict[str, str], *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["winner"].choices = choices.items()
+        cast(forms.ChoiceField, self.fields["winner"]).choices = choices.items()
 
 
 class VariantsForm(forms.Form):

@@ -85,7 +85,7 @@ class DecisionSerializer(s.Serializer):
 
 class PresetSerializer(s.Serializer):
     name = s.CharField()
-    label = s.CharField()
+    label = s.CharField()  # type: ignore[assignment]
     description = s.CharField()
 
 
