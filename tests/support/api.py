@@ -23,12 +23,15 @@ class Reply:
 def eventually(check, seconds=20.0):
     """The first true result of `check`. A failed assertion counts as not yet."""
     deadline = time.monotonic() + seconds
+    settling = 0.0
     while time.monotonic() < deadline:
         try:
             if result := check():
+                time.sleep(settling)
                 return result
         except (AssertionError, OSError):
             pass
+        settling = 0.2  # one worker has just caught up, and the others may be a moment behind
         time.sleep(0.05)
     result = check()
     assert result, f"Not so after {seconds} s"
