@@ -61,3 +61,10 @@ def server(tmp_path_factory):
     """A real `abovefold serve` with two workers and a lifted rate limit, one a test module."""
     with Server(tmp_path_factory.mktemp("server")) as running:
         yield running
+
+
+@pytest.fixture
+def tasks(server):
+    """A real Celery worker and beat for `server`, on whichever broker it has."""
+    with server.celery():
+        yield

@@ -69,7 +69,7 @@ def test_withdraw_a_story_by_keyboard_and_find_out_why_stories_are_missing(newsr
         expect(page.locator("main")).to_contain_text(cause)
 
 
-def test_try_three_headlines_and_read_the_verdict(newsroom, desk):
+def test_try_three_headlines_and_read_the_verdict(newsroom, tasks, desk):
     page, rng = desk(), random.Random(1)
     page.get_by_role("link", name="Why and controls: Story a0").click()
     page.get_by_role("link", name="Test headlines").click()

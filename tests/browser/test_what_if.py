@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 
-def test_a_simulation_runs_on_the_real_worker_and_draws_its_charts(server, page):
+def test_a_simulation_runs_on_the_real_worker_and_draws_its_charts(server, tasks, page):
     server.put_slot()
     page.goto(server.url + "/accounts/login/")
     page.fill("[name=username]", server.account["admin_user"])

@@ -11,7 +11,7 @@ import urllib.request
 import pytest
 
 from tests.support.api import eventually
-from tests.support.server import MANAGE, Server
+from tests.support.server import Server
 
 
 def test_setup_is_safe_to_repeat_and_shows_secrets_once(server):
@@ -62,19 +62,8 @@ def test_beat_and_a_real_worker_store_the_greedy_topic(server):
     eventually(lambda: server.stats()["clicks"])
     server.stop()
     server.start()  # without Redis this starts beat, whose first act is to catch up
-    celery = []
-    if server.environment.get("REDIS_URL"):
-        command = [MANAGE[0], "-m", "celery", "-A", "newsroom.celery"]
-        celery = [
-            subprocess.Popen([*command, *role], env=server.environment)
-            for role in (["worker", "-Qquick", "-Psolo"], ["beat"])
-        ]
-    try:
+    with server.celery():
         assert eventually(lambda: server.stats()["greedy"], 60)["article"] == "a0"
-    finally:
-        for process in celery:
-            process.terminate()
-            process.wait(30)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])

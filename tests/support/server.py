@@ -7,16 +7,19 @@ import secrets
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg2
+import redis
 
 from tests.support.api import ORIGIN, Api, Reply, eventually
 
-MANAGE = [sys.executable, str(Path(__file__).resolve().parents[2] / "manage.py")]
+CHECKOUT = Path(__file__).resolve().parents[2]
+MANAGE = [sys.executable, str(CHECKOUT / "manage.py")]
 
 
 def free_port():
@@ -92,6 +95,28 @@ class Server(Api):
             self.process.terminate()
             self.process.wait(60)
             self.process = None
+
+    @contextmanager
+    def celery(self):
+        """With Redis, `serve` leaves the worker and beat to the operator. This runs them."""
+        processes = []
+        if url := self.environment.get("REDIS_URL"):
+            redis.Redis.from_url(url).delete("quick", "slow")  # other servers' leftovers
+            command = [sys.executable, "-m", "celery", "-A", "newsroom.celery", "--quiet"]
+            schedule = tempfile.mkdtemp(dir=self.directory)
+            processes = [
+                subprocess.Popen([*command, *role], env=self.environment, cwd=CHECKOUT)
+                for role in (
+                    ["worker", "-Qquick,slow", "-Pthreads", "-c3"],
+                    ["beat", f"--schedule={schedule}/schedule"],
+                )
+            ]
+        try:
+            yield
+        finally:
+            for process in processes:
+                process.kill()
+                process.wait()
 
     def _fresh(self, path):
         self._local.connection = None
