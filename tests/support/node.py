@@ -1,9 +1,11 @@
 """A whole node inside the test's process and transaction, moved along by `sync`."""
 
 import io
+import random
 from contextlib import contextmanager
 from urllib.parse import unquote
 
+import numpy as np
 from django.conf import settings
 from django.core import signals
 from django.db import close_old_connections
@@ -13,7 +15,7 @@ from experiments.api.public import calls
 from experiments.events import spool, tallies
 from experiments.events.drain import Drain
 from experiments.publishing.publisher import Publisher
-from experiments.serving import keeper, snapshot
+from experiments.serving import keeper, layouts, snapshot
 from newsroom import proxies
 from newsroom.actions.base import OPERATOR
 from newsroom.actions.sites import create_site
@@ -60,6 +62,8 @@ class Node(SiteApi):
     def running(cls, monkeypatch):
         monkeypatch.setattr(keeper, "start", lambda: None)
         monkeypatch.setattr(snapshot, "current", None)
+        monkeypatch.setattr(layouts, "_rng", np.random.default_rng(0))
+        random.seed(0)
         monkeypatch.setattr(spool, "writer", spool.Writer())
         monkeypatch.setattr(tallies, "_counts", type(tallies._counts)(int))
         monkeypatch.setattr(tallies, "_sets_due", [])
