@@ -4,3 +4,4 @@ from newsroom.admin import articles, audit, controls, feeds, sites
 
 admin.site.site_header = admin.site.site_title = "Abovefold"
 admin.site.index_title = "Articles, slots and pins"
+admin.site.enable_nav_sidebar = False  # it squeezes the lists on a laptop

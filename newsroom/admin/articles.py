@@ -35,7 +35,7 @@ class ArticleForm(forms.ModelForm):
 @admin.register(Article)
 class ArticleAdmin(SiteScopedAdmin):
     form = ArticleForm
-    list_display = ["title", "cms_id", "section", "published_at", "status", "controls"]
+    list_display = ["title", "controls", "status", "section", "published_at"]
     list_filter = [
         ("site", admin.RelatedOnlyFieldListFilter),
         ("withdrawn_at", admin.EmptyFieldListFilter),
