@@ -6,7 +6,7 @@ python -m benchmarks.demo
 import time
 from tempfile import TemporaryDirectory
 
-from tests.demo.running import Demo
+from tests.harness.demo import Demo
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ import time
 import django
 import orjson
 
-from tests.support.server import Server
+from tests.harness.server import Server
 
 SHAPES = {
     # name: positions, share of known readers, whether each event arrives in a call of its own
@@ -25,7 +25,7 @@ PAGES_A_SECOND = 2000
 
 def write_spool(slot, phase, shape, pages, draw):
     """Returns the number of events, as a snippet would have sent them."""
-    from experiments.events import spool
+    from experiments.core import spool
 
     size, known, apart = shape
     buckets = list(phase.shares())
@@ -72,9 +72,9 @@ def measure(pages, rounds):
     from django.db import connection
     from django.db.models import Sum
 
-    from experiments.actions.slots import put_slot
-    from experiments.events.drain import Drain
+    from experiments.ingest.drain import Drain
     from experiments.models import Phase, StoryHour
+    from experiments.slots.actions import put_slot
     from newsroom.actions.articles import upsert_articles
     from newsroom.actions.base import OPERATOR
     from newsroom.models import Site

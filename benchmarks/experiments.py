@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from experiments.engine.stats.simulation import LOOKS, RAMP, page_view_intervals, reader_lifts
 from newsroom.tables import write_csv
+from tests.harness.simulated_experiments import LOOKS, RAMP, page_view_intervals, reader_lifts
 
 
 def errors(runs: int) -> None:

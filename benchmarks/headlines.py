@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 
 from experiments.engine.headlines.bandit import WINNER
-from experiments.engine.headlines.simulation import round_lengths, simulate
 from experiments.engine.policies.base import Floats
 from newsroom.tables import Table, TableError
+from tests.harness.simulated_headlines import round_lengths, simulate
 
 LEVELS: dict[str, Callable[[float], float]] = {
     "steady": lambda _: 1.0,

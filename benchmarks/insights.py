@@ -6,18 +6,18 @@ distributed, so that a few of them click most.
 
 import numpy as np
 
-from experiments.engine.insights.underserved import Standing, Totals, standings
+from experiments.engine.insights.underserved import RewardSums, SegmentScore, score_segments
 
 WORLDS, SEGMENTS = 2_000, 10
 
 
-def world(readers: int, shortfall: float, rng: np.random.Generator) -> list[Standing]:
+def world(readers: int, shortfall: float, rng: np.random.Generator) -> list[SegmentScore]:
     totals = {}
     for segment, size in enumerate(rng.multinomial(readers, rng.dirichlet([5] * SEGMENTS)), 1):
         rate = 1 - shortfall if segment == 1 else 1
         rewards = rng.poisson(rate * rng.gamma(0.7, 1 / 0.7, size))
-        totals[segment] = Totals(size, rewards.sum(), (rewards**2).sum())
-    return standings(totals)
+        totals[segment] = RewardSums(size, rewards.sum(), (rewards**2).sum())
+    return score_segments(totals)
 
 
 def main() -> None:

@@ -20,7 +20,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from xml.sax.saxutils import escape
 
-from tests.support.server import MANAGE, Server
+from tests.harness.server import MANAGE, Server
 
 WAYS = ("csv", "jsonl", "rss", "rest")
 

@@ -17,8 +17,8 @@ import numpy as np
 from experiments.engine.policies import make_policy
 from experiments.engine.simulation import Scenario, World, run
 from experiments.engine.simulation.summary import interval
-from tests.support.api import eventually
-from tests.support.server import Server
+from tests.harness.api import eventually
+from tests.harness.server import Server
 
 SIMULATED_SEEDS = 10
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from django.db import transaction
 
-from experiments.events import summaries
-from experiments.events.bulk import Sums, upsert
-from experiments.events.state import MEASURES
+from experiments.core.bulk import Sums, upsert
+from experiments.core.pick_state import MEASURES
+from experiments.ingest import summary_rollups
 from experiments.models import AudienceHour, Phase, StoryHour, StoryMinute, StorySegmentDay
 from newsroom.models import Article, Site
 
@@ -86,7 +86,7 @@ def _day(rng: np.random.Generator, phase: Phase, day: int, now: int, pages: floa
     upsert(StoryHour, (*story, "pinned"), hours.rows(), add=MEASURES)
     upsert(AudienceHour, audience, audiences.rows(), add=(*MEASURES, "pages", "page_clicks"))
     upsert(StorySegmentDay, ("slot_id", "time", "article", "segment"), days.rows(), add=MEASURES)
-    summaries.write(totals, hours, audiences)
+    summary_rollups.write(totals, hours, audiences)
 
 
 def add_events(site: Site, events: int, now: int, seed: int) -> None:

@@ -26,18 +26,18 @@ def build(now: int) -> Any:
     from django.core.management import call_command
 
     from benchmarks.page_volume import DAY, add_articles
-    from dashboard.demo import diary
+    from dashboard.demo import editor_script
     from dashboard.demo.account import Account
     from dashboard.demo.history import travelling
-    from experiments.actions.slots import put_slot
+    from experiments.slots.actions import put_slot
     from newsroom.actions.base import OPERATOR
     from newsroom.actions.sites import configure_site
     from newsroom.models import Site
 
     call_command("migrate", verbosity=0)
     account = Account("", now, "http://localhost")
-    with travelling(account, now - diary.DAYS * DAY, now, lambda at: None) as past:
-        diary.Diary(past).play()
+    with travelling(account, now - editor_script.DAYS * DAY, now, lambda at: None) as past:
+        editor_script.EditorScript(past).play()
     site = Site.objects.get()
     # Far from UTC, where a local day cuts the daily sums in half: the slowest case.
     configure_site(OPERATOR, site, time_zone="Australia/Sydney")
@@ -51,13 +51,13 @@ def measure(site: Any, runs: int, clock: Callable[[], float]) -> dict[str, float
     from django.db import connection
     from django.test import Client
 
-    from experiments.publishing.publisher import Publisher
+    from experiments.learning.snapshot_builder import SnapshotBuilder
     from experiments.serving import snapshot
-    from tests.dashboard.crawling import crawl
+    from tests.harness.crawling import crawl
 
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")  # as autovacuum would have
-    Publisher().step(force=True)
+    SnapshotBuilder().step(force=True)
     snapshot.refresh()
     client = Client(HTTP_HOST="localhost")
     client.force_login(User.objects.get_or_create(username="bench", is_superuser=True)[0])
@@ -120,7 +120,7 @@ def main() -> None:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         database = ""
         if options.postgres:
-            from benchmarks.services import Postgres
+            from tests.harness.services import Postgres
 
             directory.chmod(0o755)
             server = Postgres(directory)

@@ -16,7 +16,7 @@ from experiments.engine.policies import make_policy
 from experiments.engine.policies.base import Beliefs, Story
 from experiments.engine.policies.classic import IndexPolicy
 from experiments.engine.simulation.charts import write_charts
-from experiments.engine.simulation.ledger import Result
+from experiments.engine.simulation.regret import Result
 from experiments.engine.simulation.runner import Bucket, run, run_buckets
 from experiments.engine.simulation.scenario import Scenario, parse_scenario
 from experiments.engine.simulation.worlds import World

@@ -19,9 +19,9 @@ import orjson
 from experiments.engine.goals import Goal
 from experiments.engine.policies.auto import Auto
 from experiments.engine.policies.base import Observation
-from experiments.engine.policies.chances import Chances
+from experiments.engine.policies.propensities import Propensities
 from experiments.engine.simulation import Minute, World, run
-from experiments.engine.simulation.pages import draw_pages
+from experiments.engine.simulation.page_draws import draw_pages
 
 SECONDS = 60
 
@@ -66,7 +66,7 @@ def main() -> None:
             for beliefs in map(pickle.loads, packed):
                 plans.append([beliefs.plan(pool, segment, size, rng) for segment in segments])
                 for plan in plans[-1]:
-                    Chances(plan)
+                    Propensities(plan)
         for slot, its_plans in enumerate(plans):
             counts = rng.poisson(options.rate / len(segments), len(segments)).tolist()
             shown = draw_pages(its_plans, counts, size, rng).tolist()

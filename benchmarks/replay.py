@@ -39,10 +39,10 @@ def fill_database(scenario: Scenario) -> None:
     from django.core.management import call_command
     from django.db import transaction
 
-    from experiments.actions.slots import put_slot
-    from experiments.events.bulk import upsert
+    from experiments.core.bulk import upsert
+    from experiments.core.served import Reason
     from experiments.models import CandidateSet, Phase, Pick
-    from experiments.serving.served import Reason
+    from experiments.slots.actions import put_slot
     from newsroom.actions.base import OPERATOR
     from newsroom.actions.sites import create_site
     from newsroom.models import Article

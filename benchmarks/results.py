@@ -18,18 +18,18 @@ import django
 import django.db
 import numpy as np
 
-from experiments.engine.stats.simulation import heavy_readers
-from tests.support.server import Server
+from tests.harness.server import Server
+from tests.harness.simulated_experiments import heavy_readers
 
 BATCH = 10_000
 DAYS = 30
 
 
 def batch_of(phase, size, moment, activity, rng):
+    from experiments.core.pick_state import NOTHING, PickDelta, PickState
+    from experiments.core.served import Served, Shown
     from experiments.engine.goals import Goal
-    from experiments.events.state import NOTHING, Change, State
     from experiments.serving.assignment import uniform
-    from experiments.serving.served import Served, Shown
 
     shares, goal, shown = phase.shares(), Goal(), [Shown("a", 1.0, 0)]
     buckets, ends = list(shares), np.cumsum(list(shares.values()))[:-1].tolist()
@@ -41,7 +41,9 @@ def batch_of(phase, size, moment, activity, rng):
         bucket = buckets[bisect(ends, uniform(unit, 1))]
         served = Served(phase.pk, bucket, 0, reader % 11, unit % 3, 0, shown)
         pick = phase.slot.site_id, moment, moment - moment % 3600, page, phase.slot_id, reader
-        changes.append(Change(*pick, served, goal, NOTHING, State(3, 2 * click), 0, +click, []))
+        changes.append(
+            PickDelta(*pick, served, goal, NOTHING, PickState(3, 2 * click), 0, +click, [])
+        )
     return changes
 
 
@@ -50,10 +52,10 @@ def measure(pages, phases, secret):
     from django.test import Client
 
     from dashboard.shell.pages import url
-    from experiments.actions.experiments import ramp, start_preset
-    from experiments.actions.slots import put_slot
-    from experiments.events import units
-    from experiments.events.bulk import exclusive
+    from experiments.abtests import counting
+    from experiments.abtests.actions import ramp, start_preset
+    from experiments.core.bulk import exclusive
+    from experiments.slots.actions import put_slot
     from newsroom.actions.base import OPERATOR
     from newsroom.models import Site
 
@@ -71,7 +73,7 @@ def measure(pages, phases, secret):
             changes = batch_of(slot.phases.last(), count // steps, moment, activity, rng)
             started = time.perf_counter()
             with exclusive():
-                units.write(changes)
+                counting.write(changes)
             busy += time.perf_counter() - started
         print(f"{count:,} page views, added at {count / busy:,.0f} a second; medians of 9:")
         for name, path in (

@@ -10,13 +10,13 @@ from scipy.stats import rankdata
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks import archives
-from experiments.engine.segmentation import worth
+from experiments.engine.segmentation import validation
 from experiments.engine.segmentation.clusters import fit_centres
-from experiments.engine.segmentation.history import History, Reads
 from experiments.engine.segmentation.local import LocalEngine
 from experiments.engine.segmentation.pipeline import train
-from experiments.engine.segmentation.planted import planted_reads, source_of
+from experiments.engine.segmentation.read_matrix import History, Reads
 from experiments.engine.segmentation.recipe import Recipe
+from tests.harness.planted_readers import planted_reads, source_of
 
 READERS = 10_000
 
@@ -76,7 +76,9 @@ def nemig(folder: Path, seed: int) -> None:
     segment = np.zeros(len(people), int)
     for block in trained.members:
         segment[block.readers] = block.segments
-    taste = worth.theme_lift(articles, segment[readers], 11, trained.vectors) @ trained.vectors.T
+    taste = (
+        validation.theme_lift(articles, segment[readers], 11, trained.vectors) @ trained.vectors.T
+    )
 
     impressions, readers, articles, clicked = np.array(shown).T
     scores = np.empty((2, len(clicked)))
@@ -86,7 +88,9 @@ def nemig(folder: Path, seed: int) -> None:
         np.add.at(views, cells, past)
         np.add.at(clicks, cells, past * clicked)
         overall = (clicks.sum(axis=0) + 10 * clicked[past].mean()) / (views.sum(axis=0) + 10)
-        by_segment = (clicks + worth.PRIOR_READS * overall * taste) / (views + worth.PRIOR_READS)
+        by_segment = (clicks + validation.PRIOR_READS * overall * taste) / (
+            views + validation.PRIOR_READS
+        )
         scores[:, ~past] = overall[articles[~past]], by_segment[cells][~past]
     aucs: dict[int, list[np.ndarray]] = {}
     for offered in np.split(np.arange(len(clicked)), np.flatnonzero(np.diff(impressions)) + 1):
@@ -96,7 +100,10 @@ def nemig(folder: Path, seed: int) -> None:
     print(f"\nNeMig (Iana et al.): {len(people):,} real readers, {len(place):,} articles")
     print("Every fifth theme:", " | ".join(map(", ".join, trained.themes.top_words()[::5])))
     print("Held-out reads, as every training reports:", trained.worth)
-    print("Impressions:", worth.compare(*np.transpose([np.mean(a, axis=0) for a in aucs.values()])))
+    print(
+        "Impressions:",
+        validation.compare(*np.transpose([np.mean(a, axis=0) for a in aucs.values()])),
+    )
 
 
 def main() -> None:

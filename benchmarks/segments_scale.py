@@ -22,9 +22,9 @@ import pyarrow.parquet as pq
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks import archives
-from experiments.engine.segmentation.planted import planted_reads
-from experiments.engine.segmentation.table import SegmentTable
+from experiments.engine.segmentation.segment_table import SegmentTable
 from newsroom.tables import Table, write_csv
+from tests.harness.planted_readers import planted_reads
 
 # Readers, mean reads and articles.
 SIZES = {

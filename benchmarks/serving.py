@@ -19,9 +19,9 @@ from pathlib import Path
 
 from benchmarks.load import wrk
 from newsroom.tables import write_csv
-from tests.segments.stories import archive
-from tests.support.api import ORIGIN, eventually
-from tests.support.server import Server, free_port
+from tests.harness.api import ORIGIN, eventually
+from tests.harness.archive import archive
+from tests.harness.server import Server, free_port
 
 BROWSER = {"Origin": ORIGIN, "User-Agent": "Mozilla/5.0 (Linux; Android 14) Chrome/130 Mobile"}
 READERS = 20_000

@@ -58,7 +58,7 @@ def _seconds(job: Callable[[], Any]) -> tuple[float, float]:
 
 
 def _requests(node: Any, ids: dict[str, int]) -> Iterator[tuple[str, Callable[[], None]]]:
-    from tests.ops.furnishing import ENDPOINTS
+    from tests.harness.furnished_site import ENDPOINTS
 
     def call(method: str, path: str, body: Any = None) -> None:
         reply = node.cms(method, path, body)
@@ -122,8 +122,8 @@ def _build(folder: Path, scale: int) -> tuple[Any, dict[str, int]]:
     from django.core.management import call_command
 
     from benchmarks import sweep_site
-    from tests.ops.furnishing import furnish
-    from tests.support.node import Node
+    from tests.harness.furnished_site import furnish
+    from tests.harness.node import Node
 
     call_command("migrate", verbosity=0)
     patches = pytest.MonkeyPatch()
@@ -149,7 +149,7 @@ def measure(folder: Path, scale: int, only: str) -> Times:
 
     from experiments.models import Segment
     from newsroom.models import Feed
-    from tests.support.server import Server
+    from tests.harness.server import Server
 
     ours = {
         name
@@ -207,7 +207,7 @@ def _at_scale(scale: int, postgres: bool, only: str) -> Times:
     """In a process of its own, since Django reads its settings once."""
     from concurrent.futures import ProcessPoolExecutor
 
-    from benchmarks.services import Postgres
+    from tests.harness.services import Postgres
 
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="abovefold-")))

@@ -11,14 +11,15 @@ import numpy as np
 
 from benchmarks.page_volume import ARTICLES_A_DAY, DAY, add_events
 from dashboard.demo import stories
-from experiments.engine.segmentation.planted import planted_reads
-from experiments.events import batches, spool, tallies
-from experiments.events.guard import Guard
+from experiments.core import counters, spool
+from experiments.ingest import batches
+from experiments.ingest.client_guard import ClientGuard
 from newsroom.actions.articles import upsert_articles
 from newsroom.actions.base import CMS
 from newsroom.models import AuditEntry
 from newsroom.tables import write_csv
-from tests.support.api import ORIGIN
+from tests.harness.api import ORIGIN
+from tests.harness.planted_readers import planted_reads
 
 ARTICLES = 5000
 EVENTS = 10_000_000  # in the rollups of 30 days
@@ -52,7 +53,7 @@ def add_traffic(node: Any, scale: int) -> None:
         for pick in node.picks(*SLOTS, "side").json["slots"].values():
             view = {"type": "view", "token": pick["token"]}
             node.events(*({**view, "article": article["id"]} for article in pick["articles"]))
-    tallies.flush()
+    counters.flush()
     lines = [
         x for path in spool.directory().glob("*.spool") for x in path.read_bytes().split(b"\n")
     ]
@@ -70,7 +71,7 @@ def add_traffic(node: Any, scale: int) -> None:
                 entries.append(
                     (spool.PICK, site, 0, 0, *page, slot, reader, served, seen, clicked, 0)
                 )
-        batches.store(entries, Guard(), now, teach=False)
+        batches.store(entries, ClientGuard(), now, teach=False)
 
 
 def write_files(folder: Path, scale: int) -> None:

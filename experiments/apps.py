@@ -5,4 +5,4 @@ class ExperimentsConfig(AppConfig):
     name = "experiments"
 
     def ready(self) -> None:
-        from experiments import checks  # noqa: F401
+        pass

@@ -129,13 +129,13 @@ AXES_ENABLE_ADMIN = False
 AXES_VERBOSE = False
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["experiments.api.keys.SecretKeyAuthentication"],
-    "DEFAULT_PERMISSION_CLASSES": ["experiments.api.keys.HasSecretKey"],
-    "DEFAULT_PARSER_CLASSES": ["experiments.api.parsing.BoundedJSONParser"],
+    "DEFAULT_AUTHENTICATION_CLASSES": ["experiments.api.authentication.SecretKeyAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["experiments.api.authentication.HasSecretKey"],
+    "DEFAULT_PARSER_CLASSES": ["experiments.api.parsers.BoundedJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PAGINATION_CLASS": "experiments.api.paging.Pages",
+    "DEFAULT_PAGINATION_CLASS": "experiments.api.pagination.Pages",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "experiments.api.base.explain",
+    "EXCEPTION_HANDLER": "experiments.core.rest.explain",
     "URL_FORMAT_OVERRIDE": None,
 }
 SPECTACULAR_SETTINGS = {

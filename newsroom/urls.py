@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from experiments import health
+from experiments.runtime import health
 
 urlpatterns = [
     path("api/v1/", include("experiments.api.urls")),
@@ -10,7 +10,7 @@ urlpatterns = [
     path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
     path("admin/", admin.site.urls),
     *health.urlpatterns,
-    path("demo/", include("dashboard.newspaper.urls")),
-    path("", include("experiments.snippet.urls")),
+    path("demo/", include("dashboard.demo.newspaper.urls")),
+    path("", include("experiments.api.snippet.urls")),
     path("", include("dashboard.urls")),
 ]

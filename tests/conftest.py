@@ -1,13 +1,20 @@
 import os
+import random
+import socket
+import tempfile
 from pathlib import Path
 
 import pytest
+from celery import Task
 from django.contrib.auth.models import User
 from hypothesis import settings as hypothesis_settings
 
 from newsroom.models import Member, Role
-from tests.support.node import Node
-from tests.support.server import Server
+from tests.harness.node import Node
+from tests.harness.server import Server
+from tests.harness.services import Missing, Postgres
+
+pytest_plugins = ["tests.harness.segments_world"]
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -17,7 +24,7 @@ hypothesis_settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.is_relative_to(Path(__file__).parent / "engine"):
+        if item.path.is_relative_to(Path(__file__).parent / "experiments" / "engine"):
             item.add_marker(pytest.mark.once)
 
 
@@ -68,3 +75,50 @@ def tasks(server):
     """A real Celery worker and beat for `server`, on whichever broker it has."""
     with server.celery():
         yield
+
+
+@pytest.fixture
+def own_postgres():
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o711)
+        try:
+            postgres = Postgres(Path(name))
+        except Missing as reason:
+            pytest.skip(str(reason))
+        try:
+            postgres.start()
+            yield postgres
+        finally:
+            postgres.stop()
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    """Made-up feeds and webhooks must reach nothing: no task is sent, and no socket opened."""
+
+    def refuse(*args, **kwargs):
+        raise socket.gaierror(socket.EAI_NONAME, "This test is offline")
+
+    monkeypatch.setattr(Task, "apply_async", lambda *args, **kwargs: None)
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    monkeypatch.setattr(socket.socket, "connect", refuse)
+
+
+@pytest.fixture
+def short_worlds(monkeypatch):
+    """Simulate three hours instead of days."""
+    monkeypatch.setattr("experiments.engine.tuning.fitting.SIMULATED_DAYS", (0.125, 0.125))
+
+
+@pytest.fixture
+def desk(node):
+    """A node with three articles and no holdout."""
+    node.put_articles(3)
+    node.put_slot(holdout=0)
+    node.sync()
+    return node
+
+
+@pytest.fixture
+def rng():
+    return random.Random(1)

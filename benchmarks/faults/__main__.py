@@ -13,9 +13,10 @@ import signal
 import sys
 from pathlib import Path
 
-from benchmarks.faults import cluster, soak, trial
-from benchmarks.faults.faults import FAULTS
-from benchmarks.services import Missing
+from benchmarks.faults import soak
+from tests.harness.faults import cluster, run
+from tests.harness.faults.catalogue import FAULTS
+from tests.harness.services import Missing
 
 
 def main() -> int:
@@ -33,14 +34,14 @@ def main() -> int:
 
     broken = False
     with cluster.running(small_disks="full_disk" in names, logs=options.logs) as running:
-        articles = trial.prepare(running)
+        articles = run.prepare(running)
         for name in names:
             try:
                 if options.soak:
                     result = soak.run(running, articles, options.rate, options.soak, options.steady)
                 else:
-                    result = trial.run(running, articles, FAULTS[name], options.rate)
-                result["failures"] = trial.failures(result)
+                    result = run.run(running, articles, FAULTS[name], options.rate)
+                result["failures"] = run.failures(result)
                 broken |= bool(result["failures"])
             except Missing as reason:
                 result = {"skipped": str(reason)}

@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks.faults import trial
-from benchmarks.faults.cluster import Cluster
-from benchmarks.faults.readers import Readers
+from tests.harness.faults import run as fault_run
+from tests.harness.faults.cluster import Cluster
+from tests.harness.faults.readers import Readers
 
 PAGES = ("", "articles/", "performance/", "experiments/", "audience/")
 
@@ -32,7 +32,7 @@ def run(
     cluster: Cluster, articles: list[str], rate: float, minutes: int, steady: bool
 ) -> dict[str, Any]:
     """`steady` edits an article where it would have published one, so nothing should grow."""
-    trial.open_slot(cluster, "soak", remember_readers=True)
+    fault_run.open_slot(cluster, "soak", remember_readers=True)
     pids = {f"{n.name} {name}": pid for n in cluster.nodes for name, pid in n.processes().items()}
     pids |= {f"celery {name}": service.pids()[0] for name, service in cluster.celery.items()}
     memory: dict[str, list[float]] = {name: [] for name in pids}
@@ -54,5 +54,5 @@ def run(
                     memory[name].append(_megabytes(pid))
                 total = sum(samples[-1] for samples in memory.values())
                 print(f"minute {step // 12}: {total:.0f} MB", file=sys.stderr)
-    result = trial.settled_audit(readers)
-    return result | {"takedown": trial.takedown(cluster), "megabytes_by_minute": memory}
+    result = fault_run.settled_audit(readers)
+    return result | {"takedown": fault_run.takedown(cluster), "megabytes_by_minute": memory}

@@ -1,1 +1,1 @@
-"""The forms, charts and tables of the Audience and Insights pages."""
+"""The Audience pages."""

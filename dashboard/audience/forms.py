@@ -2,10 +2,10 @@ from typing import Any
 
 from django import forms
 
+from experiments.engine.segmentation.attribute_rules import MAX_RULES
 from experiments.engine.segmentation.recipe import MAX_SEGMENTS, MAX_THEMES
-from experiments.engine.segmentation.rules import MAX_RULES
 from experiments.segments.click_history import RANGES
-from experiments.segments.readers import HISTORY_DAYS
+from experiments.segments.reader_retention import HISTORY_DAYS
 from newsroom import limits
 
 

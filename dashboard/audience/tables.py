@@ -3,7 +3,7 @@ from urllib.parse import urlencode
 
 from dashboard.audience.charts import Row, words
 from dashboard.shell.pages import url
-from dashboard.shell.tables import Cell, Column, Table
+from dashboard.shell.tables import Cell, PageColumn, PageTable
 from newsroom.models import Site
 
 
@@ -11,28 +11,28 @@ def article_link(site: Site, story: Row) -> str:
     return f"{url(site, 'article_id')}?{urlencode({'id': story['id']})}"
 
 
-def segments(rows: list[Row]) -> Table:
+def segments(rows: list[Row]) -> PageTable:
     columns = [
-        Column("Number", "number"),
-        Column("Segment"),
-        Column("Readers", "number"),
-        Column("Interests"),
+        PageColumn("Number", "number"),
+        PageColumn("Segment"),
+        PageColumn("Readers", "number"),
+        PageColumn("Interests"),
     ]
-    return Table(
+    return PageTable(
         "segments",
         columns,
         [(r["number"], r["label"], r["readers"], r["description"]) for r in rows],
     )
 
 
-def themes(rows: list[Row], query: Row) -> Table:
-    return Table(
+def themes(rows: list[Row], query: Row) -> PageTable:
+    return PageTable(
         "themes",
         [
-            Column("Theme", "title"),
-            Column("Share of reading", "percent"),
-            Column("Share of articles", "percent"),
-            Column("Read against published", "change", wide_only=True),
+            PageColumn("Theme", "title"),
+            PageColumn("Share of reading", "percent"),
+            PageColumn("Share of articles", "percent"),
+            PageColumn("Read against published", "change", wide_only=True),
         ],
         [
             (
@@ -49,14 +49,14 @@ def themes(rows: list[Row], query: Row) -> Table:
     )
 
 
-def trends(days: list[str], rows: list[Row]) -> Table:
-    columns = [Column("Day"), *(Column(words(theme), "decimal") for theme in rows)]
-    return Table(
+def trends(days: list[str], rows: list[Row]) -> PageTable:
+    columns = [PageColumn("Day"), *(PageColumn(words(theme), "decimal") for theme in rows)]
+    return PageTable(
         "trends", columns, list(zip(days, *(theme["trend"] for theme in rows), strict=True))
     )
 
 
-def agreement(cuts: list[Row], query: Row) -> Table:
+def agreement(cuts: list[Row], query: Row) -> PageTable:
     def cells(score: Row | None) -> list[Any]:
         if not score:
             return [None, None]
@@ -64,17 +64,19 @@ def agreement(cuts: list[Row], query: Row) -> Table:
 
     scopes = {"all": "all", "top": "biggest four"}
     columns = [
-        Column("Cut‑off"),
-        Column("Clusters", "number"),
-        Column("Readers in the biggest four", "number"),
+        PageColumn("Cut‑off"),
+        PageColumn("Clusters", "number"),
+        PageColumn("Readers in the biggest four", "number"),
     ]
     for split in cuts[0]["agreement"]:
         for scope, label in scopes.items():
             columns.append(
-                Column(f"{split['split']}: {label}", "decimal", wide_only=scope == "all")
+                PageColumn(f"{split['split']}: {label}", "decimal", wide_only=scope == "all")
             )
-            columns.append(Column(f"{split['split']}: {label}, adjusted", "decimal", csv_only=True))
-    return Table(
+            columns.append(
+                PageColumn(f"{split['split']}: {label}, adjusted", "decimal", csv_only=True)
+            )
+    return PageTable(
         "agreement",
         columns,
         [
@@ -97,19 +99,19 @@ def agreement(cuts: list[Row], query: Row) -> Table:
     )
 
 
-def make_up(clusters: list[Row]) -> Table:
+def make_up(clusters: list[Row]) -> PageTable:
     def genders(counts: dict[str, int]) -> str:
         return (
             ", ".join(f"{n / sum(counts.values()):.0%} {name}" for name, n in counts.items()) or "–"
         )
 
-    return Table(
+    return PageTable(
         "make-up",
         [
-            Column("Cluster"),
-            Column("Readers", "number"),
-            Column("Average age", "number"),
-            Column("Gender"),
+            PageColumn("Cluster"),
+            PageColumn("Readers", "number"),
+            PageColumn("Average age", "number"),
+            PageColumn("Gender"),
         ],
         [
             (f"Cluster {n}", c["readers"], c["mean_age"], genders(c["genders"]))
@@ -120,21 +122,21 @@ def make_up(clusters: list[Row]) -> Table:
     )
 
 
-def standings(rows: list[Row]) -> Table:
+def standings(rows: list[Row]) -> PageTable:
     def verdict(row: Row) -> Cell:
         if row["underserved"]:
             return Cell("Under-served", badge="bad")
         return Cell("Low, may be chance", badge="warn") if row["below_threshold"] else Cell("Fine")
 
-    return Table(
+    return PageTable(
         "standings",
         [
-            Column("Segment", "title"),
-            Column("Readers that day", "number"),
-            Column("Per reader", "decimal"),
-            Column("Against average", "decimal", wide_only=True),
-            Column("Chance explains", "decimal", wide_only=True),
-            Column("Verdict"),
+            PageColumn("Segment", "title"),
+            PageColumn("Readers that day", "number"),
+            PageColumn("Per reader", "decimal"),
+            PageColumn("Against average", "decimal", wide_only=True),
+            PageColumn("Chance explains", "decimal", wide_only=True),
+            PageColumn("Verdict"),
         ],
         [
             (
@@ -152,14 +154,14 @@ def standings(rows: list[Row]) -> Table:
     )
 
 
-def overlooked(site: Site, stories: list[Row]) -> Table:
-    return Table(
+def overlooked(site: Site, stories: list[Row]) -> PageTable:
+    return PageTable(
         "overlooked",
         [
-            Column("Story", "title"),
-            Column("Views", "number"),
-            Column("Clicks", "number", wide_only=True),
-            Column("Against others", "change"),
+            PageColumn("Story", "title"),
+            PageColumn("Views", "number"),
+            PageColumn("Clicks", "number", wide_only=True),
+            PageColumn("Against others", "change"),
         ],
         [
             (Cell(s["title"], href=article_link(site, s)), s["views"], s["clicks"], s["times"] - 1)

@@ -15,20 +15,21 @@ from django.db import transaction
 from dashboard.demo import audience, stories
 from dashboard.demo.account import Account
 from dashboard.demo.live import published_times
-from experiments.actions.headlines import advance
-from experiments.events import batches, spool
-from experiments.events.guard import Guard
-from experiments.headlines.live import live_variants
-from experiments.models import HeadlineTest, Lesson
-from experiments.publishing import greedy
-from experiments.publishing.editions import compile_edition
-from experiments.publishing.learners import latest_lesson
-from experiments.publishing.school import School
+from experiments.core import spool
+from experiments.core.served import Device
+from experiments.headlines.actions import advance
+from experiments.headlines.live_variants import live_variants
+from experiments.ingest import batches
+from experiments.ingest.client_guard import ClientGuard
+from experiments.learning import greedy
+from experiments.learning.learner import latest_lesson
+from experiments.learning.registry import LearnerRegistry
+from experiments.models import CountBatch, HeadlineTest
 from experiments.segments.lookup import node_tables
-from experiments.serving.frame import Frame
-from experiments.serving.memory import ReaderMemory
-from experiments.serving.pages import pick_page
-from experiments.serving.served import Device
+from experiments.serving.config_loader import load_site_config
+from experiments.serving.model_state import ModelState
+from experiments.serving.page import pick_page
+from experiments.serving.reader_history import ReaderHistoryFile
 from experiments.serving.snapshot import SiteSnapshot
 from newsroom.actions.articles import upsert_articles
 from newsroom.actions.base import CMS
@@ -53,13 +54,13 @@ class Past:
         account: Account,
         end: int,
         set_clock: Callable[[float], None],
-        memory: ReaderMemory,
+        memory: ReaderHistoryFile,
         on_step: Callable[[float], None],
     ) -> None:
         self.site, self._account, self.end = site, account, end
         self.now = int(time.time())
         self._set_clock, self._memory, self._on_step = set_clock, memory, on_step
-        self._school, self._guard = School(memory), Guard()
+        self._school, self._guard = LearnerRegistry(memory), ClientGuard()
         self._revision = -1
         self.published = published_times(site)
         self.rng = random.Random(len(self.published))
@@ -109,12 +110,12 @@ class Past:
     def finish(self) -> None:
         """Leave what was learned where a starting node looks for it."""
         self._school.checkpoint(self.now, everything=True)
-        Lesson.objects.filter(pk__lt=latest_lesson()).delete()
+        CountBatch.objects.filter(pk__lt=latest_lesson()).delete()
 
     def _snapshot(self, lasts: float) -> SiteSnapshot:
         self.site.refresh_from_db(fields=["revision"])
         if self._revision != self.site.revision:
-            self._revision, self._edition = self.site.revision, compile_edition(self.site)
+            self._revision, self._edition = self.site.revision, load_site_config(self.site)
             self._tables = node_tables(self.site.pk, wait=True)
             self._school.enrol(self.site.pk, self._edition, self.now)
             self._school.learn(self.now)
@@ -126,7 +127,7 @@ class Past:
         greedy.recompute(replace(self._edition, slots=deploying), moment(self.now))
         beliefs = self._school.beliefs(self.site.pk, self.now, lasts)
         return SiteSnapshot(
-            self._edition, Frame(0, beliefs, live_variants(self.site.pk), self._tables)
+            self._edition, ModelState(0, beliefs, live_variants(self.site.pk), self._tables)
         )
 
     def _traffic(self, snapshot: SiteSnapshot, pace: float, until: int) -> Iterator[spool.Entry]:
@@ -163,7 +164,7 @@ def travelling(
         TemporaryDirectory() as scratch,
         transaction.atomic(),
     ):
-        memory = ReaderMemory(Path(scratch, "readers"))
+        memory = ReaderHistoryFile(Path(scratch, "readers"))
         past = Past(account.site(), account, end, clock.move_to, memory, on_step)
         yield past
         past.finish()

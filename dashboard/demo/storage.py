@@ -13,7 +13,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.models import Max
 
-from dashboard.demo import diary
+from dashboard.demo import editor_script
 from dashboard.demo.account import SLUG, Account, account_file
 from dashboard.demo.history import DAY, travelling
 from experiments.models import Pick
@@ -71,12 +71,12 @@ def prepare(origin: str, fresh: bool, progress: Progress) -> None:
         return lambda at: progress(what, (at - start) / (now - start))
 
     if now - last > LONGEST_GAP:
-        start, account = now - diary.DAYS * DAY, Account(_schema(), now, origin)
+        start, account = now - editor_script.DAYS * DAY, Account(_schema(), now, origin)
         _empty()
         on_step = tracked("Simulating two weeks of a newsroom", start)
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
         with travelling(account, start, now, on_step) as past:
-            diary.Diary(past).play()
+            editor_script.EditorScript(past).play()
     elif now - last > SHORTEST_GAP:
         on_step = tracked("Simulating the time since the last run", last)
         with travelling(account, last + 1, now, on_step) as past:

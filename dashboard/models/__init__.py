@@ -1,1 +1,3 @@
 from dashboard.models.alerts import Alert
+
+__all__ = ["Alert"]

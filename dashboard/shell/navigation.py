@@ -20,20 +20,20 @@ ROLES = {"people": Role.ADMIN, "settings": Role.ADMIN}
 
 
 @dataclass(frozen=True)
-class Entry:
+class MenuItem:
     name: str
     label: str
     href: str
     current: bool
 
 
-def menu(request: Request) -> dict[str, list[Entry]]:
-    groups: dict[str, list[Entry]] = {}
+def menu(request: Request) -> dict[str, list[MenuItem]]:
+    groups: dict[str, list[MenuItem]] = {}
     for group, entries in GROUPS.items():
         for name, label in entries:
             if request.role >= ROLES.get(name, Role.VIEWER):
                 href = url(request.site, name)
                 groups.setdefault(group, []).append(
-                    Entry(name, label, href, name == request.section)
+                    MenuItem(name, label, href, name == request.section)
                 )
     return groups

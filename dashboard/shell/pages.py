@@ -22,7 +22,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
-from dashboard.shell.tables import Table
+from dashboard.shell.tables import PageTable
 from newsroom.actions.base import Actor
 from newsroom.actions.undo import can_undo
 from newsroom.models import AuditEntry, Member, Role, Site
@@ -43,7 +43,7 @@ class Request(HttpRequest):
     may_administer: bool
     section: str
     htmx: HtmxDetails
-    export: Table | None
+    export: PageTable | None
 
 
 def url(site: Site, name: str, *args: object) -> str:

@@ -9,7 +9,7 @@ SIZE = 50
 EXPORTED = 10_000
 
 
-class Leaf:
+class ListPage:
     """One page of `rows`; for a CSV download, the first ten thousand."""
 
     def __init__(self, request: HttpRequest, rows: QuerySet[Any]) -> None:

@@ -26,7 +26,7 @@ WORDS = ("text", "title", "time", "actions")
 
 
 @dataclass(frozen=True)
-class Column:
+class PageColumn:
     """`kind` is a key of FORMATS, or "actions" for buttons, which the CSV leaves out."""
 
     label: str
@@ -52,9 +52,9 @@ class Cell:
 
 
 @dataclass
-class Table:
+class PageTable:
     name: str  # unique on its page; also names the file
-    columns: Sequence[Column]
+    columns: Sequence[PageColumn]
     rows: Sequence[Sequence[Any]]
     title: str = ""
     note: str = ""
@@ -62,14 +62,14 @@ class Table:
     limit: int = 200  # rows on the page; the CSV holds all
 
     @property
-    def head(self) -> list[Column]:
+    def head(self) -> list[PageColumn]:
         return [column for column in self.columns if not column.csv_only]
 
     @property
     def hidden(self) -> int:
         return max(0, len(self.rows) - self.limit)
 
-    def cells(self, row: Sequence[Any]) -> Iterator[tuple[Column, Cell]]:
+    def cells(self, row: Sequence[Any]) -> Iterator[tuple[PageColumn, Cell]]:
         for column, value in zip(self.columns, row, strict=True):
             yield column, value if isinstance(value, Cell) else Cell(value)
 
@@ -85,7 +85,7 @@ class Table:
         return response
 
 
-def _exported(column: Column, value: Any) -> object:
+def _exported(column: PageColumn, value: Any) -> object:
     if formats.missing(value):
         return ""
     if column.kind == "time":

@@ -13,8 +13,8 @@ from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.shell import assets, formats, navigation, pages
 from dashboard.shell.charts import Chart
-from dashboard.shell.tables import FORMATS, Cell, Column, Table
-from experiments.reports.freshness import delays
+from dashboard.shell.tables import FORMATS, Cell, PageColumn, PageTable
+from experiments.analytics.freshness import delays
 
 register = template.Library()
 for _name in ("number", "signed", "compact", "percent", "change", "duration"):
@@ -29,7 +29,7 @@ def page_url(context: Context, name: str, *args: object) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def menu(context: Context) -> dict[str, list[navigation.Entry]]:
+def menu(context: Context) -> dict[str, list[navigation.MenuItem]]:
     return navigation.menu(context["request"])
 
 
@@ -50,7 +50,7 @@ def chart(figure: Chart) -> SafeString:
     )
 
 
-def _cell(column: Column, cell: Cell) -> SafeString:
+def _cell(column: PageColumn, cell: Cell) -> SafeString:
     if column.kind == "actions":
         return conditional_escape(cell.value or "")
     shown = conditional_escape(cell.shown or FORMATS[column.kind](cell.value))
@@ -66,7 +66,7 @@ def _cell(column: Column, cell: Cell) -> SafeString:
 
 
 @register.simple_tag(takes_context=True)
-def csv_link(context: Context, source: Table) -> SafeString:
+def csv_link(context: Context, source: PageTable) -> SafeString:
     """The link to a table's CSV. When that link was followed, `page` answers with the file."""
     request = context["request"]
     if request.GET.get("csv") == source.name:
@@ -81,7 +81,7 @@ def csv_link(context: Context, source: Table) -> SafeString:
 
 
 @register.inclusion_tag("dashboard/parts/table.html", takes_context=True)
-def table(context: Context, source: Table, bare: bool = False) -> dict[str, Any]:
+def table(context: Context, source: PageTable, bare: bool = False) -> dict[str, Any]:
     # Built here because a template loop over thousands of cells is several times slower.
     rows = (
         format_html_join(

@@ -1,0 +1,1 @@
+"""URLs, authentication, articles, controls, feeds, the public endpoints and the snippet."""

@@ -6,12 +6,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from experiments.api.base import SiteView, responses
+from experiments.core.rest import SiteView, responses
 from experiments.models import UnknownId
 from newsroom import limits
 from newsroom.actions.articles import put_article, upsert_articles
 from newsroom.actions.base import CMS
 from newsroom.actions.withdrawals import restore, withdraw
+from newsroom.intake.importing import BATCH_ROWS
 from newsroom.models import Article
 
 
@@ -103,3 +104,53 @@ class ArticleRestore(SiteView):
         article = self.article(id)
         restore(CMS, article)
         return Response(ArticleSerializer(article).data)
+
+
+ARTICLES_PER_CALL = 10_000
+
+
+class BulkArticle(ArticleFields):
+    id = serializers.CharField(max_length=limits.ID_LENGTH)
+
+
+class Bulk(serializers.Serializer):
+    articles = BulkArticle(many=True)
+
+
+class SkippedArticle(serializers.Serializer):
+    index = serializers.IntegerField(help_text="In `articles`, from 0.")
+    faults = serializers.DictField(child=serializers.ListField(child=serializers.CharField()))
+
+
+class BulkResult(serializers.Serializer):
+    created = serializers.IntegerField()
+    updated = serializers.IntegerField()
+    skipped = serializers.IntegerField()
+    skips = SkippedArticle(many=True)
+
+
+class BulkArticles(SiteView):
+    @extend_schema(request=Bulk, responses=responses(BulkResult))
+    def post(self, request: Request) -> Response:
+        """PUT up to 10,000 articles. Invalid ones are skipped and named; if all are, it is 400."""
+        items = request.data.get("articles") if isinstance(request.data, dict) else None
+        if not isinstance(items, list) or len(items) > ARTICLES_PER_CALL:
+            message = f"Send a list of at most {ARTICLES_PER_CALL:,} articles."
+            raise serializers.ValidationError({"articles": [message]})
+        checker, created, updated = BulkArticle(), 0, 0
+        faults: dict[int, Any] = {}
+        valid = []
+        for index, item in enumerate(items):
+            try:
+                valid.append((index, checker.run_validation(item)))
+            except serializers.ValidationError as error:
+                faults[index] = serializers.as_serializer_error(error)
+        for start in range(0, len(valid), BATCH_ROWS):
+            indices, rows = zip(*valid[start : start + BATCH_ROWS], strict=True)
+            result = upsert_articles(CMS, self.site, rows, required=("id", "title", "url"))
+            created, updated = created + result.created, updated + result.updated
+            for at, refused in result.refused.items():
+                faults[indices[at]] = {name: [fault] for name, fault in refused.items()}
+        skips = [{"index": index, "faults": faults[index]} for index in sorted(faults)]
+        reply = {"created": created, "updated": updated, "skipped": len(skips), "skips": skips}
+        return Response(reply, 400 if skips and not created + updated else 200)

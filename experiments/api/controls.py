@@ -9,7 +9,7 @@ from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from experiments.api.base import SiteView, responses
+from experiments.core.rest import SiteView, responses
 from newsroom import limits
 from newsroom.actions.base import CMS
 from newsroom.actions.pins import pin, unpin

@@ -2,8 +2,10 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from experiments.api import articles, controls, slots
+from experiments.api import articles, controls
 from experiments.api.public import views as public
+
+FEATURES = ("abtests", "headlines", "segments", "insights", "privacy", "slots", "analytics")
 
 
 @csrf_exempt
@@ -16,16 +18,13 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("picks", public.PicksView.as_view()),
     path("events", public.EventsView.as_view()),
     path("visits", public.VisitsView.as_view()),
-    *(
-        path("", include(f"experiments.api.{module}"))
-        for module in ("experiments", "headlines", "segments", "readers", "intake", "site")
-    ),
+    *(path("", include(f"experiments.{feature}.views")) for feature in FEATURES),
+    path("", include("experiments.api.feeds")),
+    path("", include("experiments.api.key_rotation")),
+    path("bulk/articles", articles.BulkArticles.as_view()),
     path("articles", articles.ArticleList.as_view()),
     path("articles/<path:id>/restore", articles.ArticleRestore.as_view()),
     path("articles/<path:id>", articles.ArticleDetail.as_view()),
-    path("slots", slots.SlotList.as_view()),
-    path("slots/<str:name>", slots.SlotDetail.as_view()),
-    path("slots/<str:name>/stats", slots.SlotStats.as_view()),
     path("slots/<str:name>/pins", controls.PinList.as_view()),
     path("slots/<str:name>/pins/<int:id>", controls.PinDetail.as_view()),
     path("rules", controls.RuleList.as_view()),

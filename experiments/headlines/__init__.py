@@ -1,1 +1,1 @@
-"""Headline and image tests at work: counting, learning and what to serve."""
+"""Headline and image tests: actions, counting, learning and reports."""

@@ -14,7 +14,7 @@ from experiments.engine.headlines.bandit import (
     round_length,
 )
 from experiments.engine.policies.base import Floats
-from experiments.models import FirstSight, HeadlineTest, Variant, VariantRound
+from experiments.models import FirstExposure, HeadlineTest, Variant, VariantRound
 
 
 def _counts(test: HeadlineTest, variants: list[Variant]) -> Floats:
@@ -75,4 +75,4 @@ def end(test: HeadlineTest, status: str, now: datetime, kept: Variant | None = N
     test.save(update_fields=["status", "ended_at", "kept", "serving"])
     test.variants.update(share=0)
     test.variants.filter(number=kept.number if kept else 0).update(share=1)
-    FirstSight.objects.filter(test=test).delete()
+    FirstExposure.objects.filter(test=test).delete()

@@ -1,10 +1,17 @@
 from experiments.models.buckets import Bucket, Experiment, Phase
 from experiments.models.erasures import Erasure
-from experiments.models.events import CandidateSet, Heartbeat, Pick, SpoolCursor, Tally, UnknownId
-from experiments.models.headlines import FirstSight, HeadlineTest, Variant, VariantRound
+from experiments.models.events import (
+    CandidateSet,
+    HealthCount,
+    Heartbeat,
+    Pick,
+    SpoolCursor,
+    UnknownId,
+)
+from experiments.models.headlines import FirstExposure, HeadlineTest, Variant, VariantRound
 from experiments.models.history import Reading
 from experiments.models.insights import Insight, SegmentDay
-from experiments.models.learning import Checkpoint, GreedyTopic, Lesson
+from experiments.models.learning import Checkpoint, CountBatch, GreedyTopic
 from experiments.models.results import ReaderTotals, ResultSums
 from experiments.models.rollups import AudienceHour, StoryHour, StoryMinute, StorySegmentDay
 from experiments.models.segments import (
@@ -17,3 +24,43 @@ from experiments.models.segments import (
 )
 from experiments.models.studies import Study
 from experiments.models.summaries import BucketHour, CutDay, SlotMinute, StoryDay
+
+__all__ = [
+    "AudienceHour",
+    "Bucket",
+    "BucketHour",
+    "CandidateSet",
+    "Checkpoint",
+    "ClickClustering",
+    "CountBatch",
+    "CutDay",
+    "Erasure",
+    "Experiment",
+    "FirstExposure",
+    "GreedyTopic",
+    "HeadlineTest",
+    "HealthCount",
+    "Heartbeat",
+    "Insight",
+    "Phase",
+    "Pick",
+    "ReaderAttributes",
+    "ReaderTotals",
+    "Reading",
+    "ResultSums",
+    "Segment",
+    "SegmentDay",
+    "SegmentShard",
+    "SegmentVersion",
+    "Segmentation",
+    "SlotMinute",
+    "SpoolCursor",
+    "StoryDay",
+    "StoryHour",
+    "StoryMinute",
+    "StorySegmentDay",
+    "Study",
+    "UnknownId",
+    "Variant",
+    "VariantRound",
+]

@@ -8,7 +8,7 @@ from newsroom import limits
 class Pick(models.Model):
     """One slot on one page view, with every event that arrived for it.
 
-    Events only set bits and raise maxima, so a repeat changes nothing. `experiments.events.state`
+    Events only set bits and raise maxima, so a repeat changes nothing. `core.pick_state`
     reads and merges the columns. On PostgreSQL the table is partitioned by day.
     """
 
@@ -62,8 +62,8 @@ class UnknownId(models.Model):
         return self.cms_id
 
 
-class Tally(models.Model):
-    """Health counts per minute. `experiments.events.tallies` lists the names."""
+class HealthCount(models.Model):
+    """Health counts per minute. `experiments.core.counters` lists the names."""
 
     pk = models.CompositePrimaryKey("site_id", "time", "name", "detail")
     site_id = models.IntegerField()  # 0 where the key was not recognised
@@ -71,6 +71,9 @@ class Tally(models.Model):
     name = models.CharField(max_length=32)
     detail = models.CharField(max_length=limits.LABEL_LENGTH)
     count = models.BigIntegerField()
+
+    class Meta:
+        db_table = "experiments_tally"  # backups name the table
 
     def __str__(self) -> str:
         return f"{self.name} {self.detail}: {self.count}"

@@ -95,7 +95,7 @@ class VariantRound(models.Model):
         return f"Round {self.round} of variant {self.variant_id}"
 
 
-class FirstSight(models.Model):
+class FirstExposure(models.Model):
     """The one pick of a known reader that a running test counts."""
 
     pk = models.CompositePrimaryKey("reader", "test_id")
@@ -104,5 +104,8 @@ class FirstSight(models.Model):
     page = models.BigIntegerField()
     slot_id = models.IntegerField()
 
+    class Meta:
+        db_table = "experiments_firstsight"  # backups name the table
+
     def __str__(self) -> str:
-        return f"A reader's first sight of test {self.test_id}"
+        return f"A reader's first exposure to test {self.test_id}"

@@ -6,21 +6,24 @@ from experiments.models.buckets import Bucket
 from newsroom.models import Slot
 
 
-class Lesson(models.Model):
+class CountBatch(models.Model):
     """What one drained batch added. Every node reads each once, in order of id."""
 
     time = models.BigIntegerField(db_index=True)
     body = models.TextField()
 
+    class Meta:
+        db_table = "experiments_lesson"  # backups name the table
+
     def __str__(self) -> str:
-        return f"Lesson {self.pk}"
+        return f"CountBatch {self.pk}"
 
 
 class Checkpoint(models.Model):
-    """A bucket's policy state, up to and including one lesson."""
+    """A bucket's policy state, up to and including one count batch."""
 
     bucket = models.OneToOneField(Bucket, models.CASCADE, primary_key=True, related_name="+")
-    lesson = models.BigIntegerField()
+    batch = models.BigIntegerField(db_column="lesson")
     goal = models.JSONField()
     state = models.BinaryField()  # compressed JSON
     time = models.BigIntegerField()

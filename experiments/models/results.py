@@ -1,4 +1,4 @@
-"""The running sums behind experiments' results. `experiments.engine.stats.ledger` explains them."""
+"""The running sums behind experiments' results. `engine.stats.sufficient_stats` explains them."""
 
 from base64 import b64decode
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from django.core.exceptions import ValidationError
 
-from experiments.engine.segmentation import rules
-from experiments.engine.segmentation.rules import Attributes
-from experiments.engine.segmentation.table import Members
+from experiments.engine.segmentation import attribute_rules
+from experiments.engine.segmentation.attribute_rules import Attributes
+from experiments.engine.segmentation.segment_table import Members
 from experiments.models import ReaderAttributes, Segmentation
 from experiments.segments.publishing import draft_of, publish
-from experiments.segments.readers import reader_ranges
+from experiments.segments.reader_retention import reader_ranges
 from newsroom.models import Site
 
 MAX_ATTRIBUTES, MAX_VALUE_LENGTH = 30, 100
@@ -27,7 +27,7 @@ def clean_attributes(given: Any) -> dict[str, str | float]:
         raise ValidationError({"attributes": message})
     values = {}
     for name, value in given.items():
-        if not rules.NAME.fullmatch(name.lower()):
+        if not attribute_rules.NAME.fullmatch(name.lower()):
             raise ValidationError(
                 {name[:50]: "A name has up to 40 letters, digits and underscores."}
             )
@@ -38,7 +38,7 @@ def clean_attributes(given: Any) -> dict[str, str | float]:
             raise ValidationError(
                 {name: f"Send a number, or a text of up to {MAX_VALUE_LENGTH} characters."}
             )
-        values[name.lower()] = rules.plain(value)
+        values[name.lower()] = attribute_rules.plain(value)
     return values
 
 
@@ -70,15 +70,18 @@ def _medians(site: Site, names: set[str]) -> dict[str, float]:
 
 
 def apply_rules(segmentation: Segmentation) -> None:
-    parsed = [rules.parse_rule(rule["when"]) for rule in segmentation.rules]
+    parsed = [attribute_rules.parse_rule(rule["when"]) for rule in segmentation.rules]
 
     def members(block: list[tuple[int, Attributes]]) -> Members:
-        found = [rules.first_match(parsed, values, medians) if values else 0 for _, values in block]
+        found = [
+            attribute_rules.first_match(parsed, values, medians) if values else 0
+            for _, values in block
+        ]
         everyone = Members(np.array([r for r, _ in block], np.int64), np.array(found, np.uint8))
         return everyone.take(everyone.segments > 0)
 
     with draft_of(segmentation) as draft:
-        medians = _medians(segmentation.site, rules.median_attributes(parsed))
+        medians = _medians(segmentation.site, attribute_rules.median_attributes(parsed))
         clusters = {
             number: {
                 "name": rule["name"],

@@ -10,10 +10,10 @@ import numpy as np
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from experiments.engine.segmentation import rules
+from experiments.engine.segmentation import attribute_rules
 from experiments.engine.segmentation.recipe import TooLittleData
 from experiments.models import ClickClustering, ReaderAttributes, Reading, Segmentation
-from experiments.segments.readers import HISTORY_DAYS, reader_ranges
+from experiments.segments.reader_retention import HISTORY_DAYS, reader_ranges
 from newsroom.models import Article, Site
 from newsroom.models.articles import story_key
 
@@ -96,9 +96,11 @@ def _analyse(site: Site, selection: Selection) -> dict[str, Any]:
     }
     for segmentation in Segmentation.objects.filter(site=site, key__startswith="rules:"):
         if version := segmentation.published():
-            parsed = [rules.parse_rule(rule["when"]) for rule in segmentation.rules]
+            parsed = [attribute_rules.parse_rule(rule["when"]) for rule in segmentation.rules]
             medians = version.report["medians"]
-            labels = [rules.first_match(parsed, a, medians) if a else 0 for a in attributes]
+            labels = [
+                attribute_rules.first_match(parsed, a, medians) if a else 0 for a in attributes
+            ]
             splits[f"Rules: {segmentation}"] = np.array(labels)
     return {
         **asdict(selection),

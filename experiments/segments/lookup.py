@@ -9,7 +9,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db import connection
 
-from experiments.engine.segmentation.table import Members, SegmentTable, write_table
+from experiments.engine.segmentation.segment_table import Members, SegmentTable, write_table
 from experiments.models import SegmentShard, SegmentVersion
 
 logger = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from experiments.engine.segmentation.recipe import TooLittleData
-from experiments.engine.segmentation.table import Members, Spill, shard_of
+from experiments.engine.segmentation.segment_table import Members, Spill, shard_of
 from experiments.models import Segment, Segmentation, SegmentShard, SegmentVersion
 from experiments.segments.lookup import stored_shard
 

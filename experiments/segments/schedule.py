@@ -8,7 +8,7 @@ from django.utils import timezone
 from experiments.engine.segmentation.recipe import TooLittleData
 from experiments.models import ReaderAttributes, Reading, Segmentation
 from experiments.segments.attributes import apply_rules
-from experiments.segments.keys import keys_in_use
+from experiments.segments.naming import keys_in_use
 from newsroom.models import Site
 
 logger = logging.getLogger(__name__)

@@ -12,10 +12,10 @@ from django.db import connection
 from django.db.models.functions import Left
 from numpy.typing import NDArray
 
-from experiments.engine.segmentation.history import Reads
+from experiments.engine.segmentation.read_matrix import Reads
 from experiments.engine.segmentation.recipe import Progress
 from experiments.models import Reading
-from experiments.segments.readers import reader_ranges
+from experiments.segments.reader_retention import reader_ranges
 from newsroom import limits
 from newsroom.models import Article, Site
 from newsroom.readers import hash_reader

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from django.db.models import Max
 
-from experiments.engine.insights.themes import daily_trends, theme_shares
+from experiments.core.periods import midnight
+from experiments.engine.insights.theme_trends import daily_trends, theme_shares
 from experiments.engine.segmentation import describe, pipeline
 from experiments.engine.segmentation.local import LocalEngine
 from experiments.engine.segmentation.pipeline import Catalogue, Engine, Trained
@@ -19,7 +20,6 @@ from experiments.engine.segmentation.recipe import Progress, Recipe, TooLittleDa
 from experiments.engine.segmentation.text import prepare
 from experiments.engine.segmentation.themes import perplexity_curve
 from experiments.models import Reading, Segmentation
-from experiments.reports.periods import midnight
 from experiments.segments import on_spark, sources
 from experiments.segments.publishing import draft_of, publish
 from newsroom.models import Site

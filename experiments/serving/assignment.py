@@ -4,9 +4,9 @@ import math
 from bisect import bisect
 from random import random
 
-from experiments.serving.edition import BucketSpec, SlotSpec
-from experiments.serving.frame import Variant
-from experiments.serving.memory import Recollection
+from experiments.serving.model_state import LiveVariant
+from experiments.serving.reader_history import ReaderHistory
+from experiments.serving.site_config import BucketSpec, SlotSpec
 
 _MASK = (1 << 64) - 1
 
@@ -30,8 +30,8 @@ def bucket_for(slot: SlotSpec, unit: int) -> BucketSpec:
 
 
 def variant_for(
-    variants: tuple[Variant, ...], reader: int, seen: Recollection | None
-) -> tuple[Variant, float]:
+    variants: tuple[LiveVariant, ...], reader: int, seen: ReaderHistory | None
+) -> tuple[LiveVariant, float]:
     """The variant to show and its chance. A reader keeps the one that they have seen."""
     if seen:
         known = seen.variants()
@@ -40,7 +40,7 @@ def variant_for(
                 return variant, 1.0
 
     # A race of exponentials honours the shares, and moves few readers when those shift.
-    def finish(variant: Variant) -> float:
+    def finish(variant: LiveVariant) -> float:
         draw = uniform(reader, -variant.id) if reader else 1 - random()
         return -math.log(draw) / variant.share if variant.share > 0 else math.inf
 

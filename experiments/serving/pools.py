@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 import orjson
 
-from experiments.serving.edition import FOREVER, Card, Edition, RuleSpec, SlotSpec
+from experiments.serving.site_config import FOREVER, Candidate, RuleSpec, SiteConfig, SlotSpec
 
 RESERVE = 60  # stories beyond the pool, for when other slots have taken its own
 _serial = itertools.count()
@@ -15,7 +15,7 @@ class Pool:
     """Eligibility, by the clock: it holds until `expires`, however stale the snapshot is."""
 
     def __init__(
-        self, edition: Edition, slot: SlotSpec, offered: tuple[str, ...] | None, now: float
+        self, edition: SiteConfig, slot: SlotSpec, offered: tuple[str, ...] | None, now: float
     ) -> None:
         self.serial = next(_serial)
         self.slot = slot
@@ -28,8 +28,8 @@ class Pool:
         self._blocked = {rule.story for rule in self.rules if rule.kind == "block"}
         self._withdrawn = edition.withdrawn
 
-        self.cards: list[Card] = []  # in the editors' order
-        self.reserve: list[Card] = []
+        self.cards: list[Candidate] = []  # in the editors' order
+        self.reserve: list[Candidate] = []
         self.hidden: list[str] = []  # offered, but not to be shown
         self.unknown: list[str] = []
         if offered is None:
@@ -37,7 +37,7 @@ class Pool:
         else:
             self._take_offered(edition, offered)
 
-        self.pins: dict[int, Card] = {}
+        self.pins: dict[int, Candidate] = {}
         for pin in slot.pins:
             card = edition.cards.get(pin.article)
             if (
@@ -61,7 +61,7 @@ class Pool:
                 self.expires = moment
         return starts <= self._now < until
 
-    def _eligible(self, card: Card, max_age: float = FOREVER) -> bool:
+    def _eligible(self, card: Candidate, max_age: float = FOREVER) -> bool:
         published = card.story.published
         return (
             card.id not in self._withdrawn
@@ -69,9 +69,9 @@ class Pool:
             and (published is None or self._holds(published, published + max_age))
         )
 
-    def _take_latest(self, edition: Edition) -> None:
+    def _take_latest(self, edition: SiteConfig) -> None:
         slot = self.slot
-        stories: dict[str, Card] = {}
+        stories: dict[str, Candidate] = {}
         for cms_id in slot.shortlist:
             card = edition.cards[cms_id]
             if (card.story.published or 0) + slot.max_age <= self._now:
@@ -91,7 +91,7 @@ class Pool:
                     present.add(rule.story)
                     self.cards.append(extra)
 
-    def _take_offered(self, edition: Edition, offered: tuple[str, ...]) -> None:
+    def _take_offered(self, edition: SiteConfig, offered: tuple[str, ...]) -> None:
         for cms_id in offered:
             card = edition.card(cms_id)
             if not self._eligible(card):
@@ -101,9 +101,9 @@ class Pool:
             if cms_id not in edition.cards:
                 self.unknown.append(cms_id)
 
-    def stories(self, latest: bool) -> list[Card]:
+    def stories(self, latest: bool) -> list[Candidate]:
         """One card a story: its latest article, or the one that the editors put first."""
-        chosen: dict[str, Card] = {}
+        chosen: dict[str, Candidate] = {}
         for card in self.cards:
             rival = chosen.setdefault(card.story.id, card)
             if latest and (card.story.published or 0) > (rival.story.published or 0):

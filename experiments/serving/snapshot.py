@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from experiments.engine.policies import make_policy
 from experiments.engine.policies.base import Beliefs
-from experiments.serving import files
-from experiments.serving.edition import BucketSpec, Edition, SlotSpec
-from experiments.serving.frame import Frame
-from experiments.serving.layouts import Layout
-from experiments.serving.memory import ReaderMemory
+from experiments.serving import snapshot_files
+from experiments.serving.model_state import ModelState
 from experiments.serving.pools import Pool
+from experiments.serving.reader_history import ReaderHistoryFile
+from experiments.serving.sampler import SlotSampler
+from experiments.serving.site_config import BucketSpec, SiteConfig, SlotSpec
 from experiments.serving.tokens import Signer
 
 # Callers choose the candidate sets, so these caches are emptied when full.
@@ -23,7 +23,7 @@ _EDITORIAL = make_policy("editorial").beliefs(0, [], 1)
 
 class SiteSnapshot:
     def __init__(
-        self, edition: Edition, frame: Frame, before: "SiteSnapshot | None" = None
+        self, edition: SiteConfig, frame: ModelState, before: "SiteSnapshot | None" = None
     ) -> None:
         self.id = edition.site
         self.edition = edition
@@ -32,7 +32,7 @@ class SiteSnapshot:
         self._pools: dict[tuple[int, tuple[str, ...] | None], Pool] = (
             before._pools if before and before.edition is edition else {}
         )
-        self._layouts: dict[tuple[int, int, int], Layout] = {}
+        self._layouts: dict[tuple[int, int, int], SlotSampler] = {}
         self._beliefs: dict[int, Beliefs] = {}
 
     def pool(self, slot: SlotSpec, offered: tuple[str, ...] | None, now: float) -> Pool:
@@ -49,13 +49,13 @@ class SiteSnapshot:
             self._beliefs[bucket.id] = pickle.loads(packed) if packed else _EDITORIAL
         return self._beliefs[bucket.id]
 
-    def layout(self, pool: Pool, bucket: BucketSpec, segment: int, now: float) -> Layout:
+    def layout(self, pool: Pool, bucket: BucketSpec, segment: int, now: float) -> SlotSampler:
         key = (pool.serial, bucket.id, segment)
         layout = self._layouts.get(key)
         if layout is None or layout.expires <= now:
             if len(self._layouts) >= MAX_LAYOUTS:
                 self._layouts.clear()
-            layout = Layout(pool, bucket, self.beliefs(bucket), segment, self.frame.owed, now)
+            layout = SlotSampler(pool, bucket, self.beliefs(bucket), segment, self.frame.owed, now)
             self._layouts[key] = layout
         return layout
 
@@ -67,7 +67,7 @@ class SiteSnapshot:
 @dataclass(frozen=True)
 class Snapshot:
     time: float  # when the publisher last reached the database
-    memory: ReaderMemory
+    memory: ReaderHistoryFile
     sites: dict[int, SiteSnapshot] = field(default_factory=dict)
     public_keys: dict[str, tuple[SiteSnapshot, float]] = field(default_factory=dict)
     secret_digests: dict[str, tuple[SiteSnapshot, float]] = field(default_factory=dict)
@@ -83,21 +83,23 @@ def refresh() -> None:
     global current, _loaded
     with _lock:
         try:
-            status = files.path(files.FRAMES).stat()
+            status = snapshot_files.path(snapshot_files.FRAMES).stat()
         except FileNotFoundError:
             return
         version = (status.st_ino, status.st_mtime_ns)
         if version == _loaded and current:
             return
         _loaded = version
-        time, frames = files.read(files.FRAMES)
-        new = Snapshot(time, current.memory if current else ReaderMemory(files.path("readers")))
+        time, frames = snapshot_files.read(snapshot_files.FRAMES)
+        new = Snapshot(
+            time, current.memory if current else ReaderHistoryFile(snapshot_files.path("readers"))
+        )
         for site_id, frame in frames.items():
             before = current.sites.get(site_id) if current else None
             if before and before.frame.edition == frame.edition:
                 edition = before.edition
             else:
-                edition = files.read(files.edition_name(site_id))
+                edition = snapshot_files.read(snapshot_files.edition_name(site_id))
             site = new.sites[site_id] = SiteSnapshot(edition, frame, before)
             new.public_keys.update({k: (site, end) for k, end in edition.public_keys.items()})
             new.secret_digests.update({k: (site, end) for k, end in edition.secret_digests.items()})

@@ -4,3 +4,17 @@ from newsroom.models.controls import Pin, Rule
 from newsroom.models.feeds import Feed
 from newsroom.models.sites import ApiKey, Member, Role, Site
 from newsroom.models.slots import Slot
+
+__all__ = [
+    "ApiKey",
+    "Article",
+    "AuditEntry",
+    "Feed",
+    "Member",
+    "Pin",
+    "Role",
+    "Rule",
+    "Site",
+    "Slot",
+    "Topic",
+]

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from django.db import connections
 
-from tests.browser.publisher import Paper
+from tests.harness.publisher_site import Paper
 
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {

@@ -8,9 +8,9 @@ from urllib.request import urlopen
 
 import pytest
 
-from tests.dashboard.crawling import crawl
-from tests.support.api import eventually
-from tests.support.server import MANAGE, free_port
+from tests.harness.api import eventually
+from tests.harness.crawling import crawl
+from tests.harness.server import MANAGE, free_port
 
 axe = pytest.importorskip("axe_playwright_python", reason="axe-playwright-python is not installed")
 

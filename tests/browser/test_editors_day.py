@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from tests.support.api import eventually
+from tests.harness.api import eventually
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from tests.browser.conftest import DEVICES
-from tests.support.api import eventually
-from tests.support.server import Server
+from tests.harness.api import eventually
+from tests.harness.server import Server
 
 
 class DemoServer(Server):

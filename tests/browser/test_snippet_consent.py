@@ -1,6 +1,6 @@
 from experiments.models import Reading
-from tests.browser.publisher import IDS, settled, slot
-from tests.support.api import eventually
+from tests.harness.api import eventually
+from tests.harness.publisher_site import IDS, settled, slot
 
 CONSENT = '(window.abovefold ||= []).push(["consent", true])'
 STORED = "async () => [{...localStorage}, {...sessionStorage}, await indexedDB.databases()]"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.browser.publisher import IDS, PICKED, order, settled, slot
-from tests.support.api import eventually
+from tests.harness.api import eventually
+from tests.harness.publisher_site import IDS, PICKED, order, settled, slot
 
 STAY = 'addEventListener("click", event => event.preventDefault())'
 GAP = '<div class="gap"></div>'

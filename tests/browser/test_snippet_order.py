@@ -2,11 +2,11 @@
 
 import pytest
 
-from experiments.actions.headlines import add_variants, stop_test
+from experiments.headlines.actions import add_variants, stop_test
 from newsroom.actions.base import OPERATOR
 from newsroom.models import Article
-from tests.browser.publisher import IDS, PICKED, order, settled, slot
-from tests.support.api import eventually
+from tests.harness.api import eventually
+from tests.harness.publisher_site import IDS, PICKED, order, settled, slot
 
 HOLD = """
 [data-abovefold-slot]:not([data-abovefold-state]) { animation: abovefold-hold 1s; }

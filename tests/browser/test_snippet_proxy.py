@@ -11,9 +11,9 @@ from urllib.request import urlopen
 
 import pytest
 
-from tests.browser.publisher import Publisher, order, settled, slot
-from tests.support.api import eventually
-from tests.support.server import Server, free_port
+from tests.harness.api import eventually
+from tests.harness.publisher_site import Publisher, order, settled, slot
+from tests.harness.server import Server, free_port
 
 GUIDE = Path(__file__).parents[2] / "docs" / "integration.md"
 # It caches whatever it may. Under /greedy/ it caches picks too, whatever they say.

@@ -11,8 +11,8 @@ import time
 import pytest
 
 from tests.browser.conftest import DEVICES, OFFLINE
-from tests.browser.publisher import IDS, PICKED, slot
-from tests.support.api import eventually
+from tests.harness.api import eventually
+from tests.harness.publisher_site import IDS, PICKED, slot
 
 HELPERS = """
 const tell = (what) => fetch("/told/" + what);

@@ -9,8 +9,9 @@ from django.test import Client
 from django.utils.html import strip_tags
 
 from dashboard.shell.pages import url
-from experiments.events import batches, spool
-from experiments.events.guard import Guard
+from experiments.core import spool
+from experiments.ingest import batches
+from experiments.ingest.client_guard import ClientGuard
 from experiments.models import Phase
 from newsroom.models import Role
 
@@ -90,4 +91,4 @@ def past_views(
     entries = [
         (*head, next(_pages), slot.pk, 0, served, seen, 2 * (n < clicks), "") for n in range(views)
     ]
-    batches.store(entries, Guard(), int(time), teach=teach)
+    batches.store(entries, ClientGuard(), int(time), teach=teach)

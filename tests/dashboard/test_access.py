@@ -12,7 +12,7 @@ from newsroom.actions.pins import pin
 from newsroom.actions.rules import add_rule
 from newsroom.models import AuditEntry, Role
 from tests.dashboard.conftest import words
-from tests.dashboard.crawling import crawl
+from tests.harness.crawling import crawl
 
 PASSWORD = "a long test password"
 

@@ -8,14 +8,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import time_machine
 
+from dashboard.alerts.tasks import notify, send_alerts
 from dashboard.models import Alert
 from dashboard.tasks import SCHEDULE
-from dashboard.tasks.alerts import notify, send_alerts
-from experiments.models import Insight, Tally
+from experiments.models import HealthCount, Insight
 from newsroom.actions.base import OPERATOR, SYSTEM, record
 from newsroom.actions.sites import configure_site
-from tests.browser.publisher import Listener
 from tests.dashboard.conftest import past_views, words
+from tests.harness.publisher_site import Listener
 
 EVENING = datetime(2026, 6, 9, 20, tzinfo=UTC)
 
@@ -47,7 +47,7 @@ def hook(site, settings):
 def test_each_alert_goes_out_once(node, site, hook):
     site.feeds.create(url="https://news.example/rss?token=x", failures=3, last_error="HTTP 500.")
     for name, count in (("pick", 200), ("fallback", 80)):
-        Tally.objects.create(site_id=site.pk, time=time.time(), name=name, count=count)
+        HealthCount.objects.create(site_id=site.pk, time=time.time(), name=name, count=count)
     record(SYSTEM, site, "headline_test_decided", "“<!channel>” won")
     record(SYSTEM, node.another_site().site, "headline_test_decided", "Not ours")
     for _ in range(2):

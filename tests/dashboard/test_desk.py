@@ -8,9 +8,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from experiments.events import tallies
-from experiments.models import Heartbeat, Pick, Segment, Segmentation, Tally
-from experiments.tasks.upkeep import recompute_greedy
+from experiments.core import counters
+from experiments.learning.tasks import recompute_greedy
+from experiments.models import HealthCount, Heartbeat, Pick, Segment, Segmentation
 from newsroom.models import AuditEntry, Pin, Rule
 from tests.dashboard.conftest import past_views, words
 
@@ -31,9 +31,9 @@ def test_it_shows_what_readers_get_and_counts_nothing_itself(node, stories, edit
     node.sync()
     assert on_page(editor) == ["a0", "a1", "a2"]
     assert [row.placing.share for row in board(editor)] == [1, 1, 1, 0, 0]
-    tallies.flush()
+    counters.flush()
     node.sync()
-    assert not Tally.objects.filter(name="pick").exists()
+    assert not HealthCount.objects.filter(name="pick").exists()
     assert not Pick.objects.exists()
 
 

@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 import pytest
 import time_machine
 
-from experiments.reports.performance import Breakdown, Traffic
-from experiments.reports.periods import DAY, HOUR, Period, midnight
-from experiments.serving.served import Reason
+from experiments.analytics.performance import Breakdown, TrafficReport
+from experiments.core.periods import DAY, HOUR, Period, midnight
+from experiments.core.served import Reason
 from newsroom.actions.base import OPERATOR
 from newsroom.actions.sites import configure_site
 from newsroom.models import Pin, Role
@@ -47,7 +47,7 @@ def test_the_coarse_sums_equal_the_events_for_any_days(zone, node, stories):
         cuts = Breakdown([node.slot.pk], period)
         assert {k: t.views for k, t in cuts.by_story.items()} == Counter(v[1] for v in inside)
         assert {k: t.views for k, t in cuts.by_device.items()} == Counter(v[2] for v in inside)
-        assert Traffic([node.slot.pk], period).total().views == len(inside)
+        assert TrafficReport([node.slot.pk], period).total().views == len(inside)
 
 
 def test_today_is_set_against_yesterday_up_to_the_same_minute(node, at):

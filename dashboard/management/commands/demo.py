@@ -13,7 +13,7 @@ from rich.progress import Progress
 
 from dashboard.demo import live
 from dashboard.demo.account import USER, Account
-from experiments.node.supervisor import check_port, lock_data_directory, serve
+from experiments.runtime.supervisor import check_port, lock_data_directory, serve
 from newsroom import commands
 
 HOST = "127.0.0.1"

@@ -8,9 +8,9 @@ from urllib.parse import unquote_plus
 
 from django.conf import settings
 
-from experiments.events import tallies
+from experiments.core import counters
+from experiments.core.served import Device
 from experiments.serving import snapshot
-from experiments.serving.served import Device
 from newsroom import limits, proxies
 from newsroom.models import ApiKey
 from newsroom.readers import hash_reader
@@ -25,15 +25,15 @@ _CRAWLER = re.compile(
 )
 
 
-class Refusal(Exception):
+class RequestRefused(Exception):
     def __init__(self, status: int, reason: str, field: str, message: str) -> None:
         self.status = status
         self.reason = reason
         self.body = {field: [message]}
 
 
-def malformed(field: str, message: str) -> Refusal:
-    return Refusal(400, "malformed", field, message)
+def malformed(field: str, message: str) -> RequestRefused:
+    return RequestRefused(400, "malformed", field, message)
 
 
 def decode(text: str, field: str) -> str:
@@ -91,7 +91,7 @@ class _RateLimit:
             self.reset(now)
         self._counts[client] += 1
         if self._counts[client] > self._most:
-            raise Refusal(429, "rate_limited", "detail", "Too many requests. Wait a minute.")
+            raise RequestRefused(429, "rate_limited", "detail", "Too many requests. Wait a minute.")
 
 
 rate_limit = _RateLimit()
@@ -113,7 +113,7 @@ class Call:
     def admit(self, key: str) -> None:
         environ, now = self.environ, self.now
         if (current := snapshot.current) is None:
-            raise Refusal(503, "starting", "detail", "Not ready yet. Try again.")
+            raise RequestRefused(503, "starting", "detail", "Not ready yet. Try again.")
         self.snapshot = current
         self.crawler, self.device = _agent(environ.get("HTTP_USER_AGENT", "")[:512])
         scheme, _, secret = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
@@ -123,18 +123,22 @@ class Call:
                 self.site, self.client, self.crawler = found[0], "", False
                 return
             if not key:  # else it may be an app's own login, sent to every address
-                raise Refusal(401, "bad_key", "authorization", "This is not a site's secret key.")
+                raise RequestRefused(
+                    401, "bad_key", "authorization", "This is not a site's secret key."
+                )
         found = current.public_keys.get(key)
         if not found or now >= found[1]:
-            raise Refusal(401, "bad_key", "key", "Give the site's public key.")
+            raise RequestRefused(401, "bad_key", "key", "Give the site's public key.")
         self.site = site = found[0]
         if origin := environ.get("HTTP_ORIGIN"):
             if origin not in site.edition.origins:
-                tallies.add_free_text(site.id, "origin", origin)
-                raise Refusal(403, "origin", "origin", "This origin is not one of the site's.")
+                counters.add_free_text(site.id, "origin", origin)
+                raise RequestRefused(
+                    403, "origin", "origin", "This origin is not one of the site's."
+                )
             self.origin = origin
         if "HTTP_X_FORWARDED_FOR" in environ:
-            tallies.add(site.id, "untrusted_proxy")
+            counters.add(site.id, "untrusted_proxy")
         self.client = proxies.client_of(environ.get("REMOTE_ADDR") or "local")
         rate_limit.check(self.client, now)
 

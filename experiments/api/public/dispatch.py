@@ -12,8 +12,8 @@ from typing import Any
 import orjson
 
 from experiments.api.public import events, picks, visits
-from experiments.api.public.calls import Call, Environ, Refusal, parameters
-from experiments.events import tallies
+from experiments.api.public.calls import Call, Environ, RequestRefused, parameters
+from experiments.core import counters
 from newsroom import proxies
 
 Headers = list[tuple[str, str]]
@@ -50,10 +50,10 @@ def respond(environ: Environ, path: str) -> tuple[int, Headers, bytes]:
             ]
         else:
             headers = [*headers, ("allow", f"{method}, OPTIONS")]
-            raise Refusal(405, "method", "detail", f"Use {method}.")
-    except Refusal as refusal:
+            raise RequestRefused(405, "method", "detail", f"Use {method}.")
+    except RequestRefused as refusal:
         site = getattr(call, "site", None)
-        tallies.add(site.id if site else 0, "refused", refusal.reason)
+        counters.add(site.id if site else 0, "refused", refusal.reason)
         status, reply = refusal.status, refusal.body
         if status in (429, 503):
             headers = [*headers, ("retry-after", "60" if status == 429 else "1")]

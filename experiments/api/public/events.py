@@ -4,10 +4,10 @@ from typing import Any
 
 import orjson
 
-from experiments.api.public.calls import Call, Refusal, malformed, parameters
-from experiments.events import spool, tallies
+from experiments.api.public.calls import Call, RequestRefused, malformed, parameters
+from experiments.core import counters, spool
+from experiments.core.served import SHOWN
 from experiments.serving import tokens
-from experiments.serving.served import SHOWN
 from experiments.serving.tokens import BadToken, Token
 from newsroom import limits
 
@@ -66,7 +66,7 @@ def _take(event: Any, call: Call, reports: dict[str, _Report]) -> str:
             raise malformed("cause", f"Choose one of: {', '.join(FALLBACK_CAUSES)}.")
         if slot not in call.site.edition.slots:
             raise BadToken("unknown_slot")
-        tallies.add(call.site.id, "fallback", f"{slot}:{cause}")
+        counters.add(call.site.id, "fallback", f"{slot}:{cause}")
         return "fallback"
 
     seconds = _seconds(event) if kind == "read" else 0
@@ -112,7 +112,9 @@ def _events(environ: dict[str, Any]) -> list[Any]:
     size = int(length) if length.isdecimal() else limits.EVENTS_BYTES + 1
     too_large = length.isdecimal() and size > limits.EVENTS_BYTES
     if too_large or len(body := environ["wsgi.input"].read(size)) > limits.EVENTS_BYTES:
-        raise Refusal(413, "too_large", "body", f"At most {limits.EVENTS_BYTES // 2**20} MB.")
+        raise RequestRefused(
+            413, "too_large", "body", f"At most {limits.EVENTS_BYTES // 2**20} MB."
+        )
     try:
         content = orjson.loads(body)  # it refuses deep nesting by itself
     except orjson.JSONDecodeError as error:
@@ -161,7 +163,7 @@ def answer(call: Call) -> tuple[int, Any]:
             accepted.append(_take(event, call, reports))
         except BadToken as refusal:
             rejected[refusal.args[0]] = rejected.get(refusal.args[0], 0) + 1
-        except Refusal as refusal:
+        except RequestRefused as refusal:
             rejected["malformed"] = rejected.get("malformed", 0) + 1
             errors.update({f"events[{index}].{field}": why for field, why in refusal.body.items()})
 
@@ -169,16 +171,16 @@ def answer(call: Call) -> tuple[int, Any]:
         try:
             spool.writer.append(entries)
         except OSError:
-            raise Refusal(
+            raise RequestRefused(
                 503, "not_kept", "detail", "The events could not be kept. Try again."
             ) from None
     site = call.site.id
     for kind in accepted:
-        tallies.add(site, "event", kind)
+        counters.add(site, "event", kind)
     if len(accepted) < len(events):
         for reason, count in rejected.items():
             if count:
-                tallies.add(site, "refused", reason, count)
+                counters.add(site, "refused", reason, count)
     reply = {"accepted": len(accepted), "rejected": rejected}
     if errors:
         # One bad event does not cost a batch its good ones.

@@ -1,10 +1,10 @@
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from experiments.api.public.calls import Call, Refusal, check_id, decode, malformed
-from experiments.events import tallies
-from experiments.serving.pages import pick_page
-from experiments.serving.served import Device
+from experiments.api.public.calls import Call, RequestRefused, check_id, decode, malformed
+from experiments.core import counters
+from experiments.core.served import Device
+from experiments.serving.page import pick_page
 from newsroom import limits
 
 _DEVICES = {device.name.lower(): device.value for device in Device}
@@ -55,7 +55,7 @@ def parse(query: str) -> Query:
         if "device" in values and values["device"] not in _DEVICES:
             raise malformed("device", f"Choose one of: {', '.join(_DEVICES)}.")
         return Query(key, _slots(pairs), _DEVICES.get(values.get("device", "")))
-    except Refusal as refusal:
+    except RequestRefused as refusal:
         ((field, (message,)),) = refusal.body.items()
         return Query(key, (), None, (field, message))
 
@@ -82,11 +82,11 @@ def answer(call: Call) -> tuple[int, Any]:
             pools.append(site.pool(slot, offered, now))
         else:
             missing.append(name)
-            tallies.add_free_text(site.id, "unknown_slot", name)
+            counters.add_free_text(site.id, "unknown_slot", name)
     if not pools:
-        raise Refusal(404, "unknown_slot", "slot", f"There is no slot {missing[0]!r}.")
+        raise RequestRefused(404, "unknown_slot", "slot", f"There is no slot {missing[0]!r}.")
     if call.crawler:
-        tallies.add(site.id, "crawler")
+        counters.add(site.id, "crawler")
     device = call.device if query.device is None else query.device
     reader = call.reader(reader_id) if reader_id else 0
     reply: dict[str, Any] = {

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from experiments.api.public import dispatch, events
-from experiments.serving.served import Device, Reason
+from experiments.core.served import Device, Reason
 from newsroom import limits
 
 

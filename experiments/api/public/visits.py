@@ -1,7 +1,14 @@
 from random import getrandbits
 from typing import Any
 
-from experiments.api.public.calls import Call, Refusal, check_id, decode, malformed, parameters
+from experiments.api.public.calls import (
+    Call,
+    RequestRefused,
+    check_id,
+    decode,
+    malformed,
+    parameters,
+)
 from experiments.serving import tokens
 
 
@@ -16,7 +23,9 @@ def answer(call: Call) -> tuple[int, Any]:
             raise malformed("article", "Give the article's id, or its address as `url`.")
         article = site.edition.by_url.get(decode(query["url"], "url"), "")
         if not article:
-            raise Refusal(404, "unknown_article", "url", "No recent article has this address.")
+            raise RequestRefused(
+                404, "unknown_article", "url", "No recent article has this address."
+            )
     reader = call.reader(query.get("reader", ""))
     kind = tokens.UNCOUNTED if call.crawler else tokens.VISIT
     token = site.signer.sign(kind, int(call.now), getrandbits(63), 0, reader, article.encode())

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from experiments.engine.headlines.appeal import Appeal
 from experiments.engine.headlines.evidence import log_evidence
 from experiments.engine.policies.base import Floats
-from experiments.engine.stats.sequence import ALPHA, divide
+from experiments.engine.stats.confidence_sequence import ALPHA, divide
 
 RUNNING, WINNER, NO_DIFFERENCE = "running", "winner", "no_difference"
 SURE = 0.95  # a winner's chance of being the best
@@ -24,7 +24,7 @@ PROOF_FROM, PROOF_GAP = 0.9, 0.3  # the leader's chance, and a witness's log dis
 PROOF_SHARES, PROOF_HASTE = (0.005, 0.15), 1.5
 
 
-class Standing(NamedTuple):
+class RoundResult(NamedTuple):
     """By test, and then by variant."""
 
     shares: Floats
@@ -57,7 +57,7 @@ class HeadlineBandit:
         self._views.append(views)
         self._clicks.append(clicks)
 
-    def standing(self, views_to_come: float, rng: np.random.Generator) -> Standing:
+    def standing(self, views_to_come: float, rng: np.random.Generator) -> RoundResult:
         """With no views to come, the test ends one way or the other."""
         mean, covariance = self._appeal.moments()
         tests, variants = mean.shape
@@ -92,7 +92,7 @@ class HeadlineBandit:
         shares = shares * (1 - proof.sum(1, keepdims=True)) + proof
         shares = np.where((outcome == RUNNING)[:, None], shares, np.eye(variants)[kept])
 
-        return Standing(shares, chance_best, lift, kept, outcome)
+        return RoundResult(shares, chance_best, lift, kept, outcome)
 
 
 def _explore(mean: Floats, covariance: Floats, views_to_come: float, noise: Floats) -> Floats:

@@ -9,7 +9,7 @@ in at most one test in 20 (Ville's inequality).
 import numpy as np
 
 from experiments.engine.policies.base import Floats
-from experiments.engine.stats.sequence import divide
+from experiments.engine.stats.confidence_sequence import divide
 
 SPREAD = 0.24  # of log rates where variants differ; any value keeps the guarantee
 

@@ -13,7 +13,7 @@ FALSE_ALARMS = 0.025  # of days on which all segments are served alike
 PRIOR_VIEWS = 50.0
 
 
-class Totals(NamedTuple):
+class RewardSums(NamedTuple):
     """Sums over a segment's readers of each one's reward in a day."""
 
     readers: int
@@ -22,7 +22,7 @@ class Totals(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class SegmentScore:
     segment: int
     readers: int
     performance: float  # mean reward per reader
@@ -33,7 +33,7 @@ class Standing:
     underserved: bool
 
 
-def standings(totals: Mapping[int, Totals]) -> list[Standing]:
+def score_segments(totals: Mapping[int, RewardSums]) -> list[SegmentScore]:
     """Compare the segments that had enough readers. Segment 0 has no interests to serve."""
     numbers = sorted(n for n, t in totals.items() if n and t.readers >= MIN_READERS)
     if len(numbers) < 2:
@@ -49,7 +49,7 @@ def standings(totals: Mapping[int, Totals]) -> list[Standing]:
     # The lower of two segments lies exactly on the threshold; rounding must not decide.
     below = means < threshold + (1e-9 if count == 2 and means.std() else -1e-12)
     return [
-        Standing(
+        SegmentScore(
             segment=number,
             readers=int(readers[i]),
             performance=float(means[i]),

@@ -8,7 +8,7 @@ import numpy as np
 
 from experiments.engine.goals import Goal
 from experiments.engine.policies.base import Beliefs, Observation, Plan, Story
-from experiments.engine.policies.filling import filled_plan, positive
+from experiments.engine.policies.water_filling import filled_plan, positive
 from experiments.engine.policies.window import Evidence, Window
 
 DRAWS = 32

@@ -10,9 +10,9 @@ import numpy as np
 from experiments.engine.goals import Goal
 from experiments.engine.policies import make_policy, policy_settings
 from experiments.engine.policies.base import Floats
-from experiments.engine.replay import checks, estimators
+from experiments.engine.replay import diagnostics, estimators
 from experiments.engine.replay.estimators import Estimate
-from experiments.engine.replay.log import Log, Refusal, with_pools
+from experiments.engine.replay.log import Log, UnusableLog, with_pools
 from experiments.engine.replay.walk import walk
 
 ESTIMATOR_LABELS = {
@@ -55,15 +55,15 @@ def evaluate(
     """Raises Refusal where the log cannot support an answer."""
     learner = make_policy(policy, settings, goal)
     if not len(log):
-        raise Refusal("The log has no views.")
+        raise UnusableLog("The log has no views.")
     log = with_pools(log)
     propensity = 1.0 / log.pool_sizes() if log.propensity is None else log.propensity
     scored = ~np.isnan(propensity)
-    checks.check_rows(log, scored)
-    checks.check_policy_inputs(log, policy)
+    diagnostics.check_rows(log, scored)
+    diagnostics.check_policy_inputs(log, policy)
     if log.propensity is None:
-        checks.check_uniform(log)
-    uniform = checks.is_uniform(log, propensity, scored)
+        diagnostics.check_uniform(log)
+    uniform = diagnostics.is_uniform(log, propensity, scored)
 
     # On a uniform log this is the thesis's Algorithm 3-1: keep the views that the policy would
     # have made. Otherwise keep as many as possible without exceeding the policy's own share.
@@ -71,7 +71,7 @@ def evaluate(
     walked = walk(log, learner, scale, rng, lambda done: progress(done / 2))
     weights = walked.chance[scored] / propensity[scored]
     clicks, matched = log.click[scored], walked.kept[scored]
-    doubts = checks.check_weights(weights, clicks)
+    doubts = diagnostics.check_weights(weights, clicks)
 
     def estimate(kind: int, rewards: Floats) -> dict[str, Estimate]:
         found = {}
@@ -97,9 +97,9 @@ def evaluate(
         )
         fresh = make_policy(policy, settings, goal)
         told = walk(log, fresh, None, rng, lambda done: progress(0.5 + done / 2))
-        with suppress(Refusal):
+        with suppress(UnusableLog):
             told_weights = told.chance[scored] / propensity[scored]
-            checks.check_weights(told_weights, clicks)
+            diagnostics.check_weights(told_weights, clicks)
             informed = estimators.self_normalised(told_weights, clicks)
             doubt += f" Learning from every logged view, it earns {informed.value:.2%}."
         doubts.append(doubt)

@@ -15,7 +15,7 @@ PLAUSIBLE_GAPS = 12  # a story unseen for this many of its usual gaps was not on
 MAX_POOL = 1000
 
 
-class Refusal(ValueError):
+class UnusableLog(ValueError):
     """The log cannot support the answer. The message says why, and what would help."""
 
 
@@ -87,7 +87,7 @@ def with_pools(log: Log) -> Log:
     for start in starts:
         live.symmetric_difference_update(changes[start])
         if len(live) > MAX_POOL:
-            raise Refusal(
+            raise UnusableLog(
                 f"More than {MAX_POOL:,} stories seem to be on offer at once. "
                 "Add a candidates column, or replay one slot at a time."
             )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from experiments.engine.policies.base import Floats, Observation, Plan, Policy, Story
-from experiments.engine.policies.chances import Chances
+from experiments.engine.policies.propensities import Propensities
 from experiments.engine.replay.log import Flags, Ints, Log
 
 MAX_ROUNDS = 3000  # the policy is renewed this often at most, as serving renews it by the second
@@ -58,7 +58,7 @@ def position_chances(plan: Plan, size: int, samples: int, rng: np.random.Generat
     count = len(plan.means)
     if plan.explore == 1:
         return np.full((size, count), 1 / count)
-    chances = Chances(plan)
+    chances = Propensities(plan)
     table = np.zeros((size, count))
     prefixes = {0: samples}
     for position in range(min(size, count)):

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 from sklearn.metrics import adjusted_rand_score, rand_score
 
-from .rules import Attributes, first_match, parse_rule
+from experiments.engine.segmentation.attribute_rules import Attributes, first_match, parse_rule
 
 LINKAGES = ("single", "complete", "average", "weighted")
 MIN_READERS, BRANCHES, BIGGEST = 10, 20, 4

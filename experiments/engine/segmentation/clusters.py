@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from sklearn.cluster import BisectingKMeans, KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from .history import History
-from .recipe import Recipe
-from .themes import Matrix
+from experiments.engine.segmentation.read_matrix import History
+from experiments.engine.segmentation.recipe import Recipe
+from experiments.engine.segmentation.themes import Matrix
 
 POLISH_READERS = 20_000
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..insights.underserved import favourites
-from .clusters import Centres
-from .pipeline import Catalogue, Trained
-from .themes import Themes
+from experiments.engine.insights.underserved import favourites
+from experiments.engine.segmentation.clusters import Centres
+from experiments.engine.segmentation.pipeline import Catalogue, Trained
+from experiments.engine.segmentation.themes import Themes
 
 SIGNATURE_WORDS = 100
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from .clusters import Centres, fit_centres
-from .history import History, Reads, sharded
-from .pipeline import Census
-from .recipe import Progress, Recipe, quiet
-from .table import Members
-from .text import Corpus
-from .themes import Matrix, Themes, learn_themes
+from experiments.engine.segmentation.clusters import Centres, fit_centres
+from experiments.engine.segmentation.pipeline import Census
+from experiments.engine.segmentation.read_matrix import History, Reads, sharded
+from experiments.engine.segmentation.recipe import Progress, Recipe, quiet
+from experiments.engine.segmentation.segment_table import Members
+from experiments.engine.segmentation.text import Corpus
+from experiments.engine.segmentation.themes import Matrix, Themes, learn_themes
 
 TRAINING_READERS = 200_000  # centres are means: more readers no longer move them
 

@@ -7,13 +7,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from .clusters import Centres
-from .history import History
-from .recipe import Progress, Recipe, TooLittleData, quiet
-from .table import Members
-from .text import Corpus, prepare
-from .themes import Matrix, Themes, mixtures
-from .worth import Worth, assess
+from experiments.engine.segmentation.clusters import Centres
+from experiments.engine.segmentation.read_matrix import History
+from experiments.engine.segmentation.recipe import Progress, Recipe, TooLittleData, quiet
+from experiments.engine.segmentation.segment_table import Members
+from experiments.engine.segmentation.text import Corpus, prepare
+from experiments.engine.segmentation.themes import Matrix, Themes, mixtures
+from experiments.engine.segmentation.validation import Validation, assess
 
 SAMPLE_READERS = 50_000
 ARCHIVE_ARTICLES = 20_000  # unread articles beyond these add time and no themes
@@ -62,7 +62,7 @@ class Trained:
     vectors: Matrix  # [place, theme]; zero for the others
     census: Census
     sample: History
-    worth: Worth
+    worth: Validation
     members: Iterator[Members]  # lazy: consume it while the engine is open
 
 

@@ -19,13 +19,13 @@ from pyspark.ml.stat import Summarizer
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
-from .clusters import Centres, polish, safe_scale
-from .history import History, Reads
-from .pipeline import SAMPLE_READERS, Census
-from .recipe import Progress, Recipe, quiet
-from .table import Members
-from .text import Corpus
-from .themes import PRIOR, Matrix, Themes, training_rows
+from experiments.engine.segmentation.clusters import Centres, polish, safe_scale
+from experiments.engine.segmentation.pipeline import SAMPLE_READERS, Census
+from experiments.engine.segmentation.read_matrix import History, Reads
+from experiments.engine.segmentation.recipe import Progress, Recipe, quiet
+from experiments.engine.segmentation.segment_table import Members
+from experiments.engine.segmentation.text import Corpus
+from experiments.engine.segmentation.themes import PRIOR, Matrix, Themes, training_rows
 
 BLOCK_READERS = 200_000
 LDA_BATCH = 1_000

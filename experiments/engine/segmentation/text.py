@@ -17,7 +17,7 @@ from scipy import sparse
 from simplemma.strategies import DefaultDictionaryFactory, DefaultStrategy
 from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
-from .recipe import Progress, TooLittleData, quiet
+from experiments.engine.segmentation.recipe import Progress, TooLittleData, quiet
 
 MAX_CHARACTERS = 20_000  # a text's subject is settled long before; a live blog must not dominate
 MIN_TEXTS = 20

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .recipe import Progress, quiet
-from .text import Corpus
+from experiments.engine.segmentation.recipe import Progress, quiet
+from experiments.engine.segmentation.text import Corpus
 
 Matrix = NDArray[np.float32]
 

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from experiments.engine.policies.base import Floats
-from experiments.engine.simulation.ledger import Result
+from experiments.engine.simulation.regret import Result
 
 
 def run_charts(runs: Mapping[str, Sequence[Result]], warmup_hours: float) -> list[go.Figure]:

@@ -7,10 +7,10 @@ import numpy as np
 
 from experiments.engine.goals import Goal
 from experiments.engine.policies.base import Floats, Plan, Policy, Story
-from experiments.engine.policies.chances import Chances
-from experiments.engine.simulation.ledger import Ledger, Result
-from experiments.engine.simulation.pages import Indices, draw_pages
-from experiments.engine.simulation.readers import Feedback, click_worth
+from experiments.engine.policies.propensities import Propensities
+from experiments.engine.simulation.feedback import Feedback, click_worth
+from experiments.engine.simulation.page_draws import Indices, draw_pages
+from experiments.engine.simulation.regret import RegretTracker, Result
 from experiments.engine.simulation.scenario import Scenario
 
 START = 1_704_067_200.0  # a midnight, UTC
@@ -39,7 +39,7 @@ class Minute(NamedTuple):
 
     def probabilities(self) -> Floats:
         """[page, position]: each pick's chance given the picks above it, as serving logs it."""
-        chances = {segment: Chances(plan) for segment, plan in self.plans.items()}
+        chances = {segment: Propensities(plan) for segment, plan in self.plans.items()}
         result = np.empty(self.shown.shape)
         for page, stories in enumerate(self.shown.tolist()):
             taken = 0
@@ -86,7 +86,7 @@ def run_buckets(
     shares = np.array([bucket.share for bucket in buckets]) / sum(b.share for b in buckets)
     feedback = [Feedback(scenario, stories, goal, read_delay) for _ in buckets]
     worth = click_worth(scenario, goal)
-    ledgers = [Ledger(scenario, worth) for _ in buckets]
+    ledgers = [RegretTracker(scenario, worth) for _ in buckets]
     weights, pool, newest = scenario.positions, [], -1
 
     for hour in range(scenario.hours):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from experiments.engine.simulation.ledger import FIGURES, Result
+from experiments.engine.simulation.regret import FIGURES, Result
 
 
 def interval(values: Sequence[float]) -> tuple[float, float, float]:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from experiments.engine.policies.base import Floats
-from experiments.engine.stats.ledger import Sums
-from experiments.engine.stats.sequence import (
+from experiments.engine.stats.confidence_sequence import (
     Lift,
     as_lifts,
     divide,
@@ -15,6 +14,7 @@ from experiments.engine.stats.sequence import (
     stratum_terms,
     stratum_weights,
 )
+from experiments.engine.stats.sufficient_stats import UnitSums
 
 REWARD, PAGE_CLICKS = 1, 2  # columns of the totals
 MIN_UNITS = 20  # effective units in each bucket; fewer cannot show their own variance
@@ -30,7 +30,7 @@ class Block(NamedTuple):
     products: Floats  # rows of the other phase, the other bucket and the seven products
 
     @classmethod
-    def of(cls, sums: Sums) -> "Block":
+    def of(cls, sums: UnitSums) -> "Block":
         rows = [[*other, *products] for other, products in sums.products.items()]
         return cls(np.array(sums.totals), np.array(rows, dtype=float).reshape(-1, 9))
 

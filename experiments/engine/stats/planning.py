@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
-from experiments.engine.stats.sequence import (
+from experiments.engine.stats.confidence_sequence import (
     ALPHA,
     TYPICAL_LIFT,
     Lift,
@@ -19,7 +19,7 @@ _Z_POWER = NormalDist().inv_cdf(POWER)
 
 
 @dataclass(frozen=True, slots=True)
-class Traffic:
+class PlannedTraffic:
     daily_views: float
     rate: float  # the goal per page view, in the control
     dispersion: float  # variance over mean per page view: 1 - rate for independent clicks
@@ -42,7 +42,7 @@ class Forecast:
     text: str
 
 
-def forecast(traffic: Traffic, lift: float) -> Forecast:
+def forecast(traffic: PlannedTraffic, lift: float) -> Forecast:
     """How long until a true `lift` is found four times in five."""
     alpha = ALPHA / traffic.comparisons
     days = information_needed(math.log1p(lift), alpha, _Z_POWER) / traffic.daily_information(lift)

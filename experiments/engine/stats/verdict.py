@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from experiments.engine.stats.confidence_sequence import Lift
 from experiments.engine.stats.planning import duration
-from experiments.engine.stats.sequence import Lift
 
 MARGIN = 0.05  # by default, a smaller difference does not matter
 SMALL_SHARE = 0.25

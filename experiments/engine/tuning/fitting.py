@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from experiments.engine.policies.base import Floats
-from experiments.engine.replay.log import Ints, Log, Refusal, with_pools
+from experiments.engine.replay.log import Ints, Log, UnusableLog, with_pools
 from experiments.engine.simulation.scenario import MAX_POSITIONS
 from experiments.engine.simulation.worlds import AGES, HIGHEST_CTR, World
 
@@ -17,7 +17,7 @@ LONGEST_HOURS = 10_000.0  # stands for "never" in a result that must be JSON
 
 
 @dataclass(frozen=True)
-class Counts:
+class LogCounts:
     """Views and clicks by hour, story, segment and position."""
 
     time: Floats
@@ -34,15 +34,15 @@ class Counts:
     audience: Ints | None = None
 
 
-def count_log(log: Log) -> Counts:
+def count_log(log: Log) -> LogCounts:
     if not len(log):
-        raise Refusal("The log has no views.")
+        raise UnusableLog("The log has no views.")
     log = with_pools(log)
     hour = ((log.time - log.time[0]) // 3600).astype(np.int64)
     keys = ((hour * len(log.stories) + log.story) * 256 + log.segment) * 1024 + log.position
     _, first, cell = np.unique(keys, return_index=True, return_inverse=True)
     views = np.bincount(cell).astype(np.float64)
-    return Counts(
+    return LogCounts(
         time=np.bincount(cell, log.time) / views,
         story=log.story[first],
         segment=log.segment[first],
@@ -56,16 +56,16 @@ def count_log(log: Log) -> Counts:
     )
 
 
-def fit_world(counts: Counts) -> tuple[World, list[str]]:
+def fit_world(counts: LogCounts) -> tuple[World, list[str]]:
     """The world, and notes on what the counts could not tell. Raises Refusal if too few."""
     if (clicks := counts.clicks.sum()) < MIN_CLICKS:
-        raise Refusal(
+        raise UnusableLog(
             f"The log has {clicks:.0f} clicks, and at least {MIN_CLICKS} are needed to tell how "
             "its stories differ. Let the slot run longer."
         )
     shown, story = np.unique(counts.story, return_inverse=True)
     if len(shown) < 2 or counts.pool < 2:
-        raise Refusal("The log shows one story at a time, so there is no choice to tune.")
+        raise UnusableLog("The log shows one story at a time, so there is no choice to tune.")
     notes = []
     hours = max(counts.hours, MIN_HOURS)
     if counts.hours < 24:
@@ -127,7 +127,7 @@ class _Rates:
     expected: Floats  # [cell], clicks
 
 
-def _fit_rates(counts: Counts, story: Ints, age: Floats) -> _Rates:
+def _fit_rates(counts: LogCounts, story: Ints, age: Floats) -> _Rates:
     """Poisson clicks with a log-normal rate per story, by Laplace's approximation.
 
     A policy shows the good stories most, so averages of the log would flatter the world. The
@@ -194,7 +194,7 @@ def _interaction(group: Ints, segment: Ints, clicks: Floats, expected: Floats) -
     return math.log1p(max(float(excess / room), 0.0)) if room > 1 else 0.0
 
 
-def _daily_cycle(counts: Counts) -> float:
+def _daily_cycle(counts: LogCounts) -> float:
     """The amplitude of the 24-hour wave in traffic, over whole days."""
     since = counts.time - counts.time.min()
     whole = since < counts.hours // 24 * 86400 - 1

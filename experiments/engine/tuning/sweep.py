@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from experiments.engine.policies import make_policy, policy_settings
-from experiments.engine.simulation.ledger import Result
+from experiments.engine.simulation.regret import Result
 from experiments.engine.simulation.runner import run
 from experiments.engine.simulation.summary import interval
 from experiments.engine.simulation.worlds import HIGHEST_CTR, World

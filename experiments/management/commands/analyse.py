@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from experiments.engine.stats.counts import CONTROL, Look, analyse
+from experiments.abtests.count_files import read_counts
+from experiments.engine.stats.period_counts import CONTROL, Look, analyse
 from experiments.engine.stats.verdict import MARGIN, judge, kind_of
-from experiments.reports.count_files import read_counts
 from newsroom.commands import Command as BaseCommand
 from newsroom.tables import TableError, add_table_options, table_options
 

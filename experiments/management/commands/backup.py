@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from experiments.backups import archive
+from experiments.runtime import backups
 from newsroom import commands
 
 
@@ -21,9 +21,9 @@ class Command(commands.Command):
         if file.exists() and not replace:
             raise CommandError(f"{file} exists. Name another file, or add --replace.")
         try:
-            result = archive.summary(archive.write(file))
+            result = backups.summary(backups.write(file))
         except OSError as error:
             raise CommandError(f"Cannot write {file}: {error.strerror}.") from None
-        except archive.Unusable as error:
+        except backups.Unusable as error:
             raise CommandError(error) from None
         self.report(result, f"Wrote {result['rows']:,} rows to {file}.")

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from experiments.offline.command import LogCommand
-from experiments.offline.files import write_log
-from experiments.offline.site_log import SCHEMA, SlotLog
+from experiments.whatif.log_command import LogCommand
+from experiments.whatif.log_files import write_log
+from experiments.whatif.slot_log import SCHEMA, SlotLog
 
 FORMATS = ("csv", "parquet")
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from experiments.segments.importing import import_attributes
+from experiments.segments.history_import import import_attributes
 from newsroom.commands import Command as Base
 from newsroom.commands import find_site
 from newsroom.tables import TableError

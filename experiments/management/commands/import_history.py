@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from experiments.segments.importing import import_history
-from experiments.segments.readers import HISTORY_DAYS
+from experiments.segments.history_import import import_history
+from experiments.segments.reader_retention import HISTORY_DAYS
 from newsroom.commands import Command as Base
 from newsroom.commands import find_site
 from newsroom.tables import TableError, add_table_options, table_options

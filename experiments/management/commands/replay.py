@@ -5,11 +5,11 @@ from django.core.management.base import CommandError
 
 from experiments.engine.goals import Goal
 from experiments.engine.policies import POLICIES, policy_settings
-from experiments.offline.command import LogCommand, within
-from experiments.offline.files import read_sheet
-from experiments.offline.replaying import replay_sheet
-from experiments.offline.site_log import slot_goal, slot_sheet
-from experiments.offline.wording import replay_text
+from experiments.whatif.log_command import LogCommand, within
+from experiments.whatif.log_files import read_log
+from experiments.whatif.replay_buckets import replay_best_bucket
+from experiments.whatif.slot_log import read_slot_log, slot_goal
+from experiments.whatif.terminal_text import replay_text
 from newsroom.tables import add_table_options, table_options
 
 SETTINGS = ("alpha", "epsilon", "window_hours", "segmented")
@@ -39,13 +39,13 @@ class Command(LogCommand):
         except ValueError as error:
             raise CommandError(str(error)) from None
         if options["file"]:
-            sheet, goal = read_sheet(options["file"], **table_options(options)), Goal()
+            sheet, goal = read_log(options["file"], **table_options(options)), Goal()
         else:
             slot = self.slot(options)
             with self.progress("Reading") as progress:
-                sheet, goal = slot_sheet(slot, options["days"], progress), slot_goal(slot)
+                sheet, goal = read_slot_log(slot, options["days"], progress), slot_goal(slot)
         with self.progress("Replaying") as progress:
-            result = replay_sheet(
+            result = replay_best_bucket(
                 sheet,
                 options["policy"],
                 settings,

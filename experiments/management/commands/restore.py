@@ -7,9 +7,9 @@ from typing import Any
 from django.core.management.base import CommandError
 from django.db import connection
 
-from experiments.backups import archive
-from experiments.node.supervisor import lock_data_directory
-from experiments.serving import files
+from experiments.runtime import backups
+from experiments.runtime.supervisor import lock_data_directory
+from experiments.serving import snapshot_files
 from newsroom import commands
 from newsroom.models import Site
 
@@ -29,11 +29,11 @@ class Command(commands.Command):
             raise CommandError("The database already holds a site. Add --replace to delete it all.")
         lock = lock_data_directory("Stop `abovefold serve` first.")
         try:
-            result = archive.summary(archive.restore(file))
-            shutil.rmtree(files.path(files.FRAMES).parent, ignore_errors=True)
+            result = backups.summary(backups.restore(file))
+            shutil.rmtree(snapshot_files.path(snapshot_files.FRAMES).parent, ignore_errors=True)
         except OSError as error:
             raise CommandError(f"Cannot read {file}: {error.strerror}.") from None
-        except archive.Unusable as error:
+        except backups.Unusable as error:
             raise CommandError(error) from None
         finally:
             os.close(lock)

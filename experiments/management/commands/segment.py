@@ -6,12 +6,12 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from experiments.actions.segments import check_settings
 from experiments.engine.segmentation.recipe import TooLittleData
 from experiments.models import Segmentation
-from experiments.reports.audience import summary, worth_in_words
+from experiments.segments.actions import check_settings
 from experiments.segments.attributes import apply_rules
 from experiments.segments.lookup import node_tables
+from experiments.segments.reports import summary, worth_in_words
 from experiments.segments.sources import READER
 from newsroom.commands import Command as Base
 from newsroom.commands import find_site

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import OperationalError
 
-from experiments.node.supervisor import serve
+from experiments.runtime.supervisor import serve
 from newsroom.commands import require_setup
 
 

@@ -8,7 +8,7 @@ from django.core.management.base import CommandError
 from django.db import transaction
 from django.db.models import Q
 
-from experiments.actions.slots import put_slot
+from experiments.slots.actions import put_slot
 from newsroom import commands
 from newsroom.actions.base import OPERATOR
 from newsroom.actions.sites import configure_site, create_site

@@ -9,10 +9,10 @@ from django.core.management.base import CommandError
 
 from experiments.engine.tuning.fitting import count_log, fit_world
 from experiments.engine.tuning.sweep import Setting, tune
-from experiments.offline.command import LogCommand, within
-from experiments.offline.files import read_sheet
-from experiments.offline.site_counts import slot_world
-from experiments.offline.wording import tuning_text
+from experiments.whatif.log_command import LogCommand, within
+from experiments.whatif.log_files import read_log
+from experiments.whatif.slot_world import slot_world
+from experiments.whatif.terminal_text import tuning_text
 from newsroom.tables import add_table_options, table_options
 
 
@@ -35,7 +35,7 @@ class Command(LogCommand):
         if charts and (charts.is_dir() or not os.access(charts.parent, os.W_OK)):
             raise CommandError(f"Cannot write {charts}: name a file in a folder that exists.")
         if options["file"]:
-            sheet = read_sheet(options["file"], **table_options(options))
+            sheet = read_log(options["file"], **table_options(options))
             world, notes = fit_world(count_log(sheet.log(sheet.rows(options["slot"]))))
         else:
             slot = self.slot(options)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from experiments.engine.policies.auto.lives import CURVES, HOUR, age_steps
-from experiments.engine.policies.auto.traffic import THREATS
+from experiments.engine.policies.auto.decay_curves import CURVES, HOUR, age_steps
+from experiments.engine.policies.auto.exposure import THREATS
 from experiments.engine.policies.base import Floats, Plan, Story, single_ranking
 
 RANKINGS = 8

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from experiments.engine.policies.auto.lives import CURVES, Fit, age_steps, fit, normalised
+from experiments.engine.policies.auto.decay_curves import CURVES, Fit, age_steps, fit, normalised
 from experiments.engine.policies.auto.priors import Priors, Report
-from experiments.engine.policies.auto.table import Rows, Table
+from experiments.engine.policies.auto.story_counts import Rows, StoryCounts
 from experiments.engine.policies.base import Floats
 
 
-class Estimate(NamedTuple):
+class RateEstimate(NamedTuple):
     report: Report
     evidence: Floats  # [story, life]
     rates: Floats  # [story, segment]
@@ -18,7 +18,9 @@ class Estimate(NamedTuple):
     own: Floats  # [story, segment]: and the variance that only this segment can
 
 
-def estimate(table: Table, priors: Priors, rows: Rows, now: float, waiting: bool) -> Estimate:
+def estimate(
+    table: StoryCounts, priors: Priors, rows: Rows, now: float, waiting: bool
+) -> RateEstimate:
     """Also leaves the estimates in `table`. `waiting`: some views have not had time for a click."""
     section = table.section[rows].astype(np.intp)
     median, spread = priors.median[section], priors.spread[section]
@@ -55,10 +57,10 @@ def estimate(table: Table, priors: Priors, rows: Rows, now: float, waiting: bool
     if waiting:  # an answer that is on its way need not be asked for again
         shared = shared / (1 + shared * (rate * table.open_exposure[rows])[:, None])
     report = Report(section, offset, level_variance, weights, clicks, expected)
-    return Estimate(report, lives.evidence, rates, shared, own)
+    return RateEstimate(report, lives.evidence, rates, shared, own)
 
 
-def fit_lives(table: Table, priors: Priors, rows: Rows, curves: Floats | None) -> Fit:
+def fit_lives(table: StoryCounts, priors: Priors, rows: Rows, curves: Floats | None) -> Fit:
     """Given the present `curves`, views whose clicks may still come are left out."""
     section = table.section[rows, None].astype(np.intp)
     exposure, clicks = table.exposure[rows], table.clicks[rows, None]
@@ -72,7 +74,9 @@ def fit_lives(table: Table, priors: Priors, rows: Rows, curves: Floats | None) -
     )
 
 
-def _fit_factors(table: Table, priors: Priors, rows: Rows, section: Rows, clicks: Floats) -> Floats:
+def _fit_factors(
+    table: StoryCounts, priors: Priors, rows: Rows, section: Rows, clicks: Floats
+) -> Floats:
     """Shrink each story's factors to its section's. Gives the clicks expected under those."""
     exposure, factor = table.segment_exposure[rows], table.factor[rows]
     taste, strength = priors.taste_factor[section], 1 / priors.story_taste_variance

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from experiments.engine.policies.auto.lives import (
+from experiments.engine.policies.auto.decay_curves import (
     FIRST_GUESS,
     HOUR,
     LOG_CURVES,
@@ -18,7 +18,7 @@ from experiments.engine.policies.auto.lives import (
     age_steps,
     normalised,
 )
-from experiments.engine.policies.auto.table import Rows
+from experiments.engine.policies.auto.story_counts import Rows
 from experiments.engine.policies.base import Floats
 
 MEMORY = 500  # stories

@@ -3,13 +3,13 @@
 import numpy as np
 
 from experiments.engine.goals import Goal
-from experiments.engine.policies.auto.table import Rows, Table
+from experiments.engine.policies.auto.story_counts import Rows, StoryCounts
 from experiments.engine.policies.base import Floats
 
 PRIOR_CLICKS = 4.0  # the weight of the slot's usual reading in a story's estimate
 
 
-class Worth:
+class ClickValue:
     """Only clicks that have had time to be read count, so a young story is not taken for bait."""
 
     def __init__(self, goal: Goal) -> None:
@@ -17,7 +17,7 @@ class Worth:
         self._good_read = goal.reward(max(60.0, goal.engaged_seconds)) - self.unread
         self.varies = goal.kind != "clicks" and self._good_read != 0
 
-    def of(self, table: Table, rows: Rows) -> tuple[Floats, Floats]:
+    def of(self, table: StoryCounts, rows: Rows) -> tuple[Floats, Floats]:
         """A positive worth and the variance of its log; the last entry is an unseen story's."""
         read = np.maximum(table.read - table.open_clicks, 0.0)
         usual = (table.reading.sum() + 1.4 * self._good_read) / (read.sum() + 2)

@@ -1,0 +1,1 @@
+"""What a newsroom should hear of, and its webhook."""

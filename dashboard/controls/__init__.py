@@ -1,0 +1,1 @@
+"""Dialogs for pins, rules and withdrawals."""

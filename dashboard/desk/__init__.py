@@ -1,0 +1,1 @@
+"""The live desk, and the activity log."""

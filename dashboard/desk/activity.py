@@ -1,0 +1,54 @@
+"""Who changed what, and taking it back."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+
+from dashboard.desk.views import standing_orders
+from dashboard.shell.formats import person
+from dashboard.shell.forms import post_button
+from dashboard.shell.pages import Request, back, page, url
+from dashboard.shell.paging import ListPage
+from dashboard.shell.tables import Cell, PageColumn, PageTable
+from newsroom.actions import undo as undoing
+from newsroom.models import AuditEntry
+
+
+@page("activity")
+def activity(request: Request) -> HttpResponse:
+    entries = AuditEntry.objects.filter(site=request.site)
+    if text := request.GET.get("q", "").strip()[:200]:
+        entries = entries.filter(summary__icontains=text) | entries.filter(actor__icontains=text)
+    leaf = ListPage(request, entries)
+    rows = [
+        [
+            entry.time,
+            Cell(entry.actor, shown=person(entry.actor)),
+            Cell(entry.summary, note="Undone" if entry.undone_at else ""),
+            entry.undone_at,
+            post_button(request, url(request.site, "undo", entry.pk), "Undo", entry.summary)
+            if request.may_edit and undoing.can_undo(entry)
+            else "",
+        ]
+        for entry in leaf.items
+    ]
+    columns = [PageColumn("Time", "time"), PageColumn("Who", wide_only=True), PageColumn("What")]
+    columns += [PageColumn("Undone", "time", csv_only=True), PageColumn("", "actions")]
+    table = PageTable("activity", columns, rows, "Every change", empty="No change matches.")
+    context = {"table": table, "leaf": leaf, "orders": standing_orders(request)}
+    return render(request, "dashboard/activity.html", context)
+
+
+@page("activity", get=False)
+def undo(request: Request, pk: int) -> HttpResponse:
+    entry = get_object_or_404(AuditEntry, site=request.site, pk=pk)
+    undoing.undo(request.actor, entry)
+    messages.success(request, f"Undone: {entry.summary}")
+    return back(request)
+
+
+urlpatterns = [
+    path("activity/", activity, name="activity"),
+    path("activity/<int:pk>/undo/", undo, name="undo"),
+]

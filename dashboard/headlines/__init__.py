@@ -1,0 +1,1 @@
+"""The Headline tests pages."""

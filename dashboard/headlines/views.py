@@ -1,0 +1,158 @@
+"""Headline tests: the list, one test, and what editors do to it."""
+
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from dashboard.abtests.figures import RANGE_COLUMNS, lift_cells
+from dashboard.headlines.forms import VariantsForm
+from dashboard.shell.forms import form_page, post_button
+from dashboard.shell.pages import Request, attempt, go, page, url
+from dashboard.shell.tables import Cell, PageColumn, PageTable
+from experiments.headlines import actions
+from experiments.headlines.reports import HeadlineReport, VariantReport, headline_reports
+from experiments.models import HeadlineTest
+from newsroom.models import Article, Role
+
+Status = HeadlineTest.Status
+PAGE_SIZE = 50
+SUGGESTED = 8
+_TONES: dict[str, str] = {Status.RUNNING: "info", Status.WINNER: "good", Status.RETIRED: "warn"}
+
+
+def _tests(request: Request) -> QuerySet[HeadlineTest]:
+    tests = HeadlineTest.objects.filter(article__site=request.site)
+    return tests.select_related("article__site").defer("article__text")
+
+
+@page("headlines")
+def headlines(request: Request) -> HttpResponse:
+    paging = Paginator(_tests(request), PAGE_SIZE).get_page(request.GET.get("page"))
+    columns = [
+        PageColumn("Story", "title"),
+        PageColumn("State"),
+        PageColumn("Variants", "number", wide_only=True),
+        PageColumn("Views", "number", wide_only=True),
+        PageColumn("Started", "time", wide_only=True),
+    ]
+    rows = [
+        [
+            Cell(report.title, url(request.site, "headline", report.id), report.text),
+            Cell(report.label, badge=_TONES.get(report.status, "plain")),
+            sum(not variant.removed for variant in report.variants),
+            report.views,
+            report.started_at,
+        ]
+        for report in headline_reports(list(paging))
+    ]
+    query = request.GET.get("q", "").strip()
+    articles = Article.objects.filter(site=request.site, withdrawn_at=None).defer("text")
+    articles = articles.filter(title__icontains=query) if query else articles
+    context = {
+        "tests": PageTable("headline-tests", columns, rows, "Tests", empty="No tests yet."),
+        "paging": paging,
+        "query": query,
+        "articles": articles.exclude(published_at=None).order_by("-published_at")[:SUGGESTED],
+    }
+    return render(request, "dashboard/headlines/list.html", context)
+
+
+def _with_buttons(request: Request, report: HeadlineReport, variant: VariantReport) -> SafeString:
+    """Under the headline, where a phone has room for them."""
+
+    def button(name: str, label: str) -> SafeString:
+        href = url(request.site, name, report.id, variant.number)
+        return post_button(request, href, label, variant.title)
+
+    keep = button("headline_keep", "Use this") if report.kept != variant.number else ""
+    removable = variant.number and report.status == Status.RUNNING
+    remove = button("headline_remove", "Remove") if removable else ""
+    return format_html('{}<div class="row">{}{}</div>', variant.title, keep, remove)
+
+
+def _variants(request: Request, report: HeadlineReport, changeable: bool) -> PageTable:
+    columns = [
+        PageColumn("Variant", wide_only=True),
+        PageColumn("Headline", "title"),
+        PageColumn("Shown now", "percent"),
+        PageColumn("Views", "number", wide_only=True),
+        PageColumn("Clicks", "number", wide_only=True),
+        PageColumn("Chance of being best", "percent", wide_only=True),
+        PageColumn("Against the original", "change"),
+        *RANGE_COLUMNS,
+    ]
+    rows = []
+    for v in report.variants:
+        image = f"Image: {v.image_url}" if v.image_url != report.variants[0].image_url else ""
+        buttons = _with_buttons(request, report, v) if changeable and not v.removed else ""
+        rows.append(
+            [
+                v.number or "Original",
+                Cell(v.title, note="Removed" if v.removed else image, shown=buttons),
+                v.share,
+                v.views,
+                v.clicks,
+                v.chance_best,
+                *lift_cells(v.lift, v.low, v.high),
+            ]
+        )
+    note = (
+        "Shares swing while the test tries each in turn, and the story fades meanwhile, so go by "
+        "the comparison and not by clicks per view. It is cautious: very large gaps look smaller."
+    )
+    return PageTable("variants", columns, rows, "Variants", note)
+
+
+@page("headlines")
+def headline(request: Request, pk: int) -> HttpResponse:
+    test = get_object_or_404(_tests(request), pk=pk)
+    (report,) = headline_reports([test])
+    changeable = request.may_edit and not actions.why_final(test)
+    context = {
+        "test": test,
+        "report": report,
+        "tone": _TONES.get(report.status, "plain"),
+        "variants": _variants(request, report, changeable),
+    }
+    return render(request, "dashboard/headlines/test.html", context)
+
+
+@page("headlines", role=Role.EDITOR)
+def new(request: Request, pk: int) -> HttpResponse:
+    article = get_object_or_404(Article, site=request.site, pk=pk)
+    form = VariantsForm(request.POST or None)
+    joining = article.headline_tests.filter(HeadlineTest.UNCORRECTED, ended_at=None).exists()
+    if joining:
+        del form.fields["hours"]
+    if form.is_valid():
+        with attempt(form):
+            hours = form.cleaned_data.get("hours", actions.HOURS)
+            test = actions.add_variants(request.actor, article, form.variants(), hours)
+            return go(request, "headline", test.pk)
+    title, submit = ("Add variants", "Add") if joining else ("Test headlines", "Start the test")
+    return form_page(request, title, form, submit, lead=f"The original: “{article}”")
+
+
+@page("headlines", get=False)
+def keep(request: Request, pk: int, number: int) -> HttpResponse:
+    actions.stop_test(request.actor, get_object_or_404(_tests(request), pk=pk), number)
+    return go(request, "headline", pk)
+
+
+@page("headlines", get=False)
+def remove(request: Request, pk: int, number: int) -> HttpResponse:
+    actions.remove_variant(request.actor, get_object_or_404(_tests(request), pk=pk), number)
+    return go(request, "headline", pk)
+
+
+urlpatterns = [
+    path("headlines/", headlines, name="headlines"),
+    path("headlines/new/<int:pk>/", new, name="headline_new"),
+    path("headlines/<int:pk>/", headline, name="headline"),
+    path("headlines/<int:pk>/keep/<int:number>/", keep, name="headline_keep"),
+    path("headlines/<int:pk>/remove/<int:number>/", remove, name="headline_remove"),
+]

@@ -1,0 +1,1 @@
+"""The Installation page."""

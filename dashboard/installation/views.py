@@ -1,0 +1,89 @@
+"""The script tag to copy, and a live check of what arrives from the site's pages."""
+
+import time
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path, reverse
+
+from dashboard.shell.forms import form_page
+from dashboard.shell.pages import Request, attempt, go, page
+from experiments.analytics.installation import WINDOW_MINUTES, check_installation
+from experiments.slots.actions import put_slot
+from newsroom import limits
+from newsroom.actions.sites import configure_site
+from newsroom.models import Role
+
+STATES = {"good": "Works", "waiting": "Waiting", "warn": "Look", "bad": "Fix"}
+
+
+class MissingSlotForm(forms.Form):
+    name = forms.CharField(max_length=limits.SLOT_NAME_LENGTH, help_text="As on the page.")
+    size = forms.IntegerField(
+        label="Stories to pick",
+        min_value=1,
+        max_value=limits.POSITIONS,
+        help_text="They move to the front. The other cards keep their order.",
+    )
+
+
+@page("installation")
+def installation(request: Request) -> HttpResponse:
+    checks = check_installation(request.site, time.time())
+    context = {"checks": [(check, STATES[check.state]) for check in checks]}
+    if request.htmx:
+        template = "dashboard/installation/checks.html"
+        return render(request, template, {**context, "minutes": WINDOW_MINUTES})
+    script = reverse("snippet")
+    address = settings.PUBLIC_URL.rstrip("/") + script
+    return render(
+        request,
+        "dashboard/installation/page.html",
+        {
+            **context,
+            "minutes": WINDOW_MINUTES,
+            "script": address if settings.PUBLIC_URL else request.build_absolute_uri(script),
+            "slot": request.site.slots.first() or "top",
+        },
+    )
+
+
+@page("installation", post=Role.ADMIN, get=False)
+def observe(request: Request) -> HttpResponse:
+    only = request.POST.get("observe") == "on"
+    configure_site(request.actor, request.site, observe_only=only)
+    messages.success(request, "Pages now keep the editors' order." if only else "Picks are live.")
+    return go(request, "installation")
+
+
+@page("installation", post=Role.ADMIN, get=False)
+def allow_origin(request: Request) -> HttpResponse:
+    origins = [*request.site.origins, request.POST.get("origin", "")]
+    configure_site(request.actor, request.site, origins=origins)
+    messages.success(request, "The origin is allowed. Load the page again.")
+    return go(request, "installation")
+
+
+@page("installation", role=Role.ADMIN)
+def create_slot(request: Request) -> HttpResponse:
+    initial = {"name": request.GET.get("name", ""), "size": 1}
+    form = MissingSlotForm(request.POST or None, initial=initial)
+    if form.is_valid() and request.site.slots.filter(name=form.cleaned_data["name"]).exists():
+        form.add_error("name", "This slot exists already.")
+    if form.is_valid():
+        with attempt(form):
+            slot, _ = put_slot(request.actor, request.site, **form.cleaned_data)
+            messages.success(request, f"Created the slot {slot}. Load the page again.")
+            return go(request, "installation")
+    return form_page(request, "Create a slot", form, "Create")
+
+
+urlpatterns = [
+    path("installation/", installation, name="installation"),
+    path("installation/observe/", observe, name="observe"),
+    path("installation/origin/", allow_origin, name="allow_origin"),
+    path("installation/slot/", create_slot, name="create_missing_slot"),
+]

@@ -1,0 +1,182 @@
+"""The site's settings, keys and webhook."""
+
+import secrets
+from datetime import timedelta
+from functools import cache
+from zoneinfo import available_timezones
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils import timezone
+
+from dashboard.alerts import notifications
+from dashboard.models import Alert
+from dashboard.shell.forms import form_page, frame
+from dashboard.shell.pages import Request, attempt, done, go, page, url
+from dashboard.shell.tables import Cell, PageColumn, PageTable
+from newsroom import limits
+from newsroom.actions import sites
+from newsroom.intake.fetch import FetchError, check_url
+from newsroom.models import ApiKey, Role
+
+GRACES = {24: "For a day", 168: "For a week", 1: "For an hour", 0: "Not at all: it has leaked"}
+KEYS = {
+    "public": "Your pages carry this key. Put the new one in the snippet before the old one ends.",
+    "secret": "Your CMS and servers use this key. Give them the new one before the old one ends.",
+    "signing": "It signs each pick. Pages that are open now keep counting; nothing else changes.",
+}
+
+
+@cache
+def _zones() -> list[str]:
+    return sorted(zone for zone in available_timezones() if "/" in zone or zone == "UTC")
+
+
+class SiteForm(forms.Form):
+    name = forms.CharField(max_length=limits.LABEL_LENGTH)
+    time_zone = forms.CharField(
+        max_length=64,
+        widget=forms.TextInput({"list": "zones"}),
+        help_text="Such as Europe/Amsterdam. Every time and day here follows it.",
+    )
+    language = forms.CharField(max_length=8, help_text="Of the articles: en, nl, pl, de…")
+    origins = forms.CharField(
+        label="Addresses of your site",
+        required=False,
+        max_length=20_000,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="One a line, such as https://www.example.com. Only pages there get picks.",
+    )
+    observe_only = forms.BooleanField(
+        label="Only observe",
+        required=False,
+        help_text="Count the editors’ order and change nothing.",
+    )
+
+    def clean_origins(self) -> list[str]:
+        return self.cleaned_data["origins"].replace(",", " ").split()
+
+
+class WebhookForm(forms.Form):
+    webhook_url = forms.CharField(
+        label="Address",
+        required=False,
+        max_length=limits.URL_LENGTH,
+        widget=forms.URLInput({"autofocus": True}),
+        help_text="An incoming webhook of Slack, Mattermost or your own. Empty: no alerts.",
+    )
+
+    def clean_webhook_url(self) -> str:
+        if address := self.cleaned_data["webhook_url"]:
+            try:
+                check_url(address)
+            except FetchError as error:
+                raise forms.ValidationError(str(error)) from None
+        return address
+
+
+class GraceForm(forms.Form):
+    hours = forms.TypedChoiceField(
+        label="The old key keeps working", choices=list(GRACES.items()), coerce=int
+    )
+
+
+def _deliveries(request: Request) -> PageTable:
+    rows = [
+        [
+            alert.created_at,
+            Cell(alert.message, note="" if alert.sent_at else alert.error),
+            Cell("Sent", badge="good") if alert.sent_at else Cell("Not sent", badge="bad"),
+        ]
+        for alert in Alert.objects.filter(site=request.site).order_by("-pk")[:200]
+    ]
+    columns = [
+        PageColumn("Time", "time", wide_only=True),
+        PageColumn("Message"),
+        PageColumn("Delivery"),
+    ]
+    return PageTable(
+        "alerts", columns, rows, "Latest messages", empty="None yet. Send a test.", limit=5
+    )
+
+
+@page("settings", Role.ADMIN)
+def settings(request: Request) -> HttpResponse:
+    site = request.site
+    initial = {name: getattr(site, name) for name in SiteForm.base_fields}
+    form = SiteForm(request.POST or None, initial=initial | {"origins": "\n".join(site.origins)})
+    if form.is_valid():
+        with attempt(form):
+            sites.configure_site(request.actor, site, **form.cleaned_data)
+            messages.success(request, "Saved.")
+            return go(request, "settings")
+        site.refresh_from_db()
+    keys = list(ApiKey.valid().filter(site=site).order_by("-pk"))
+    context = {
+        "form": form,
+        "zones": _zones(),
+        "public": [key for key in keys if not key.secret],
+        "secret": [key for key in keys if key.secret],
+        "webhook_host": notifications.host_of(site),
+        "deliveries": _deliveries(request),
+    }
+    return render(request, "dashboard/settings/site.html", context)
+
+
+@page("settings", Role.ADMIN)
+def rotate(request: Request, kind: str) -> HttpResponse:
+    if kind not in KEYS:
+        raise Http404
+    started, data = timezone.now(), request.POST if request.method == "POST" else None
+    form = forms.Form(data) if kind == "signing" else GraceForm(data)
+    if not form.is_valid():
+        return form_page(request, f"Replace the {kind} key", form, "Replace", lead=KEYS[kind])
+    if kind == "signing":
+        sites.rotate_signing_key(request.actor, request.site)
+        return done(request, started)
+    grace = timedelta(hours=form.cleaned_data["hours"])
+    context = {
+        "secret": sites.rotate_key(request.actor, request.site, kind == "secret", grace),
+        "title": f"The new {kind} key",
+        "lead": "Copy it now: it is not shown again." if kind == "secret" else KEYS[kind],
+        "frame": frame(request),
+        "next": url(request.site, "settings"),
+    }
+    return render(request, "dashboard/settings/secret.html", context)
+
+
+@page("settings", Role.ADMIN)
+def webhook(request: Request) -> HttpResponse:
+    started = timezone.now()
+    form = WebhookForm(request.POST or None, initial={"webhook_url": request.site.webhook_url})
+    if form.is_valid():
+        with attempt(form):
+            sites.configure_site(request.actor, request.site, **form.cleaned_data)
+            return done(request, started)
+    return form_page(request, "Webhook", form)
+
+
+@page("settings", Role.ADMIN, get=False)
+def try_webhook(request: Request) -> HttpResponse:
+    if not request.site.webhook_url:
+        raise forms.ValidationError("Give the webhook an address first.")
+    message = "This is a test. Alerts will arrive here."
+    alert = Alert.objects.create(
+        site=request.site, kind="test", key=secrets.token_hex(8), message=message
+    )
+    if notifications.deliver(alert):
+        messages.success(request, "The test message was delivered.")
+    else:
+        messages.error(request, f"The test message was not delivered. {alert.error}")
+    return go(request, "settings")
+
+
+urlpatterns = [
+    path("settings/", settings, name="settings"),
+    path("settings/keys/<slug:kind>/", rotate, name="rotate"),
+    path("settings/webhook/", webhook, name="webhook"),
+    path("settings/webhook/test/", try_webhook, name="webhook_test"),
+]

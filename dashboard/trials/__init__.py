@@ -1,1 +1,0 @@
-"""Forms, tables and charts of the Experiments and Headline tests pages."""

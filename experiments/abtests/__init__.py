@@ -1,0 +1,1 @@
+"""Experiments between buckets: their design, life cycle and results."""

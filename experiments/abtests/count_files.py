@@ -1,0 +1,85 @@
+"""Reading the file that `analyse` takes."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from experiments.engine.stats.period_counts import CONTROL, Periods
+from newsroom.tables import Column, Row, RowError, Table, TableError
+from newsroom.tables.errors import quoted
+
+MAX_ENTRIES = 5_000_000  # periods times buckets, over all experiments
+COLUMNS = [
+    Column("experiment", aliases=("test",)),
+    Column("period", aliases=("day", "date")),
+    Column("bucket", aliases=("variant",)),
+    Column("views", aliases=("impressions",)),
+    Column("clicks"),
+]
+_DIGITS = re.compile(r"(\d{1,18})")
+_NUMBER = re.compile(r"-?\d{1,18}(\.\d+)?")
+
+
+def read_counts(path: str | Path, **options: Any) -> dict[str, Periods]:
+    table = Table(path, COLUMNS, **options)
+    experiments: dict[str, dict[str, dict[str, tuple[int, int]]]] = {}
+    examples: dict[str, Row] = {}  # a row for each period
+    for number, row in enumerate(table.rows()):
+        experiment, period, bucket = row.text("experiment"), row.text("period"), row.text("bucket")
+        views, clicks = row.integer("views"), row.integer("clicks")
+        if min(views, clicks) < 0:
+            raise row.error(f"{'views' if views < 0 else 'clicks'} cannot be negative")
+        if clicks > views:
+            raise row.error(f"clicks ({clicks}) exceed views ({views})")
+        if number >= MAX_ENTRIES:
+            raise row.error(f"more than {MAX_ENTRIES:,} rows; split the file by experiment")
+        if bucket.casefold() == CONTROL:
+            bucket = CONTROL
+        counts = experiments.setdefault(experiment, {}).setdefault(period, {})
+        if bucket in counts:
+            raise row.error(
+                f"a duplicate row for experiment {quoted(experiment)}, period {quoted(period)} "
+                f"and bucket {quoted(bucket)}"
+            )
+        counts[bucket] = views, clicks
+        examples.setdefault(period, row)
+    if not experiments:
+        raise TableError(f"{table.name} has no rows.")
+    entries = 0
+    for experiment, periods in experiments.items():
+        buckets = {bucket for counts in periods.values() for bucket in counts}
+        where = f"{table.name}: experiment {quoted(experiment)}"
+        if CONTROL not in buckets:
+            found = ", ".join(quoted(bucket) for bucket in sorted(buckets)[:5])
+            raise TableError(f"{where} has no bucket named {CONTROL!r}, only {found}.")
+        entries += len(buckets) * len(periods)
+        if entries > MAX_ENTRIES:
+            raise TableError(f"{where} takes periods times buckets past {MAX_ENTRIES:,}.")
+    moments = {period: _moment(row) for period, row in examples.items()}
+    return {
+        experiment: {period: periods[period] for period in _in_order(list(periods), moments)}
+        for experiment, periods in experiments.items()
+    }
+
+
+def _moment(row: Row) -> float | None:
+    if _NUMBER.fullmatch(row["period"]):
+        return float(row["period"])
+    try:
+        return row.time("period").timestamp()
+    except RowError:  # not a date; an ambiguous one is a TableError, and asks for --date-order
+        return None
+
+
+def _numbers_in(period: str) -> list[int]:
+    """The year first, as in "week 3 2025"."""
+    return sorted(map(int, _DIGITS.findall(period)), key=lambda number: not 1970 <= number <= 2200)
+
+
+def _in_order(periods: list[str], moments: dict[str, Any]) -> list[str]:
+    """Numbers, dates and labels such as "week 9" are sorted; others keep the file's order."""
+    if all(moments[period] is not None for period in periods):
+        return sorted(periods, key=moments.__getitem__)
+    if len({_DIGITS.sub("0", period.casefold()) for period in periods}) == 1:
+        return sorted(periods, key=_numbers_in)
+    return periods

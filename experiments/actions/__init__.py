@@ -1,1 +1,0 @@
-"""Changes that people make to how slots choose."""

@@ -1,1 +1,0 @@
-from experiments.admin import slots

@@ -1,0 +1,1 @@
+"""Reports from the rollups: performance, history, lift and installation checks."""

@@ -1,0 +1,252 @@
+"""What works on a site's pages and what does not, from the last minutes' tallies."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from django.core.exceptions import ValidationError
+from django.db.models import Sum
+
+from experiments.models import HealthCount, UnknownId
+from newsroom.models import Article, Site
+from newsroom.validators import origin_of, validate_slot_name
+
+WINDOW_MINUTES = 15
+FALLBACKS_HIGH, FALLBACKS_BAD = 0.1, 0.5
+# A phone that changes network looks like a second browser, so a few are normal.
+REPLAYS_HIGH = 0.05
+_LISTED = 10
+
+Tallies = defaultdict[str, Counter[str]]  # by name, then detail
+
+_CAUSES = {
+    "timeout": (
+        "the answer took too long",
+        "Serve Abovefold from your own origin or closer to your readers, or raise data-timeout.",
+    ),
+    "late": (
+        "the reader had already seen the page",
+        "Put the script tag early in <head>, not in a tag manager.",
+    ),
+    "error": ("the call failed", "Open a page with #abovefold-debug to see the reply."),
+}
+_REFUSALS = {
+    "bad_token": "a token was damaged, or is another site's",
+    "expired": "the page had been open for hours, or came from a cache",
+    "not_in_pick": "the card was not among the picks",
+    "malformed": "the request was malformed",
+    "rate_limited": "one address sent too many requests",
+    "too_large": "the request was too large",
+    "not_kept": "the server could not write to its disk",
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    title: str
+    state: Literal["good", "waiting", "warn", "bad"]
+    finding: str
+    advice: str = ""
+    missing: list[str] = field(default_factory=list)  # origins or slots that could be added
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _could_be_origin(text: str) -> bool:
+    try:
+        return origin_of(text) == text
+    except ValidationError:
+        return False
+
+
+def _could_be_slot(name: str) -> bool:
+    try:
+        validate_slot_name(name)
+    except ValidationError:
+        return False
+    return name != "other"  # the tallies' word for what they could not keep
+
+
+def _origin(site: Site, tallies: Tallies) -> Check:
+    about = "origin", "Origin allowed"
+    refused = [name for name, _ in tallies["origin"].most_common() if name not in site.origins]
+    arriving = tallies["pick"].total() or tallies["unknown_slot"].total()
+    if refused := refused[:_LISTED]:
+        return Check(
+            *about,
+            "warn" if arriving else "bad",
+            f"Pages on {', '.join(refused)} were refused.",
+            "Allow an origin only if it is yours. Translations and copies show up here too.",
+            list(filter(_could_be_origin, refused)),
+        )
+    if not site.origins:
+        return Check(*about, "warn", "No origin is allowed yet.", "Load a page to add its origin.")
+    allowed = f"Allowed: {', '.join(site.origins)}."
+    if arriving:
+        return Check(*about, "good", f"{allowed} None was refused.")
+    return Check(*about, "waiting", allowed)
+
+
+def _slots(site: Site, tallies: Tallies) -> Check:
+    about = "slots", "Slots found"
+    known = set(site.slots.values_list("name", flat=True))
+    asked = [name for name, _ in tallies["unknown_slot"].most_common()]
+    if missing := [name for name in asked if name not in known][:_LISTED]:
+        possible = list(filter(_could_be_slot, missing))
+        return Check(
+            *about,
+            "warn" if tallies["pick"] else "bad",
+            f"Pages ask for slots that do not exist: {', '.join(missing)}.",
+            "They keep the editors' order until you create them."
+            + ("" if possible == missing else f" Some need renaming. {validate_slot_name.message}"),
+            possible,
+        )
+    if used := sorted(known.intersection([*asked, *tallies["pick"]])):
+        return Check(*about, "good", f"Pages ask for {', '.join(used)}.")
+    return Check(*about, "waiting", "No page has asked for a slot.")
+
+
+def _arrivals(tallies: Tallies) -> Iterator[Check]:
+    picks, events = tallies["pick"].total(), tallies["event"]
+    # Each step is at fault only once the one before it has had a fair number of chances.
+    steps = (
+        (
+            "pick",
+            picks,
+            False,
+            "Load a page that has the tag and a slot. If nothing arrives, check the key, and that "
+            "the page's Content Security Policy allows this address.",
+        ),
+        (
+            "view",
+            events["view"],
+            picks >= 50,
+            "Keep a picked card on screen for a second. Staff are not counted. A server or app "
+            "that asks for picks has to report views too.",
+        ),
+        (
+            "click",
+            events["click"],
+            events["view"] >= 1000,
+            "Click the headline of a picked card. It has to be a link.",
+        ),
+        (
+            "read",
+            events["read"],
+            events["click"] >= 20,
+            "Put the script tag on article pages too, then follow a pick and read for a moment.",
+        ),
+    )
+    for name, count, overdue, advice in steps:
+        about = (
+            f"{name}s",
+            "Reading time arriving" if name == "read" else f"{name.title()}s arriving",
+        )
+        if count:
+            yield Check(*about, "good", f"{_some(count, 'report' if name == 'read' else name)}.")
+        elif overdue:
+            yield Check(*about, "warn" if name == "read" else "bad", "None has arrived.", advice)
+        else:
+            yield Check(*about, "waiting", "None yet.", advice)
+
+
+def _fallbacks(tallies: Tallies) -> Check:
+    about = "fallbacks", "Fallback rate"
+    causes: Counter[str] = Counter()
+    for detail, count in tallies["fallback"].items():
+        causes[detail.rpartition(":")[2]] += count
+    total = causes.total() + tallies["event"]["page"]
+    if not total:
+        return Check(*about, "waiting", "No page has been shown yet.")
+    rate = causes.total() / total
+    finding = f"{rate:.1%} of {_some(total, 'slot')} shown fell back to the editors' order"
+    if not causes:
+        return Check(*about, "good", f"{finding}.")
+    why = "; ".join(f"{_CAUSES[cause][0]} ({count:,})" for cause, count in causes.most_common())
+    if rate < FALLBACKS_HIGH:
+        return Check(*about, "good", f"{finding}: {why}.")
+    advice = _CAUSES[causes.most_common(1)[0][0]][1]
+    return Check(*about, "warn" if rate < FALLBACKS_BAD else "bad", f"{finding}: {why}.", advice)
+
+
+def _cache(tallies: Tallies) -> Check:
+    about = "cache", "Picks not cached"
+    picks, pages = tallies["pick"].total(), tallies["event"]["page"]
+    replayed = tallies["replayed"].total()
+    if replayed > REPLAYS_HIGH * max(picks, pages):
+        finding = f"{_some(replayed, 'report')} came with a token that another browser had used."
+    elif pages > 2 * picks + 10:
+        finding = f"{_some(pages, 'slot')} were shown from only {_some(picks, 'pick')}."
+    elif pages or tallies["event"]["view"]:
+        return Check(*about, "good", "No sign that a cache gives one pick to several readers.")
+    else:
+        return Check(*about, "waiting", "No page has been shown yet.")
+    return Check(
+        *about,
+        "bad",
+        finding,
+        "A cache is probably replaying picks, which spoils learning and experiments. Exclude "
+        "/api/v1/ from your CDN, and do not cache pages that carry data-abovefold-token.",
+    )
+
+
+def _troubles(site: Site, tallies: Tallies, since: int) -> Iterator[Check]:
+    """Checks that are shown only while they fail."""
+    events = tallies["event"].total()
+    refused = Counter({why: n for why, n in tallies["refused"].items() if why in _REFUSALS})
+    if refused.total() > 0.02 * events:
+        why = "; ".join(f"{_REFUSALS[why]} ({count:,})" for why, count in refused.most_common())
+        advice = "Open a page with #abovefold-debug to see which."
+        yield Check("refusals", "Requests refused", "warn", f"Refused because {why}.", advice)
+    # A few readers sit behind proxies of their own.
+    if (forwarded := tallies["untrusted_proxy"].total()) > 0.1 * events:
+        yield Check(
+            "proxy",
+            "Readers' addresses",
+            "warn",
+            f"{_some(forwarded, 'request')} came through a proxy that Abovefold does not know.",
+            "Add it to ABOVEFOLD_TRUSTED_PROXIES, or all readers share one address and its limits.",
+        )
+    if (muted := tallies["muted"].total()) > 0.2 * events:
+        yield Check(
+            "muted",
+            "Learning from everyone",
+            "warn",
+            f"{muted:,} views and clicks are counted but not learned from, because a single "
+            "address sent too many.",
+            "This is expected while you test from one desk. Otherwise check the proxy settings.",
+        )
+    seen = UnknownId.objects.filter(site_id=site.pk, last_seen__gte=since)
+    unknown = seen.exclude(cms_id__in=Article.objects.filter(site=site).values("cms_id"))
+    if count := unknown.count():
+        examples = ", ".join(unknown.values_list("cms_id", flat=True)[:3])
+        capped = tallies["unknown_over_cap"]
+        over = " There are too many: new ones are not learned from." if capped else ""
+        yield Check(
+            "catalogue",
+            "Ids in the catalogue",
+            "warn",
+            f"The catalogue lacks {_some(count, 'id')} that pages show, such as {examples}.{over}",
+            "They compete as usual, but have no title here and cannot be pinned. Add a feed or "
+            "import with the same ids.",
+        )
+
+
+def check_installation(site: Site, now: float) -> list[Check]:
+    since = int(now) - WINDOW_MINUTES * 60
+    rows = HealthCount.objects.filter(site_id=site.pk, time__gte=since)
+    tallies: Tallies = defaultdict(Counter)
+    for name, detail, count in rows.values_list("name", "detail").annotate(total=Sum("count")):
+        tallies[name][detail] = int(count)
+    return [
+        _origin(site, tallies),
+        _slots(site, tallies),
+        *_arrivals(tallies),
+        _fallbacks(tallies),
+        _cache(tallies),
+        *_troubles(site, tallies, since),
+    ]

@@ -1,0 +1,159 @@
+"""A period's counts, cut every way. The work grows with its days, never with its events."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from operator import sub
+from typing import Any, NamedTuple
+
+from django.db.models import F, QuerySet, Sum
+
+from experiments.analytics.totals import SUMS, Totals
+from experiments.core.bulk import Sums
+from experiments.core.periods import DAY, HOUR, Period, hour_start
+from experiments.models import AudienceHour, Bucket, StoryHour
+from experiments.models.summaries import BucketHour, CutDay, SlotMinute, StoryDay
+
+Cut = CutDay.Cut
+
+
+class BucketLabel(NamedTuple):
+    """A bucket as reports name it. Like buckets of different slots are one."""
+
+    name: str
+    experiment: str = ""
+
+
+PINNED, FROZEN, CONTROL = (
+    BucketLabel("Pinned"),
+    BucketLabel("Frozen or observed"),
+    BucketLabel("Editors’ order"),
+)
+
+
+def as_totals(sums: Sums) -> dict[Any, Totals]:
+    return {key[0]: Totals(*counts) for key, counts in sums.items() if counts[0] or counts[1]}
+
+
+def _by_step(slots: Sequence[int], period: Period, steps: list[int]) -> list[tuple[Any, ...]]:
+    """Summed by the database, in one query for each run of steps of equal length."""
+    rows: list[tuple[Any, ...]] = []
+    first = 0
+    for length, run in groupby(end - start for start, end in pairwise([*steps, period.end])):
+        count = len(list(run))
+        start = steps[first]
+        hours = BucketHour.objects.filter(
+            slot_id__in=slots, time__gte=start, time__lt=start + count * length
+        )
+        step = (F("time") - start) / length + first
+        keyed = hours.values_list(step, "slot_id", "phase_id", "bucket_id", "pinned")
+        rows += keyed.annotate(Sum("pages"), *SUMS)
+        first += count
+    return rows
+
+
+class TrafficReport:
+    """By time, slot and bucket. Pinned views belong to no bucket, so they flatter none."""
+
+    def __init__(self, slots: Sequence[int], period: Period, daily: bool | None = None) -> None:
+        self.period, self._slots = period, slots
+        self.steps = period.steps(daily)
+        buckets = Bucket.objects.filter(experiment__slot__in=slots)
+        names = {
+            pk: BucketLabel(name, test)
+            if not standing
+            else CONTROL
+            if control
+            else BucketLabel(name)
+            for pk, name, control, standing, test in buckets.values_list(
+                "pk", "name", "control", "experiment__standing", "experiment__name"
+            )
+        }
+        cells, places = Sums(), Sums()
+        for step, slot, phase, bucket, pinned, pages, *counts in _by_step(
+            slots, period, self.steps
+        ):
+            name = PINNED if pinned else names.get(bucket, FROZEN)
+            cells.add((slot, name, step), counts)
+            places.add((slot, phase, bucket), (pages, *counts))
+
+        by_step, by_bucket, by_slot = Sums(), Sums(), Sums()
+        self.series: dict[int, dict[BucketLabel, list[Totals]]] = defaultdict(dict)
+        for (slot, name, step), counts in cells.items():
+            if name not in self.series[slot]:
+                self.series[slot][name] = [Totals()] * len(self.steps)
+            self.series[slot][name][step] = Totals(*counts)
+            by_step.add((step,), counts)
+            by_bucket.add((name,), counts)
+        # Page views and clicks by slot, then by phase and bucket. As in experiments, pins count.
+        self.arms: dict[int, dict[tuple[int, int], tuple[int, int]]] = defaultdict(dict)
+        for (slot, phase, bucket), (pages, *counts) in places.items():
+            by_slot.add((slot,), counts)
+            self.arms[slot][phase, bucket] = pages, counts[1]
+        self.by_bucket, self.by_slot = as_totals(by_bucket), as_totals(by_slot)
+        self.by_step = [Totals(*by_step.get((step,), ())) for step in range(len(self.steps))]
+
+    def total(self) -> Totals:
+        """To the minute, so that a morning is not set against a whole hour more."""
+        total = Totals(*map(sum, zip(*self.by_slot.values(), strict=True)))
+        end = self.period.end
+        hour = hour_start(end, self.period.zone)
+        if self.period.running or hour == end:
+            return total
+        late = between(self._slots, end, hour + HOUR)
+        return Totals._make(map(sub, total, late))
+
+
+def _nearest_day(moment: int) -> int:
+    return (moment + DAY // 2) // DAY * DAY
+
+
+class Breakdown:
+    """By story, position, device and segment: whole UTC days, corrected by hours at each end."""
+
+    def __init__(self, slots: Sequence[int], period: Period) -> None:
+        first = _nearest_day(period.start)
+        last = period.end + DAY if period.running else _nearest_day(period.end)
+        days = {"slot_id__in": slots, "time__gte": first, "time__lt": last}
+        stories, cuts = Sums(), {cut: Sums() for cut in Cut.values}
+        for article, *counts in (
+            StoryDay.objects.filter(**days).values_list("article").annotate(*SUMS)
+        ):
+            stories[article,] = counts
+        whole = CutDay.objects.filter(cut__in=Cut.values, **days)
+        for cut, value, *counts in whole.values_list("cut", "value").annotate(*SUMS):
+            cuts[cut][value,] = counts
+
+        ends = [(period.start, first), *([] if period.running else [(last, period.end)])]
+        for article, position, counts in _hours(StoryHour, ("article", "position"), slots, ends):
+            stories.add((article,), counts)
+            cuts[Cut.POSITION].add((position,), counts)
+        for device, segment, counts in _hours(AudienceHour, ("device", "segment"), slots, ends):
+            cuts[Cut.DEVICE].add((device,), counts)
+            cuts[Cut.SEGMENT].add((segment,), counts)
+        self.by_story = as_totals(stories)
+        self.by_position, self.by_device, self.by_segment = map(as_totals, cuts.values())
+
+
+def _hours(
+    model: Any, keys: tuple[str, str], slots: Sequence[int], spans: list[tuple[int, int]]
+) -> Iterator[tuple[Any, Any, list[Any]]]:
+    """A span that runs backwards counts negatively."""
+    for start, end in spans:
+        if start != end:
+            low, high = sorted((start, end))
+            rows = model.objects.filter(slot_id__in=slots, time__gte=low, time__lt=high)
+            for one, other, *counts in rows.values_list(*keys).annotate(*SUMS):
+                yield one, other, counts if start < end else [-count for count in counts]
+
+
+def between(slots: Sequence[int], start: float, end: float) -> Totals:
+    """Of the minutes that start in this time."""
+    rows = SlotMinute.objects.filter(slot_id__in=slots, time__gte=start, time__lt=end)
+    return Totals(*(count or 0 for count in rows.aggregate(*SUMS).values()))
+
+
+def articles_seen(slots: Sequence[int], start: int, end: int) -> "QuerySet[Any, Any]":
+    """Their ids, and some from the day before."""
+    days = StoryDay.objects.filter(slot_id__in=slots, time__gt=start - DAY, time__lt=end)
+    return days.values("article")

@@ -1,0 +1,70 @@
+"""A slot's counts over REST."""
+
+from datetime import timedelta
+
+from django.urls import path
+from django.utils import timezone
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from experiments.analytics.slot_stats import slot_stats
+from experiments.core.rest import SiteView, responses
+from newsroom.validators import validate_moment
+
+
+class StatsPeriodSerializer(serializers.Serializer):
+    since = serializers.DateTimeField(
+        required=False,
+        validators=[validate_moment],
+        help_text="By default 24 hours before `until`.",
+    )
+    until = serializers.DateTimeField(required=False, validators=[validate_moment])
+
+
+class StatsTotalsSerializer(serializers.Serializer):
+    views = serializers.IntegerField()
+    clicks = serializers.IntegerField()
+    engaged = serializers.IntegerField()
+    seconds = serializers.FloatField()
+    pinned_views = serializers.IntegerField()
+    pinned_clicks = serializers.IntegerField()
+
+
+class ArticleStatsSerializer(StatsTotalsSerializer):
+    id = serializers.CharField(allow_blank=True)
+
+
+class BucketStatsSerializer(serializers.Serializer):
+    """Pinned positions are left out."""
+
+    name = serializers.CharField()
+    views = serializers.IntegerField()
+    clicks = serializers.IntegerField()
+
+
+class GreedySerializer(serializers.Serializer):
+    article = serializers.CharField()
+    computed_at = serializers.DateTimeField()
+
+
+class SlotStatsSerializer(StatsTotalsSerializer):
+    articles = ArticleStatsSerializer(many=True)
+    buckets = BucketStatsSerializer(many=True)
+    greedy = GreedySerializer(allow_null=True)
+
+
+class SlotStats(SiteView):
+    @extend_schema(parameters=[StatsPeriodSerializer], responses=responses(SlotStatsSerializer))
+    def get(self, request: Request, name: str) -> Response:
+        """Views and clicks, pinned ones included, by default of the last 24 hours."""
+        period = self.validated(StatsPeriodSerializer, request.query_params)
+        until = period.get("until")
+        since = period.get("since") or (until or timezone.now()) - timedelta(days=1)
+        if until and until <= since:
+            raise serializers.ValidationError({"until": ["This must be after `since`."]})
+        return Response(slot_stats(self.slot(name), since, until))
+
+
+urlpatterns = [path("slots/<str:name>/stats", SlotStats.as_view())]

@@ -1,1 +1,0 @@
-"""Backups that either database can read, so they also move an installation between them."""

@@ -1,0 +1,1 @@
+"""What the other packages share: stored records, the spool, counters, periods and bulk writes."""

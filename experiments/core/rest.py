@@ -1,0 +1,91 @@
+"""What the CMS's endpoints share."""
+
+import math
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import InterfaceError, OperationalError
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponseBase
+from django.utils import timezone
+from drf_spectacular.utils import OpenApiResponse
+from rest_framework import exceptions, serializers
+from rest_framework import serializers as s
+from rest_framework.generics import GenericAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from newsroom.actions.base import Conflict
+from newsroom.models import Article, Site, Slot
+
+
+def explain(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Answer an action's refusal as a 4xx that names the field."""
+    if isinstance(error, ValidationError):
+        detail = serializers.as_serializer_error(error)
+        return Response(detail, 409 if isinstance(error, Conflict) else 400)
+    if isinstance(error, OperationalError | InterfaceError):
+        return Response({"detail": "The database is unavailable. Try again."}, 503)
+    return exception_handler(error, context)
+
+
+def responses(reply: Any, *statuses: int) -> dict[int, Any]:
+    """For `extend_schema`: the reply under these statuses (200), and the usual refusals."""
+    refusals = {
+        400: "Invalid; the reply names the field.",
+        401: "No valid secret key.",
+        404: "Not found.",
+        409: "It collides with someone else's change.",
+    }
+    return dict.fromkeys(statuses or [200], reply) | {
+        status: OpenApiResponse(dict, why) for status, why in refusals.items()
+    }
+
+
+class SiteView(GenericAPIView):
+    """An endpoint for the site whose secret key came with the request."""
+
+    @property
+    def site(self) -> Site:
+        assert isinstance(self.request.auth, Site)
+        return self.request.auth
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        timezone.activate(self.site.zone)  # a time without an offset is the newsroom's
+        for name, value in (*kwargs.items(), *request.query_params.items()):
+            if "\0" in str(value):
+                raise exceptions.ValidationError({name: ["Null characters are not allowed."]})
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        with timezone.override(None):
+            return super().dispatch(request, *args, **kwargs)
+
+    def validated(self, serializer: type[serializers.Serializer], data: Any) -> Any:
+        checked = serializer(data=data, context={"view": self, "request": self.request})
+        checked.is_valid(raise_exception=True)
+        return checked.validated_data
+
+    def listing(self, rows: QuerySet[Any], serializer: type[serializers.Serializer]) -> Response:
+        page = self.paginate_queryset(rows)
+        return self.get_paginated_response(serializer(page, many=True).data)
+
+    def slot(self, name: str) -> Slot:
+        if slot := Slot.objects.filter(site=self.site, name=name).select_related("site").first():
+            return slot
+        raise exceptions.NotFound({"slot": [f"There is no slot {name!r}."]})
+
+    def article(self, cms_id: str) -> Article:
+        articles = Article.objects.select_related("site", "topic")
+        if article := articles.filter(site=self.site, cms_id=cms_id).first():
+            return article
+        raise exceptions.NotFound({"id": [f"There is no article {cms_id!r}."]})
+
+
+class FiniteField(s.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        value = super().to_internal_value(data)
+        if not math.isfinite(value):
+            self.fail("invalid")
+        return value

@@ -1,0 +1,97 @@
+"""What simulated readers do with a page, and when a policy hears of it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from experiments.engine.goals import Goal
+from experiments.engine.policies.base import Floats, Observation, Story
+from experiments.engine.simulation.page_draws import Indices
+from experiments.engine.simulation.scenario import Scenario
+
+BOUNCE_SECONDS = 4.0  # the mean stay of a reader who bounces
+
+
+def reading_times(bounce: Floats, seconds: Floats, rng: np.random.Generator) -> Floats:
+    means = np.where(rng.random(len(bounce)) < bounce, BOUNCE_SECONDS, seconds)
+    return rng.gamma(2.0, means / 2)
+
+
+def click_worth(scenario: Scenario, goal: Goal) -> Floats:
+    """[story]: the expected reward of one click, under the law of `reading_times`."""
+    if goal.kind == "clicks":
+        return np.ones(len(scenario.ids))
+    edges = np.unique([*np.linspace(0, goal.max_seconds, 301), goal.engaged_seconds, 1e9])
+    rewards = np.array([goal.reward(seconds) for seconds in (edges[:-1] + edges[1:]) / 2])
+
+    def mean_reward(means: Floats) -> Floats:
+        scaled = 2 * edges / means[:, None]
+        return -np.diff((1 + scaled) * np.exp(-scaled)) @ rewards
+
+    bounced = mean_reward(np.array([BOUNCE_SECONDS]))
+    return scenario.bounce * bounced + (1 - scenario.bounce) * mean_reward(scenario.seconds)
+
+
+class Feedback:
+    """Counts on their way to a policy: clicks come the next minute, reading times when they end."""
+
+    def __init__(
+        self, scenario: Scenario, stories: Sequence[Story], goal: Goal, read_delay: float
+    ) -> None:
+        self._scenario, self._stories, self._goal = scenario, stories, goal
+        self._read_delay = read_delay
+        self._due: defaultdict[int, list[Observation]] = defaultdict(list)
+
+    def add(
+        self, minute: int, time: float, segments: Indices, shown: Indices, clicked: np.ndarray
+    ) -> None:
+        size, known, stories = shown.shape[1], len(self._stories), self._stories
+        unread = self._goal.reward(0)
+        cells: dict[int, list[int]] = {}
+        if shown.size < 48:
+            for segment, page, hits in zip(
+                segments.tolist(), shown.tolist(), clicked.tolist(), strict=True
+            ):
+                for position, story in enumerate(page):
+                    cell = cells.setdefault((segment * size + position) * known + story, [0, 0])
+                    cell[0] += 1
+                    cell[1] += hits[position]
+            keys, counts = list(cells), list(cells.values())
+        else:
+            flat = ((segments[:, None] * size + np.arange(size)) * known + shown).ravel()
+            unique, views = np.unique(flat, return_counts=True)
+            hits = np.bincount(unique.searchsorted(flat[clicked.ravel()]), minlength=len(unique))
+            keys, counts = unique.tolist(), np.column_stack([views, hits]).tolist()
+        due = self._due[minute + 1]
+        for key, (n, k) in zip(keys, counts, strict=True):
+            segment, position = divmod(key // known, size)
+            due.append(Observation(time, stories[key % known], segment, position, n, k, k * unread))
+
+    def read(
+        self,
+        minute: int,
+        time: float,
+        segments: Indices,
+        shown: Indices,
+        clicked: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        pages, positions = clicked.nonzero()
+        stories = shown[pages, positions]
+        times = reading_times(self._scenario.bounce[stories], self._scenario.seconds[stories], rng)
+        unread = self._goal.reward(0)
+        for story, segment, position, seconds in zip(
+            stories.tolist(),
+            segments[pages].tolist(),
+            positions.tolist(),
+            times.tolist(),
+            strict=True,
+        ):
+            if gain := self._goal.reward(seconds) - unread:
+                self._due[minute + 1 + int((seconds + self._read_delay) / 60 + 0.5)].append(
+                    Observation(time, self._stories[story], segment, position, 0, 0, gain)
+                )
+
+    def arrivals(self, minute: int) -> list[Observation]:
+        return self._due.pop(minute, [])

@@ -1,1 +1,0 @@
-"""From an acknowledged event to the rollups: spool, drain, retention."""

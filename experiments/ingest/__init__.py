@@ -1,0 +1,1 @@
+"""From the spool to the database: drain, merge, rollups and retention."""

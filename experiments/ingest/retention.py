@@ -1,0 +1,96 @@
+"""Letting raw data go. Hourly and daily rollups stay."""
+
+import time
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import Max, QuerySet, Sum
+
+from experiments.core.bulk import exclusive, upsert
+from experiments.core.pick_state import MEASURES
+from experiments.ingest import partitions
+from experiments.ingest.count_batches import KEEP_SECONDS
+from experiments.ingest.partitions import DAY
+from experiments.models import (
+    AudienceHour,
+    CandidateSet,
+    Checkpoint,
+    CountBatch,
+    HealthCount,
+    Heartbeat,
+    Pick,
+    StoryDay,
+    StoryHour,
+    StoryMinute,
+    StorySegmentDay,
+    UnknownId,
+)
+from experiments.models.rollups import Counts
+from experiments.privacy import late_events
+from newsroom.models import Article, Slot
+
+TALLY_DAYS = 7
+SQLITE_GAP = 0.12  # seconds: its writers look for a free lock every tenth of a second
+_ROWS_AT_ONCE = 20_000
+
+
+def _delete_before(rows: QuerySet, cutoff: int) -> None:
+    """In short transactions, so that the drain never waits long for SQLite's one write lock."""
+    old = rows.filter(time__lt=cutoff)
+    times = old.order_by("time").values_list("time", flat=True)
+    while edge := list(times[_ROWS_AT_ONCE : _ROWS_AT_ONCE + 1]):
+        rows.filter(time__lte=edge[0]).delete()
+        time.sleep(SQLITE_GAP)
+    old.delete()
+
+
+def _forget_deleted_slots() -> None:
+    """Rollups name their slot without a foreign key, so nothing cascades to them."""
+    highest = AudienceHour.objects.aggregate(last=Max("slot_id"))["last"] or 0
+    gone = set(range(1, highest + 1)).difference(Slot.objects.values_list("pk", flat=True))
+    for slot in gone:
+        if (counted := AudienceHour.objects.filter(slot_id=slot)).exists():
+            for model in Counts.__subclasses__():
+                if model is not AudienceHour:
+                    model._default_manager.filter(slot_id=slot).delete()
+            counted.delete()
+
+
+def _expire_unknown_ids(cutoff: int) -> None:
+    """Their counts stay in the totals, under the empty id."""
+    idle = UnknownId.objects.filter(last_seen__lt=cutoff)
+    for site, cms_id in idle.values_list("site_id", "cms_id"):
+        with exclusive():
+            still_idle, _ = idle.filter(site_id=site, cms_id=cms_id).delete()
+            if not still_idle or Article.objects.filter(site_id=site, cms_id=cms_id).exists():
+                continue
+            slots = Slot.objects.filter(site_id=site).values("pk")
+            for model, keys in (
+                (StoryHour, ("slot_id", "time", "bucket_id", "position", "pinned")),
+                (StorySegmentDay, ("slot_id", "time", "segment")),
+                (StoryDay, ("slot_id", "time")),
+            ):
+                rows = model.objects.filter(slot_id__in=slots, article=cms_id)
+                sums = rows.values_list(*keys).annotate(*(Sum(name) for name in MEASURES))
+                upsert(model, ("article", *keys), [("", *row) for row in sums], add=MEASURES)
+                rows.delete()
+
+
+def expire(now: int) -> None:
+    first_day = now // DAY - settings.RETENTION_DAYS
+    cutoff = first_day * DAY
+    saved = Checkpoint.objects.aggregate(last=Max("time"))["last"] or 0
+    # Lessons wait up to a day for a checkpoint that holds them.
+    _delete_before(CountBatch.objects.all(), max(min(saved, now) - KEEP_SECONDS, now - DAY))
+    HealthCount.objects.filter(time__lt=now - TALLY_DAYS * DAY).delete()
+    Heartbeat.objects.filter(name__startswith="drain:", time__lt=now - DAY).delete()
+    CandidateSet.objects.filter(last_used__lt=cutoff - DAY).delete()
+    for slot in Slot.objects.values_list("pk", flat=True):
+        _delete_before(StoryMinute.objects.filter(slot_id=slot), cutoff)
+    _expire_unknown_ids(cutoff)
+    _forget_deleted_slots()
+    late_events.expire(now)
+    if connection.vendor == "postgresql":
+        partitions.drop_before(first_day)
+    else:
+        _delete_before(Pick.objects.all(), cutoff)

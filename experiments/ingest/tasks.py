@@ -1,0 +1,14 @@
+import time
+
+from django.core.management import call_command
+
+from experiments.ingest import retention
+from experiments.segments.temp_cleanup import remove_leftovers
+from newsroom.celery import app
+
+
+@app.task(name="experiments.tasks.upkeep.expire", expires=600)
+def expire() -> None:
+    retention.expire(int(time.time()))
+    remove_leftovers(time.time())
+    call_command("clearsessions")

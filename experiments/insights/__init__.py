@@ -1,0 +1,1 @@
+"""What editors could do for readers: under-served segments and overlooked stories."""

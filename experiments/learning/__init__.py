@@ -1,0 +1,1 @@
+"""Runs the policies, and builds the snapshot that web workers serve from."""

@@ -1,1 +1,0 @@
-"""Replay, tuning and exports: logs from files or from the site, handed to the engine."""

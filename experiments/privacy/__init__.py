@@ -1,0 +1,1 @@
+"""A reader's export and erasure."""

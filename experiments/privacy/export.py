@@ -1,0 +1,99 @@
+"""Everything that is kept about one reader, for a request under data protection law."""
+
+from datetime import UTC, datetime
+from typing import TypedDict
+
+import numpy as np
+import orjson
+from django.db.models import QuerySet
+
+from experiments.core.pick_state import PickState
+from experiments.core.served import Device, Served
+from experiments.engine.segmentation.segment_table import shard_of
+from experiments.models import (
+    Bucket,
+    FirstExposure,
+    Pick,
+    ReaderAttributes,
+    ReaderTotals,
+    Reading,
+    SegmentVersion,
+)
+from experiments.segments.lookup import stored_shard
+from newsroom.models import Site
+
+_CELL = ("phase", "bucket", "segment", "device", "page_views", "reward", "page_clicks")
+
+Record = dict[str, object]
+
+
+class ReaderData(TypedDict):
+    picks: list[Record]
+    history: list[Record]
+    attributes: Record
+    segments: dict[str, int]
+    experiment_totals: list[Record]
+    headline_tests: list[str]
+
+
+def picks_of(site: Site, reader: int) -> QuerySet[Pick]:
+    # The exclusion lets the database use the index, which leaves anonymous picks out.
+    return Pick.objects.filter(reader=reader, slot_id__in=site.slots.values("pk")).exclude(reader=0)
+
+
+def _iso(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat()
+
+
+def _describe(pick: Pick, slots: dict[int, str], buckets: dict[int, str]) -> Record:
+    served = Served.parse(pick.served)
+    state = PickState.of(pick.seen, pick.clicked, pick.extra)
+    return {
+        "time": _iso(pick.time),
+        "slot": slots.get(pick.slot_id, ""),
+        "bucket": buckets.get(served.bucket, "editors"),
+        "segment": served.audience,
+        "device": Device(served.device).name.lower(),
+        "outside_clicks": len(state.outside),
+        "articles": [
+            {
+                "id": shown.article,
+                "variant": shown.variant or None,
+                "viewed": bool(state.seen >> position & 1),
+                "clicked": bool(state.clicked >> position & 1),
+                "seconds": state.seconds.get(str(position)),
+            }
+            for position, shown in enumerate(served.shown, 1)
+        ],
+    }
+
+
+def _segments(site: Site, reader: int) -> dict[str, int]:
+    versions = SegmentVersion.objects.filter(segmentation__site=site).exclude(published_at=None)
+    segments = {
+        key: int(stored_shard(pk, shard_of(reader)).segments_of(np.array([reader]))[0])
+        for pk, key in versions.values_list("pk", "segmentation__key")
+    }
+    return {key: segment for key, segment in segments.items() if segment}
+
+
+def export_reader(site: Site, reader_id: str) -> ReaderData:
+    reader = site.reader_hash(reader_id)
+    slots = dict(site.slots.values_list("pk", "name"))
+    buckets = dict(Bucket.objects.filter(experiment__slot__site=site).values_list("pk", "name"))
+    picks = sorted(picks_of(site, reader), key=lambda pick: pick.time)
+    reads = Reading.objects.filter(site_id=site.pk, reader=reader).order_by("time")
+    attributes = ReaderAttributes.objects.filter(site_id=site.pk, reader=reader).first()
+    exposures = FirstExposure.objects.filter(reader=reader, slot_id__in=slots)
+    return {
+        "picks": [_describe(pick, slots, buckets) for pick in picks],
+        "history": [{"article": read.article, "time": _iso(read.time)} for read in reads],
+        "attributes": attributes.values if attributes else {},
+        "segments": _segments(site, reader),
+        "experiment_totals": [
+            {"slot": slots[row.slot_id], **dict(zip(_CELL, cell, strict=True))}
+            for row in ReaderTotals.objects.filter(reader=reader, slot_id__in=slots)
+            for cell in orjson.loads(row.cells)
+        ],
+        "headline_tests": list(exposures.values_list("test__article__cms_id", flat=True)),
+    }

@@ -1,0 +1,1 @@
+"""A node's processes and their supervisor, health checks, metrics and backups."""

@@ -1,0 +1,118 @@
+"""What each of a node's processes does."""
+
+import errno
+import logging
+import signal
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from celery.exceptions import SecurityWarning
+from django.conf import settings
+from django.db import DatabaseError, InterfaceError, connection
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
+
+from experiments.ingest.drain import Drain
+from experiments.ingest.retention import SQLITE_GAP
+from experiments.learning.snapshot_builder import SnapshotBuilder
+from experiments.runtime import concurrency_limit, disk_reserve, metrics, process_guards
+from newsroom.celery import app
+
+log = logging.getLogger(__name__)
+
+
+def _repeat(name: str, step: Callable[[], bool], finish: Callable[[], None], pause: float) -> None:
+    """Step until SIGTERM, through any failure. A step says whether more work is waiting."""
+    stopping: list[Any] = []
+    signal.signal(signal.SIGTERM, lambda *details: stopping.append(details))
+    process_guards.collect_garbage()
+    last_error = ""
+    while not stopping:
+        try:
+            if not step():
+                time.sleep(pause)
+            if last_error:
+                log.warning("The %s is working again", name)
+            last_error = ""
+        except Exception as error:
+            if repr(error) != last_error:  # an outage is logged once
+                outage = isinstance(error, DatabaseError | InterfaceError | OSError)
+                log.error("The %s is waiting: %s", name, error, exc_info=not outage)
+            last_error = repr(error)
+            connection.close()
+            time.sleep(0.5)
+    try:
+        finish()
+    except (DatabaseError, InterfaceError, OSError) as error:
+        log.warning("The %s leaves its work for the next start: %s", name, error)
+
+
+def drain() -> None:
+    process_guards.limit_silence(process_guards.DRAIN_SILENCE)
+    job = Drain()
+    noted = rested = 0.0
+
+    def step() -> bool:
+        nonlocal noted, rested
+        more = job.step()
+        if more and connection.vendor == "sqlite" and time.monotonic() > rested + 0.3:
+            time.sleep(SQLITE_GAP)  # or an editor's takedown would wait for the whole backlog
+            rested = time.monotonic()
+        if time.monotonic() > noted + 1:
+            metrics.note_drain(job.offsets)
+            noted = time.monotonic()
+        return more
+
+    _repeat("drain", step, job.finish, 0.2)
+
+
+def publish() -> None:
+    process_guards.limit_silence(process_guards.WEB_SILENCE)
+    job = SnapshotBuilder()
+
+    def step() -> bool:
+        disk_reserve.take_on()
+        try:
+            return job.step()
+        except OSError as error:
+            if error.errno == errno.ENOSPC and disk_reserve.shed():
+                return True
+            raise
+
+    _repeat("publisher", step, job.finish, 0.1)
+
+
+def web(host: str, port: int, workers: int) -> None:
+    Granian(
+        "experiments.runtime.web_worker:load",
+        factory=True,
+        address=host,
+        port=port,
+        interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
+        websockets=False,
+        workers=workers,
+        blocking_threads=concurrency_limit.THREADS,
+        backlog=4096,
+        backpressure=4096,
+        respawn_failed_workers=True,
+        respawn_interval=0.5,
+        workers_kill_timeout=5,
+        log_level=LogLevels.error,
+        log_dictconfig={**settings.LOGGING, "loggers": {"_granian": {}}},
+    ).serve()
+
+
+def celery_worker(queue: str) -> None:
+    warnings.simplefilter("ignore", SecurityWarning)  # about root, whose --uid `serve` lacks
+    # Long tasks get a fresh process each, which gives their memory back.
+    pool = ["-c1", "--max-tasks-per-child=1"] if queue == "slow" else ["-Pthreads", "-c4"]
+    quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    app.start(["--quiet", "worker", f"-Q{queue}", f"-n{queue}@%h", *pool, *quiet])
+
+
+def celery_beat() -> None:
+    app.start(["--quiet", "beat"])

@@ -1,0 +1,43 @@
+"""A web worker. Granian starts each as a new interpreter, so Django is not yet loaded here."""
+
+import logging
+import multiprocessing
+import os
+import sys
+import threading
+from typing import Any
+
+from experiments.runtime import process_guards
+
+log = logging.getLogger(__name__)
+
+
+def _accompany() -> None:
+    """Note the worker's counts each second, and settle its spool when it stops."""
+    from experiments.runtime import metrics, refresher
+
+    while threading.main_thread().is_alive():
+        threading.main_thread().join(1)
+        metrics.note_counts()
+    try:
+        refresher.settle()
+    except OSError as error:
+        log.warning("A web worker's last counts are lost: %s", error)
+    os._exit(0)  # Granian aborts if the interpreter is torn down under a request that still hangs
+
+
+def load() -> Any:
+    parent = multiprocessing.parent_process()
+    process_guards.follow_parent(parent.pid if parent else None)
+    process_guards.limit_silence(process_guards.WEB_SILENCE)
+
+    from django.urls import get_resolver
+
+    from newsroom.wsgi import application
+
+    get_resolver().url_patterns  # noqa: B018  (now, and not during somebody's takedown)
+    process_guards.collect_garbage()
+    sys.setswitchinterval(0.001)  # at 5 ms, a pick can wait long behind seven busy threads
+    logging.captureWarnings(True)
+    threading.Thread(target=_accompany, daemon=False).start()
+    return application

@@ -1,0 +1,85 @@
+"""Reading history and reader attributes from files. A bad row stops an import before it writes."""
+
+import time
+from collections.abc import Iterator, Sequence
+from itertools import islice, repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from django.core.exceptions import ValidationError
+from django.db import connection
+
+from experiments.core.bulk import exclusive, upsert
+from experiments.engine.segmentation.read_matrix import Reads, sharded
+from experiments.engine.segmentation.recipe import Progress, quiet
+from experiments.models import Reading
+from experiments.segments.attributes import clean_attributes, store_attributes
+from experiments.segments.reader_retention import HISTORY_DAYS
+from experiments.segments.sources import READER, every_few_seconds, file_reads, numbered
+from newsroom.models import Article, Site
+from newsroom.tables import Column, Table, TableError
+
+BATCH = 20_000  # short transactions, so that events keep flowing into SQLite
+
+
+def import_history(
+    site: Site, path: Path, progress: Progress = quiet, **spelling: Any
+) -> dict[str, int]:
+    """Safe to repeat: a reader and an article make one row, with the latest time."""
+    places: dict[str, int] = {}
+    rows = 0
+
+    def batches() -> Iterator[Reads]:
+        nonlocal rows
+        for batch in file_reads(site, path, progress, **spelling):
+            rows += len(batch)
+            for article in batch["article"].unique().to_pylist():
+                places.setdefault(article, len(places))
+            yield from numbered([batch], places, 0, 2**32 - 1)
+
+    shards = list(sharded(batches()))
+    ids = np.array(list(places), dtype=object)
+    known = set(Article.objects.filter(site=site).values_list("cms_id", flat=True))
+    total, done = sum(len(shard.articles) for shard in shards), 0
+    progress = every_few_seconds(progress)
+    for shard in shards:
+        readers, articles, times = shard.reads()
+        pending = zip(repeat(site.pk), readers.tolist(), ids[articles].tolist(), times.tolist())
+        while batch := list(islice(pending, BATCH)):
+            with exclusive():  # or it could deadlock with the drain
+                upsert(Reading, ("site_id", "reader", "article"), batch, greatest=["time"])
+            if connection.vendor == "sqlite":
+                time.sleep(0.02)  # its writers do not queue: they poll for a free moment
+            done += len(batch)
+            progress(f"Stored {done:,} of {total:,} reads")
+    expiry = time.time() - HISTORY_DAYS * 86_400
+    return {
+        "rows": rows,
+        "imported": total,
+        "readers": sum(len(shard.readers) for shard in shards),
+        "unknown_articles": len(places.keys() - known),
+        "expiring": sum(int((shard.times < expiry).sum()) for shard in shards),
+    }
+
+
+def import_attributes(site: Site, path: Path, names: Sequence[str] | None = None) -> int:
+    """Replace the listed readers' attributes. Only the named columns are read."""
+    wanted = [Column(name, required=bool(names)) for name in names or ("age", "gender")]
+    table = Table(path, [READER, *wanted])
+    if not (found := [column.name for column in wanted if column.name in table]):
+        raise TableError(f"{table.name} has no column age or gender. Name others with --columns.")
+
+    def readers() -> Iterator[tuple[int, dict[str, Any]]]:
+        for row in table.rows():
+            try:
+                values = clean_attributes({name: row[name] for name in found})
+            except ValidationError as error:
+                name, (reason, *_) = next(iter(error.message_dict.items()))
+                raise row.error(f"{name}: {reason.rstrip('.')}") from None
+            yield site.reader_hash(row.text("reader")), values
+
+    count, pending = sum(1 for _ in readers()), readers()
+    while batch := dict(islice(pending, BATCH)):
+        store_attributes(site, batch)
+    return count

@@ -1,0 +1,138 @@
+"""Segmentations, readers' attributes and click clusters, for the CMS."""
+
+from django.urls import path, re_path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import exceptions
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from experiments.core.rest import SiteView, responses
+from experiments.core.segmentation_keys import GENERAL
+from experiments.models import ClickClustering, ReaderAttributes, Segmentation
+from experiments.segments import actions, reports
+from experiments.segments import serializers as bodies
+from experiments.segments.attributes import clean_attributes, store_attributes
+from newsroom.actions.base import CMS
+
+TAGS = ["segments"]
+
+
+class SegmentationView(SiteView):
+    def segmentation(self, key: str) -> Segmentation:
+        found = Segmentation.objects.filter(site=self.site, key=key).first()
+        if not found and key == GENERAL:
+            found = Segmentation.objects.get_or_create(site=self.site, key=key)[0]
+        if not found:
+            raise exceptions.NotFound({"key": [f"There is no segmentation {key!r}."]})
+        return found
+
+
+@extend_schema(tags=TAGS)
+class Segmentations(SiteView):
+    @extend_schema(responses=responses(bodies.SegmentationDetail(many=True)))
+    def get(self, request: Request) -> Response:
+        page = self.paginate_queryset(Segmentation.objects.filter(site=self.site))
+        return self.get_paginated_response([reports.summary(found) for found in page or ()])
+
+
+@extend_schema(tags=TAGS)
+class OneSegmentation(SegmentationView):
+    @extend_schema(responses=responses(bodies.SegmentationDetail))
+    def get(self, request: Request, key: str) -> Response:
+        return Response(reports.summary(self.segmentation(key)))
+
+    @extend_schema(
+        request=bodies.SegmentationSettings,
+        responses=responses(bodies.SegmentationDetail, 200, 201),
+    )
+    def put(self, request: Request, key: str) -> Response:
+        """Set up general, hot, section:NAME or rules:NAME. Training follows within a minute."""
+        changes = self.validated(bodies.SegmentationSettings, request.data)
+        segmentation, new = actions.put_segmentation(CMS, self.site, key, **changes)
+        return Response(reports.summary(segmentation), 201 if new else 200)
+
+    @extend_schema(responses=responses(None, 204))
+    def delete(self, request: Request, key: str) -> Response:
+        actions.delete_segmentation(CMS, self.segmentation(key))
+        return Response(status=204)
+
+
+@extend_schema(tags=TAGS, request=None, responses=responses(None, 202))
+class Training(SegmentationView):
+    def post(self, request: Request, key: str) -> Response:
+        """Train now, in the background."""
+        actions.retrain(CMS, self.segmentation(key))
+        return Response(status=202)
+
+
+@extend_schema(tags=TAGS, request=None, responses=responses(None, 202))
+class Perplexity(SegmentationView):
+    def post(self, request: Request, key: str) -> Response:
+        """Compare numbers of themes on held-out articles, in the background."""
+        actions.measure_perplexity(CMS, self.segmentation(key))
+        return Response(status=202)
+
+
+@extend_schema(tags=TAGS, responses=responses(bodies.ThemeReport))
+class ThemeList(SegmentationView):
+    def get(self, request: Request, key: str) -> Response:
+        """Daily trends, and demand against supply."""
+        return Response(reports.theme_report(self.segmentation(key)))
+
+
+@extend_schema(tags=TAGS, request=bodies.SegmentName, responses=responses(bodies.SegmentDetail))
+class OneSegment(SegmentationView):
+    def patch(self, request: Request, key: str, number: str) -> Response:
+        """Name a segment. The name carries over to later versions."""
+        segment = self.segmentation(key).groups.filter(number=number, retired_at=None).first()
+        if not segment:
+            raise exceptions.NotFound({"number": [f"There is no segment {number}."]})
+        actions.name_segment(CMS, segment, self.validated(bodies.SegmentName, request.data)["name"])
+        return Response(reports.segment_rows(self.site, [segment])[0])
+
+
+@extend_schema(tags=TAGS, request=OpenApiTypes.OBJECT, responses=responses(OpenApiTypes.OBJECT))
+class Attributes(SiteView):
+    def get(self, request: Request, id: str) -> Response:
+        rows = ReaderAttributes.objects.filter(
+            site_id=self.site.pk, reader=self.site.reader_hash(id)
+        )
+        return Response(rows.values_list("values", flat=True).first() or {})
+
+    def put(self, request: Request, id: str) -> Response:
+        """Replace a consenting reader's attributes: {"age": 28, "gender": "female"}."""
+        values = clean_attributes(request.data)
+        store_attributes(self.site, {self.site.reader_hash(id): values})
+        return Response(values)
+
+
+@extend_schema(tags=TAGS)
+class Clusters(SiteView):
+    @extend_schema(responses=responses(bodies.ClickClusters))
+    def get(self, request: Request) -> Response:
+        found = ClickClustering.objects.filter(site=self.site).first()
+        if not found:
+            return Response({"problem": "Click clusters have not been computed yet."})
+        return Response(
+            {"problem": found.problem, "computed_at": found.computed_at, **found.result}
+        )
+
+    @extend_schema(request=bodies.ClickSelection, responses=responses(None, 202))
+    def post(self, request: Request) -> Response:
+        """Cluster again, in the background."""
+        actions.recluster(CMS, self.site, **self.validated(bodies.ClickSelection, request.data))
+        return Response(status=202)
+
+
+# A section's name may hold a slash, so the bare key comes last.
+urlpatterns = [
+    path("segmentations", Segmentations.as_view()),
+    path("segmentations/<path:key>/train", Training.as_view()),
+    path("segmentations/<path:key>/perplexity", Perplexity.as_view()),
+    path("segmentations/<path:key>/themes", ThemeList.as_view()),
+    re_path(r"^segmentations/(?P<key>.+)/segments/(?P<number>[0-9]{1,3})$", OneSegment.as_view()),
+    path("segmentations/<path:key>", OneSegmentation.as_view()),
+    path("readers/<path:id>/attributes", Attributes.as_view()),
+    path("click-clusters", Clusters.as_view()),
+]

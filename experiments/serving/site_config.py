@@ -1,0 +1,97 @@
+"""The slow half of a snapshot: one site's articles, slots and editors' orders, as plain data."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from experiments.engine.policies.base import Story
+from newsroom.models.articles import story_key
+
+FOREVER = math.inf
+
+
+class Candidate(NamedTuple):
+    id: str
+    title: str
+    url: str
+    image_url: str
+    story: Story
+
+    @classmethod
+    def unknown(cls, cms_id: str) -> "Candidate":
+        return cls(cms_id, "", "", "", Story(story_key(cms_id)))
+
+
+class PinSpec(NamedTuple):
+    article: str
+    position: int  # from 0
+    starts: float
+    until: float
+
+
+class RuleSpec(NamedTuple):
+    id: int
+    kind: str
+    story: str
+    promotes: str  # an article that the rule brings into this slot's pool, if any
+    section: str
+    value: float
+    starts: float
+    until: float
+
+
+@dataclass(frozen=True)
+class BucketSpec:
+    id: int
+    name: str
+    policy: str
+    settings: dict[str, Any]
+    segmentation: str
+    learns_from: int | None = None
+
+
+# For crawlers, and for slots that are frozen or only observed. No experiment counts it.
+EDITORS = BucketSpec(0, "editors", "editorial", {}, "")
+
+
+@dataclass(frozen=True)
+class SlotSpec:
+    id: int
+    name: str
+    size: int
+    pool_size: int
+    max_age: float
+    shortlist: list[str]  # newest first, with those still under embargo
+    allow_repeats: bool
+    remember_readers: bool
+    pins: list[PinSpec]
+    rules: list[RuleSpec]
+    phase: int
+    experiment: int
+    goal: dict[str, Any]
+    holdout: float
+    holdout_bucket: BucketSpec
+    range_ends: list[float]
+    range_buckets: list[BucketSpec]
+
+
+@dataclass(frozen=True)
+class SiteConfig:
+    site: int
+    origins: frozenset[str]
+    public_keys: dict[str, float]  # valid until
+    secret_digests: dict[str, float]
+    signing_keys: list[tuple[bytes, float]]  # the first signs
+    reader_key: bytes
+    observe_only: bool
+    cards: dict[str, Candidate]
+    withdrawn: frozenset[str]
+    slots: dict[str, SlotSpec]
+
+    def card(self, cms_id: str) -> Candidate:
+        return self.cards.get(cms_id) or Candidate.unknown(cms_id)
+
+    @cached_property
+    def by_url(self) -> dict[str, str]:
+        return {card.url: card.id for card in self.cards.values()}

@@ -1,0 +1,1 @@
+"""A slot's settings and phases."""

@@ -1,0 +1,64 @@
+from dataclasses import fields
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from experiments.core.segmentation_keys import check_choice
+from experiments.engine.goals import GOALS, Goal
+from experiments.engine.policies import POLICIES, make_policy
+from experiments.slots.phases import renew_phase
+from newsroom import limits
+from newsroom.actions.base import Actor, changing, record
+from newsroom.models import Role, Site, Slot
+
+GOAL_SETTINGS = [field.name for field in fields(Goal) if field.name != "kind"]
+
+
+def check_slot(slot: Slot) -> None:
+    if slot.pool_size < slot.size:
+        raise ValidationError({"pool_size": f"A pool must fill all {slot.size} positions."})
+    if slot.policy not in POLICIES:
+        raise ValidationError({"policy": f"Choose one of: {', '.join(POLICIES)}."})
+    if slot.goal not in GOALS:
+        raise ValidationError({"goal": f"Choose one of: {', '.join(GOALS)}."})
+    for name in ("policy_settings", "goal_settings"):
+        if not isinstance(getattr(slot, name), dict):
+            raise ValidationError({name: "Enter a JSON object."})
+    for name, value in slot.goal_settings.items():
+        if name not in GOAL_SETTINGS:
+            raise ValidationError({"goal_settings": f"Known are: {', '.join(GOAL_SETTINGS)}."})
+        if type(value) not in (int, float) or not 0 <= value <= limits.READ_SECONDS:
+            message = f"{name} must be a number from 0 to {limits.READ_SECONDS}."
+            raise ValidationError({"goal_settings": message})
+    check_choice(slot.site, slot.segmentation)
+    try:
+        make_policy(slot.policy, slot.policy_settings)
+    except ValueError as error:
+        raise ValidationError({"policy_settings": str(error)}) from None
+
+
+def put_slot(actor: Actor, site: Site, name: str, **changes: Any) -> tuple[Slot, bool]:
+    """Create or change a slot; omitted settings keep their values. Also says if it is new."""
+    with changing(actor, site, Role.ADMIN):
+        slot = Slot.objects.filter(site=site, name=name).first() or Slot(site=site, name=name)
+        new = slot.pk is None
+        if new and Slot.objects.filter(site=site).count() >= limits.SLOTS_PER_SITE:
+            raise ValidationError({"name": f"A site has at most {limits.SLOTS_PER_SITE} slots."})
+        if changes.get("policy", slot.policy) != slot.policy:
+            changes.setdefault("policy_settings", {})
+        changes.setdefault("pool_size", max(slot.pool_size, changes.get("size", 0)))
+        changed = {key: value for key, value in changes.items() if getattr(slot, key) != value}
+        for key, value in changed.items():
+            setattr(slot, key, value)
+        slot.full_clean()
+        check_slot(slot)
+        slot.save()
+        renew_phase(slot)
+        if new:
+            record(actor, site, "create_slot", f"Created the slot {slot}")
+        elif changed:
+            summary = ", ".join(
+                f"{key.replace('_', ' ')} {value}" for key, value in changed.items()
+            )
+            record(actor, site, "configure_slot", f"Changed {slot}: {summary}")
+        return slot, new

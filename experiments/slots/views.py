@@ -1,0 +1,52 @@
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from experiments.core.rest import SiteView, responses
+from experiments.engine.goals import GOALS
+from experiments.engine.policies import POLICIES
+from experiments.slots.actions import put_slot
+from newsroom import limits
+from newsroom.actions.base import CMS
+from newsroom.models import Slot
+
+
+class SlotSerializer(serializers.ModelSerializer):
+    name = serializers.CharField(read_only=True)
+    policy = serializers.ChoiceField(POLICIES, required=False)
+    policy_settings = serializers.DictField(required=False)
+    goal = serializers.ChoiceField(GOALS, required=False)
+    goal_settings = serializers.DictField(child=serializers.FloatField(), required=False)
+    sections = serializers.ListField(
+        child=serializers.CharField(max_length=limits.LABEL_LENGTH), max_length=200, required=False
+    )
+
+    class Meta:
+        model = Slot
+        exclude = ["id", "site"]
+
+
+class SlotList(SiteView):
+    @extend_schema(operation_id="slots_list", responses=responses(SlotSerializer(many=True)))
+    def get(self, request: Request) -> Response:
+        return self.listing(Slot.objects.filter(site=self.site), SlotSerializer)
+
+
+class SlotDetail(SiteView):
+    @extend_schema(responses=responses(SlotSerializer))
+    def get(self, request: Request, name: str) -> Response:
+        return Response(SlotSerializer(self.slot(name)).data)
+
+    @extend_schema(request=SlotSerializer, responses=responses(SlotSerializer, 200, 201))
+    def put(self, request: Request, name: str) -> Response:
+        """Create or change a slot. Omitted settings keep their values."""
+        slot, new = put_slot(CMS, self.site, name, **self.validated(SlotSerializer, request.data))
+        return Response(SlotSerializer(slot).data, 201 if new else 200)
+
+
+urlpatterns = [
+    path("slots", SlotList.as_view()),
+    path("slots/<str:name>", SlotDetail.as_view()),
+]

@@ -1,0 +1,1 @@
+"""Replay, tuning and log export, on a file or on the site's own log."""

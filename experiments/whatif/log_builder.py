@@ -1,0 +1,177 @@
+"""Rows of views, from a file or the database, gathered into the engine's logs."""
+
+import json
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from experiments.engine.policies.base import Story
+from experiments.engine.replay.log import MAX_POOL, Flags, Ints, Log, UnusableLog
+
+MAX_ROWS = 20_000_000
+MAX_CANDIDATE_SETS = 100_000
+MAX_POSITION = 100
+MAX_SEGMENTS = 256
+LABELS = ("story", "slot", "bucket", "segment", "section", "candidates", "excluded")
+TIMES = ("time", "published")
+NUMBERS = ("position", "rank", "click", "reward", "propensity", "marginal_propensity")
+
+
+class LogBuilder:
+    """Columns in memory, text as numbers. `blame` makes the error for a row and a reason."""
+
+    def __init__(
+        self, batches: Iterable[pa.RecordBatch], blame: Callable[[int, str], Exception]
+    ) -> None:
+        self.blame = blame
+        self.notes: list[str] = []
+        codes: dict[str, dict[str, int]] = {name: {} for name in LABELS}
+        parts: dict[str, list[np.ndarray]] = {}
+        count = 0
+        for batch in batches:
+            count += len(batch)
+            for name, cells in zip(batch.schema.names, batch.columns, strict=True):
+                if name in LABELS:
+                    parts.setdefault(name, []).append(_encode(cells, codes[name]))
+                elif name in TIMES:
+                    seconds = pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), 1e6)
+                    parts.setdefault(name, []).append(seconds.to_numpy(zero_copy_only=False))
+                elif name in NUMBERS:
+                    values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+                    parts.setdefault(name, []).append(values)
+            if count > MAX_ROWS or len(codes["candidates"]) > MAX_CANDIDATE_SETS:
+                raise UnusableLog(
+                    f"A log may have {MAX_ROWS:,} rows and {MAX_CANDIDATE_SETS:,} different sets "
+                    "of candidates. Use a shorter period."
+                )
+        if not count:
+            raise UnusableLog("The log has no views.")
+        self.columns = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+        self.labels = {name: list(known) for name, known in codes.items()}
+        self._story_codes = codes["story"]
+        self._pools = [
+            self._pool(number, text) for number, text in enumerate(self.labels["candidates"])
+        ]
+        self._usable = np.ones(count, bool)
+        if "excluded" in self.columns:
+            self._usable = self.columns["excluded"] == codes["excluded"].get("", -1)
+        self._check()
+        self._stories = self._describe_stories()
+
+    def rows(self, slot: str | None = None, bucket: str | None = None) -> Flags:
+        """The usable rows of one slot, and of one bucket or all."""
+        if slot is None and len(self.labels["slot"]) > 1:
+            slots = ", ".join(self.labels["slot"][:20])
+            raise UnusableLog(f"The log has several slots. Choose one with --slot: {slots}.")
+        rows = self._usable
+        for column, name in (("slot", slot), ("bucket", bucket)):
+            if name is not None:
+                if name not in (known := self.labels[column]):
+                    listed = ", ".join(known[:20]) or "none"
+                    raise UnusableLog(f"The log has no {column} {name!r}. Its {column}s: {listed}.")
+                rows = rows & (self.columns[column] == known.index(name))
+        return rows
+
+    def buckets(self, slot: str | None) -> list[str]:
+        """The slot's buckets: first those that tried every story, the most informative ahead."""
+        chances = self._chances()
+        if len(self.labels["bucket"]) > 50:
+            raise UnusableLog("The log has more than 50 buckets. Choose one with --bucket.")
+        found = []
+        for name in self.labels["bucket"]:
+            rows = self.rows(slot, name)
+            inverse = np.ones(rows.sum()) if chances is None else 1 / chances[rows]
+            if len(inverse := inverse[~np.isnan(inverse)]):
+                found.append((inverse.mean(), inverse.sum() ** 2 / (inverse @ inverse), name))
+        widest = max((tried for tried, _, _ in found), default=0)
+        found.sort(key=lambda entry: (min(entry[0] / widest, 0.8), entry[1]), reverse=True)
+        return [name for _, _, name in found]
+
+    def log(self, chosen: Flags, by_rank: bool = False) -> Log:
+        """`by_rank`: below a pin, a policy shows its first choice, whatever the position."""
+        columns, rows = self.columns, chosen.nonzero()[0]
+        rows = rows[columns["time"][rows].argsort(kind="stable")]
+        zeros, chances = np.zeros(len(rows), np.int64), self._chances()
+        position = zeros
+        places = columns.get("rank" if by_rank and "rank" in columns else "position")
+        if places is not None:  # files count from 1, unless they have a position 0
+            position = places[rows].astype(np.int64) - places.all()
+        has_pools = "candidates" in columns and len(rows)
+        log = Log(
+            stories=self._stories,
+            time=columns["time"][rows],
+            story=columns["story"][rows].astype(np.int64),
+            segment=columns["segment"][rows].astype(np.int64) if "segment" in columns else zeros,
+            position=position,
+            click=columns["click"][rows],
+            reward=columns.get("reward", columns["click"])[rows],
+            propensity=None if chances is None else chances[rows],
+            pools=self._pools,
+            pool=columns["candidates"][rows].astype(np.int64) if has_pools else None,
+            notes=tuple(self.notes),
+        )
+        if has_pools and (stray := rows[log.places_in_pool() < 0]).size:
+            raise self.blame(int(stray.min()), "the story is not among its candidates")
+        return log
+
+    def _chances(self) -> np.ndarray | None:
+        return self.columns.get("marginal_propensity", self.columns.get("propensity"))
+
+    def _check(self) -> None:
+        columns = self.columns
+
+        def require(valid: Any, reason: str) -> None:
+            if (wrong := self._usable & ~valid).any():
+                raise self.blame(int(wrong.argmax()), reason)
+
+        require((columns["click"] == 0) | (columns["click"] == 1), "click must be 0 or 1")
+        for name in ("position", "rank"):
+            if (place := columns.get(name)) is not None:
+                whole = (place >= 0) & (place <= MAX_POSITION) & (place == place.round())
+                require(whole, f"{name} must be a whole number up to {MAX_POSITION}")
+        if "reward" in columns:
+            columns["reward"] = np.nan_to_num(columns["reward"])
+            require(np.abs(columns["reward"]) <= 1e9, "reward is too large")
+        if (chances := self._chances()) is not None:
+            optional = np.isnan(chances) & ("marginal_propensity" in columns)
+            valid = (chances > 1e-15) & (chances <= 1 + 1e-9)
+            require(optional | valid, "propensity must be above 0 and at most 1")
+        if len(self.labels["segment"]) > MAX_SEGMENTS:
+            raise UnusableLog(f"The log has more than {MAX_SEGMENTS} segments.")
+
+    def _pool(self, number: int, text: str) -> Ints:
+        try:
+            names = json.loads(text) if text.startswith("[") else _split(text)
+        except (ValueError, RecursionError):
+            names = None
+        if names is None or len(names) > MAX_POOL or any(type(n) not in (str, int) for n in names):
+            row = int((self.columns["candidates"] == number).argmax())
+            reason = f"candidates must be up to {MAX_POOL:,} ids, as a JSON list or as a|b|c"
+            raise self.blame(row, reason)
+        codes = self._story_codes
+        unique = dict.fromkeys(str(name).strip() for name in names)
+        return np.array([codes.setdefault(name, len(codes)) for name in unique], np.int64)
+
+    def _describe_stories(self) -> list[Story]:
+        """Each story's section and time of publication are those of its first row."""
+        stories = [Story(name) for name in self._story_codes]
+        sections, times = self.columns.get("section"), self.columns.get("published")
+        numbers, firsts = np.unique(self.columns["story"], return_index=True)
+        for number, row in zip(numbers.tolist(), firsts.tolist(), strict=True):
+            section = "" if sections is None else self.labels["section"][sections[row]]
+            published = None if times is None or np.isnan(times[row]) else float(times[row])
+            stories[number] = Story(stories[number].id, section, published)
+        return stories
+
+
+def _split(text: str) -> list[str]:
+    return [name for name in text.split("|" if "|" in text else ",") if name.strip()]
+
+
+def _encode(cells: pa.Array, known: dict[str, int]) -> np.ndarray:
+    coded = cells.cast(pa.string()).fill_null("").dictionary_encode()
+    codes = [known.setdefault(text, len(known)) for text in coded.dictionary.to_pylist()]
+    return np.array(codes, np.int32)[coded.indices.to_numpy()]

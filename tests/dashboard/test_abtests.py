@@ -1,0 +1,120 @@
+import pytest
+
+from dashboard.shell.pages import url
+from experiments.abtests.serializers import ExperimentSerializer
+from experiments.models import Experiment, HeadlineTest
+from newsroom.models import Article, Role
+from tests.harness.traffic import call, running, visit
+
+HOSTILE = '=1+1<img src=x onerror="alert(1)">'
+
+
+@pytest.fixture
+def browse(desk, client, member):
+    """browse(role) signs in, and gives a function that opens or posts to a page."""
+
+    def sign_in(role, site=None):
+        client.force_login(member(site or desk.site, role))
+
+        def go(name, *args, post=None, **query):
+            href = url(desk.site, name, *args)
+            reply = (
+                client.get(href, query) if post is None else client.post(href, post, follow=True)
+            )
+            desk.sync()
+            return reply
+
+        return go
+
+    return sign_in
+
+
+def design(reply):
+    """The form as the page fills it in."""
+    forms = [reply.context["form"], *reply.context["buckets"]]
+    return {f.html_name: f.value() for form in forms for f in form if f.value() is not None}
+
+
+def test_an_experiment_from_draft_to_winner(desk, browse, rng):
+    go = browse(Role.ADMIN)
+    go("experiment_new", post={"slot": desk.slot.pk, "preset": "editors", "name": HOSTILE})
+    trial = Experiment.objects.get(standing=False)
+    filled = design(go("experiment_design", trial.pk))
+    third = {"b2-name": "ucb", "b2-policy": "ucb", "b2-alpha": 900, "b2-epsilon": 0.3}
+    assert "alpha must be" in go("experiment_design", trial.pk, post=filled | third).text
+    go("experiment_design", trial.pk, post=filled | third | {"b2-alpha": 0.2})
+    _, auto, ucb = trial.buckets.all()
+    assert ucb.settings == {"alpha": 0.2}
+    shares = {f"share_{auto.pk}": 30, f"share_{ucb.pk}": 80}
+    assert "Leave at least 1%" in go("experiment_ramp", trial.pk, post=shares).text
+    go("experiment_ramp", trial.pk, post=shares | {f"share_{ucb.pk}": 20})
+    assert list(trial.split().values()) == [0.5, 0.3, 0.2]
+    assert "too little data" in go("experiment_step", trial.pk, "start", post={}).text
+
+    visit(desk, [None] * 2000, lambda _, p: rng.random() < (0.4 if p["bucket"] == "ucb" else 0.1))
+    for reply in (go("experiments"), go("experiment", trial.pk)):
+        assert "ucb against editors" in reply.text
+        assert "Better" in reply.text
+        assert "<img src=x" not in reply.text
+    for table in ("buckets", "days", "segments", "devices", "split"):
+        assert go("experiment", trial.pk, csv=table)["Content-Type"].startswith("text/csv")
+    assert go("experiment_decide", trial.pk).context["form"]["winner"].value() == "ucb"
+    assert "“ucb” was applied" in go("experiment_decide", trial.pk, post={"winner": "ucb"}).text
+    assert desk.pick()["bucket"] == "ucb"
+
+
+@pytest.mark.parametrize("preset", ["thesis", "onet"])
+def test_saving_a_design_untouched_changes_nothing(desk, browse, preset):
+    pk = call(desk, "POST", "experiments", {"slot": "top", "preset": preset}, 201)["id"]
+    before = ExperimentSerializer(Experiment.objects.get(pk=pk)).data
+    go = browse(Role.ADMIN)
+    assert go("experiment_design", pk, post=design(go("experiment_design", pk))).redirect_chain
+    assert ExperimentSerializer(Experiment.objects.get(pk=pk)).data == before
+
+
+def test_is_my_traffic_enough(desk, browse):
+    go, plan = browse(Role.VIEWER), {"slot": desk.slot.pk, "lift": 10, "buckets": 2}
+    assert "too few clicks" in go("experiment_plan", **plan).text
+    assert (
+        "Yes: finding a lift of 10%" in go("experiment_plan", **plan, daily_views=50000, ctr=5).text
+    )
+
+
+def test_a_headline_test_from_the_page(desk, browse):
+    go, article = browse(Role.EDITOR), Article.objects.get(cms_id="a0")
+    assert "at least one" in go("headline_new", article.pk, post={"hours": 24}).text
+    reply = go("headline_new", article.pk, post={"titles": f"{HOSTILE}\r\n\r\nPlain", "hours": 6})
+    assert "No variant stands out yet" in reply.text
+    assert "<img src=x" not in reply.text
+    test = HeadlineTest.objects.get()
+    assert "'=1+1" in go("headline", test.pk, csv="variants").text
+    go("headline_new", article.pk, post={"images": "https://news.example/b.jpg"})
+    go("headline_remove", test.pk, 1, post={})
+    assert [variant.removed for variant in test.variants.all()] == [False, True, False, False]
+    go("headline_keep", test.pk, 2, post={})
+    assert desk.pick(candidates="a0")["articles"][0]["title"] == "Plain"
+    assert "kept variant 2" in go("headlines").text
+
+
+def test_who_may_do_what(desk, browse):
+    trial = int(running(desk).split("/")[1])
+    holdout = Experiment.objects.get(standing=True).pk
+    article = Article.objects.get(cms_id="a0").pk
+    body = {"article": "a0", "variants": [{"title": "B"}]}
+    test = call(desk, "POST", "headline-tests", body, 201)["id"]
+    pages = [("experiments",), ("experiment", trial), ("experiment", holdout), ("headline", test)]
+    for_admins = [("experiment_new",), ("experiment_step", trial, "stop")]
+    for_admins += [(f"experiment_{name}", trial) for name in ("design", "ramp", "decide")]
+    for_editors = [
+        ("headline_keep", test, 1),
+        ("headline_remove", test, 1),
+        ("headline_new", article),
+    ]
+    for role, refused in ((Role.VIEWER, for_admins + for_editors), (Role.EDITOR, for_admins)):
+        go = browse(role)
+        assert {go(*page).status_code for page in pages} == {200}
+        assert {go(*page, post={}).status_code for page in refused} == {403}
+    desk.site = desk.another_site().site
+    go = browse(Role.ADMIN)
+    assert {go(*page).status_code for page in pages[1:]} == {404}
+    assert {go(*page, post={}).status_code for page in for_admins[1:] + for_editors} == {404}

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+from benchmarks.headlines import LEVELS, even_then_winner, thompson
+from experiments.engine.headlines.bandit import (
+    NO_DIFFERENCE,
+    WINNER,
+    HeadlineBandit,
+    effective_clicks,
+)
+from tests.harness.simulated_headlines import simulate
+
+DECAY = LEVELS["decaying to a tenth"]
+
+
+@pytest.mark.parametrize(
+    ("level", "variants"), [("decaying to a tenth", 2), ("moving up and down the page", 4)]
+)
+def test_identical_variants_seldom_yield_a_winner(level, variants):
+    rates = np.full((200, variants), 0.05)
+    run = simulate(rates, 50_000, np.random.default_rng(1), LEVELS[level])
+    assert set(run.outcome) <= {WINNER, NO_DIFFERENCE}
+    assert (run.outcome == WINNER).mean() <= 0.05
+    assert not run.kept[run.outcome == NO_DIFFERENCE].any()
+
+
+def test_a_clearly_better_variant_wins_while_the_story_fades():
+    run = simulate(np.tile([0.04, 0.07, 0.035], (50, 1)), 50_000, np.random.default_rng(2), DECAY)
+    assert (run.kept == 1).mean() >= 0.9
+
+
+def test_two_good_variants_that_tie_do_not_bring_a_poor_original_back():
+    run = simulate(np.tile([0.03, 0.06, 0.06], (50, 1)), 50_000, np.random.default_rng(3))
+    assert (run.kept > 0).mean() >= 0.9
+
+
+def test_it_loses_fewer_clicks_than_thompson_sampling_and_an_even_split():
+    rng = np.random.default_rng(4)
+    rates = 0.013 * rng.lognormal(0, 0.2, (200, 5))
+    ours = simulate(rates, 50_000, rng).regret.mean()
+    assert ours < 0.85 * thompson(rates, 50_000, rng).mean()
+    assert ours < 0.75 * even_then_winner(rates, 50_000, rng).mean()
+
+
+def test_shares_that_shift_while_the_rate_falls_fool_nobody():
+    bandit = HeadlineBandit(2)
+    for views, rate in (([90_000, 10_000], 0.1), ([10_000, 90_000], 0.02)):
+        bandit.observe(np.array([views], float), np.array([views]) * rate)
+    standing = bandit.standing(0, np.random.default_rng(5))
+    assert standing.lift[0, 1, 1] == pytest.approx(0, abs=0.02)
+    assert standing.outcome[0] == NO_DIFFERENCE
+
+
+@pytest.mark.parametrize(
+    "rounds",
+    [
+        [([1e7, 1e7], [9e6, 0])],
+        [([1e7, 1e7], [0, 0])],
+        [([100, 0], [100, 0]), ([0, 1e6], [0, 1]), ([1, 1e6], [30, 0])],
+    ],
+)
+def test_extreme_counts_give_proper_shares(rounds):
+    bandit = HeadlineBandit(2)
+    for views, clicks in rounds:
+        bandit.observe(np.array([views], float), np.array([clicks], float))
+    standing = bandit.standing(1e9, np.random.default_rng(6))
+    assert standing.shares.sum() == pytest.approx(1)
+    assert np.isfinite(standing.lift).all()
+
+
+def test_the_size_of_a_reward_adds_no_evidence():
+    clicks = np.array([[10.0, 30.0]])
+    assert effective_clicks(clicks * 7, clicks.sum() * 49) == pytest.approx(clicks)

@@ -1,0 +1,208 @@
+import re
+import shutil
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from celery import Task
+from django.db import OperationalError
+from kombu.exceptions import OperationalError as BrokerError
+from prometheus_client.parser import text_string_to_metric_families
+
+from experiments.core import counters, spool
+from experiments.runtime import concurrency_limit, disk_reserve, metrics, refresher
+from experiments.runtime.tasks import quick_heartbeat
+from experiments.serving import snapshot
+from tests.harness.api import eventually
+from tests.harness.services import ROOT
+
+TOKEN = {"Authorization": "Bearer a long metrics token"}
+
+
+@pytest.fixture
+def scrape(node, settings, monkeypatch):
+    settings.METRICS_TOKEN = "a long metrics token"
+    monkeypatch.setattr(counters, "_flushed", Counter())
+    monkeypatch.setattr(metrics, "_noted", Counter())
+
+    def read():
+        metrics.note_counts()
+        text = node.request("GET", "/metrics", headers=TOKEN).body.decode()
+        return {
+            (sample.name, *(v for k, v in sample.labels.items() if k != "site")): sample.value
+            for family in text_string_to_metric_families(text)
+            for sample in family.samples
+        }
+
+    return read
+
+
+@pytest.fixture
+def free_space(monkeypatch):
+    usage = shutil.disk_usage(".")
+    return lambda n: monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=n))
+
+
+def statuses(node):
+    return [node.request("GET", path).status for path in ("/livez", "/healthz", "/readyz")]
+
+
+def test_probes_need_no_database_and_take_any_host(node, scrape, django_assert_num_queries):
+    with django_assert_num_queries(0):
+        for path in ("/livez", "/healthz", "/readyz", "/metrics"):
+            reply = node.request("GET", path, headers={"Host": "10.1.2.3:8000", **TOKEN})
+            assert (reply.status, reply.headers["cache-control"]) == (200, "no-store")
+
+
+def test_a_node_is_alive_before_it_is_ready(node, monkeypatch):
+    monkeypatch.setattr(snapshot, "current", None)
+    assert statuses(node) == [200, 503, 503]
+
+
+def test_an_operator_can_take_a_node_out(node, settings):
+    (settings.DATA_DIR / "maintenance").touch()
+    assert statuses(node) == [200, 200, 503]
+    assert node.picks().status == 200
+
+
+def test_a_nearly_full_disk_refuses_events_and_frees_room_for_takedowns(node, settings, free_space):
+    node.put_articles(1)
+    node.sync()
+    page = {"type": "page", "token": node.pick()["token"]}
+    free_space(10**9)
+    disk_reserve.take_on()
+    assert (settings.DATA_DIR / "ballast").stat().st_size == disk_reserve.BYTES
+
+    free_space(1000)
+    spool.writer.sync()
+    assert sum(iter(disk_reserve.shed, False)) == disk_reserve.BYTES // disk_reserve.PIECE
+    disk_reserve.take_on()
+    assert (settings.DATA_DIR / "ballast").stat().st_size == 0
+    assert (node.events(page).status, statuses(node)) == (503, [200, 200, 503])
+    assert node.shown() == ["a0"]
+
+    free_space(10**9)
+    with pytest.raises(OSError):  # this round's tallies wait for the next
+        refresher.settle()
+    assert (node.events(page).status, statuses(node)) == (202, [200, 200, 200])
+
+
+def test_metrics_are_not_public(node, settings):
+    assert node.request("GET", "/metrics", headers={"Authorization": "Bearer "}).status == 404
+    settings.METRICS_TOKEN = "a long metrics token"
+    for offered in ("", "Bearer ", "Bearer é", f"Bearer {node.secret_key}"):
+        assert node.request("GET", "/metrics", headers={"Authorization": offered}).status == 401
+
+
+def test_metrics_follow_the_node(node, scrape):
+    node.put_articles(2)
+    node.sync()
+    for _ in range(3):
+        node.report(node.pick())
+    node.events({"type": "page", "token": "forged"})
+    before = scrape()
+    assert before["abovefold_picks_total", "top"] == before["abovefold_events_total", "view"] == 3
+    assert before["abovefold_refusals_total", "bad_token"] == 1
+    assert before["abovefold_spool_backlog_bytes",] > 0
+    assert before["abovefold_task_lag_seconds", "quick"] == float("inf")
+
+    node.sync()
+    quick_heartbeat()
+    metrics.note_drain(node.drain.offsets)
+    after = scrape()
+    assert after["abovefold_picks_total", "top"] == 3
+    assert after["abovefold_spool_backlog_bytes",] == 0
+    assert 0 <= after["abovefold_task_lag_seconds", "quick"] < 60
+    assert 0 <= after["abovefold_snapshot_age_seconds",] < 60
+
+
+class Response(list):
+    streaming = False
+
+    def close(self):
+        pass
+
+
+def call(application, path="/page"):
+    started = []
+    response = application({"PATH_INFO": path}, lambda status, headers: started.append(status))
+    return int(started[0][:3]), response
+
+
+@pytest.mark.once
+def test_hung_requests_never_take_every_thread(monkeypatch):
+    monkeypatch.setattr(concurrency_limit, "PATIENCE", 0.2)
+    inside, release = [], threading.Event()
+
+    def django(environ, start_response):
+        if environ["PATH_INFO"] == "/page":
+            inside.append(1)
+            release.wait(30)
+        start_response("200 OK", [])
+        return Response()
+
+    application = concurrency_limit.limit_concurrency(django)
+    with ThreadPoolExecutor(concurrency_limit.THREADS) as threads:
+        hung = [threads.submit(call, application) for _ in range(concurrency_limit.PLACES)]
+        eventually(lambda: len(inside) == concurrency_limit.PLACES)
+        later = [threads.submit(call, application) for _ in range(50)]
+        assert {request.result(20)[0] for request in later} == {503}
+        assert threads.submit(call, application, "/abovefold.js").result(20)[0] == 200
+        release.set()
+        assert {request.result()[0] for request in hung} == {200}
+    assert call(application)[0] == 200
+
+
+@pytest.mark.once
+def test_a_burst_waits_its_turn_while_requests_finish():
+    def django(environ, start_response):
+        time.sleep(0.01)
+        start_response("200 OK", [])
+        return Response()
+
+    application = concurrency_limit.limit_concurrency(django)
+    with ThreadPoolExecutor(concurrency_limit.THREADS) as threads:
+        assert {status for status, _ in threads.map(call, [application] * 200)} == {200}
+
+
+@pytest.mark.once
+def test_a_download_keeps_its_place_until_it_ends_or_is_dropped(monkeypatch):
+    monkeypatch.setattr(concurrency_limit, "PATIENCE", 0)
+    monkeypatch.setattr(Response, "streaming", True)
+    application = concurrency_limit.limit_concurrency(
+        lambda environ, start: start("200 OK", []) or Response([b"x"])
+    )
+    downloads = [call(application)[1] for _ in range(concurrency_limit.PLACES)]
+    assert call(application)[0] == 503
+    downloads[0].close()
+    assert list(downloads[1]) == [b"x"]
+    downloads[1].close()
+    del downloads[2]
+    replies = [call(application) for _ in range(4)]
+    assert [status for status, _ in replies] == [200, 200, 200, 503]
+
+
+def test_the_alerts_and_the_manual_name_real_metrics(node, scrape):
+    offered = set(
+        re.findall(r"TYPE (\w+)", node.request("GET", "/metrics", headers=TOKEN).body.decode())
+    )
+    assert set(re.findall(r"abovefold_\w+", (ROOT / "deploy/alerts.yaml").read_text())) <= offered
+    manual = (ROOT / "docs/operations.md").read_text()
+    assert all(f"`{name.removeprefix('abovefold_')}`" in manual for name in offered)
+
+
+def test_an_outage_that_a_view_does_not_expect_is_a_503(node, monkeypatch, client):
+    def fail_with(error):
+        def fail(*args, **kwargs):
+            raise error
+
+        return fail
+
+    monkeypatch.setattr(Task, "apply_async", fail_with(BrokerError()))
+    reply = node.cms("POST", "click-clusters", {})
+    assert (reply.status, "queue" in reply.json["detail"]) == (503, True)
+    monkeypatch.setattr("django.contrib.auth.forms.authenticate", fail_with(OperationalError()))
+    page = client.post("/admin/login/", {"username": "a", "password": "b"})
+    assert (page.status_code, "database" in page.text) == (503, True)

@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: servers, clients, and simulated readers and data."""

@@ -1,0 +1,1 @@
+"""Faults under load, on a whole installation that is started on loopback."""

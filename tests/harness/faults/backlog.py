@@ -1,0 +1,47 @@
+"""Takedowns while a drain works through a long backlog."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from experiments.core import spool
+from tests.harness.api import Api, eventually
+from tests.harness.faults import run
+from tests.harness.server import Server
+
+PAGES = 200_000
+
+
+def _one_entry(cms: Api, folder: Path) -> list[Any]:
+    """A real entry to copy, so that this knows nothing of tokens."""
+    for article in ("backlog-a", "backlog-b"):
+        cms.put_article(article)
+    pick = eventually(lambda: cms.pick("backlog", candidates="backlog-a,backlog-b"))
+    cms.report(pick)
+    lines = [line for path in folder.glob("*.spool") for line in path.read_bytes().split(b"\n")]
+    entries = [entry for line in lines if b"backlog-" in line for entry in spool.decode(line) or ()]
+    return list(next(entry for entry in entries if entry[0] == spool.PICK))
+
+
+def catch_up(cms: Api, nodes: list[Api], data: Path, scale: float) -> dict[str, Any]:
+    """`data` is the first node's directory."""
+    cms.put_slot("backlog")
+    entry, pages = _one_entry(nodes[0], data / "spool"), int(PAGES * scale)
+    draft = data / "spool" / "0-backlog.new"
+    with draft.open("wb") as file:
+        for page in range(pages):
+            file.write(spool.encode([[*entry[:2], 0, 0, entry[4], page, *entry[6:]]]))
+    path = draft.rename(draft.with_suffix(spool.SUFFIX))
+    started, takedowns = time.monotonic(), []
+    while path.exists():
+        takedowns.append(run.takedown_seconds(cms, nodes))
+    seconds = round(time.monotonic() - started, 1)
+    eventually(lambda: cms.stats("backlog")["views"] == pages + 1)
+    return {"backlog_seconds": seconds, "takedowns": len(takedowns), "takedown": max(takedowns)}
+
+
+def on_sqlite(directory: Path, scale: float) -> dict[str, Any]:
+    directory.mkdir()
+    with Server(directory, workers=1, DATABASE_URL="", REDIS_URL="") as server:
+        server.put_slot(run.PROBE, size=2, holdout=0)
+        return catch_up(server, [server], directory, scale)

@@ -1,0 +1,80 @@
+import io
+import json
+import time
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+from django.core.management import call_command
+
+from newsroom.celery import app
+from newsroom.models import Article
+from newsroom.tables import write_csv
+from tests.harness.archive import archive
+from tests.harness.planted_readers import planted_reads
+
+
+def run(command, *arguments):
+    output = io.StringIO()
+    call_command(command, *map(str, arguments), "--json", stdout=output, stderr=io.StringIO())
+    return json.loads(output.getvalue())
+
+
+class World:
+    """A site with 120 articles, and a history file of 400 readers r0, r1… in four groups."""
+
+    def __init__(self, site, folder):
+        self.site, self.folder, articles = site, folder, archive()
+        now = datetime.now(UTC)
+        Article.objects.bulk_create(
+            Article(
+                site=site,
+                cms_id=name,
+                title=f"Story {name}",
+                url=f"https://news.example/{name}",
+                section=section,
+                text=text,
+                published_at=now - timedelta(hours=1 + n * 37 % 300),
+            )
+            for n, (name, section, text) in enumerate(articles)
+        )
+        sections, rng = [a[1] for a in articles], np.random.default_rng(0)
+        reads, self.groups = planted_reads(
+            sections, 400, time.time(), rng, mean_reads=12, loyalty=0.9
+        )
+        self.rows = [
+            (f"r{reader}", articles[place][0], datetime.fromtimestamp(when, UTC).isoformat())
+            for reader, place, when in zip(*(column.tolist() for column in reads), strict=True)
+        ]
+        self.history = self.file("history.csv", ["reader", "article", "time"], self.rows)
+
+    def file(self, name, header, rows):
+        write_csv(self.folder / name, header, rows, spreadsheet=False)
+        return self.folder / name
+
+    def segment(self, *options):
+        return run("segment", "--site", self.site.name, "--segments", 4, "--themes", 6, *options)
+
+
+@pytest.fixture
+def world(site, tmp_path):
+    return World(site, tmp_path)
+
+
+@pytest.fixture
+def imported(world):
+    run("import_history", world.history)
+    return world
+
+
+@pytest.fixture
+def trained(imported):
+    imported.result = imported.segment()
+    return imported
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    """Tasks run where they are sent."""
+    monkeypatch.setitem(app.conf, "task_always_eager", True)
+    monkeypatch.setitem(app.conf, "task_eager_propagates", True)

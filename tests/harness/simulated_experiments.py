@@ -1,0 +1,61 @@
+"""Simulated experiments with a known lift, looked at after every period."""
+
+import numpy as np
+
+from experiments.engine.policies.base import Floats
+from experiments.engine.stats.confidence_sequence import ALPHA, Lift, lift_bounds, stratum_terms
+from experiments.engine.stats.moments import REWARD, Block, Key, Moments, lifts
+from experiments.engine.stats.sufficient_stats import NOTHING, WHOLE, History, SufficientStats
+
+LOOKS = 40
+RAMP = np.repeat([0.01, 0.05, 0.2, 0.5], LOOKS // 4)
+
+
+def page_view_intervals(
+    rng: np.random.Generator, runs: int, views: int, shares: Floats, rates: Floats, lift: float = 0
+) -> tuple[Floats, Floats]:
+    """Low and high by [run, period]; `shares` is the bucket's, and `rates` the control's."""
+    shown = rng.binomial(views, shares, (runs, len(shares)))
+    clicks = rng.binomial(shown, rates * (1 + lift)), rng.binomial(views - shown, rates)
+    counts = np.array([shown, clicks[0], views - shown, clicks[1]], dtype=float)
+    _, low, high, _ = lift_bounds(stratum_terms(*counts).cumsum(axis=-1))
+    return low, high
+
+
+def heavy_readers(rng: np.random.Generator, count: int) -> tuple[Floats, Floats]:
+    """Each reader's share of the page views, and their own click rate against the usual."""
+    activity = rng.lognormal(0, 1.2, count)
+    return activity / activity.sum(), rng.gamma(0.7, 1 / 0.7, count).clip(max=6)
+
+
+def reader_lifts(
+    rng: np.random.Generator,
+    readers: int,
+    views: int,
+    shares: Floats,
+    rates: Floats,
+    lift: float = 0,
+    known: bool = True,
+) -> list[Lift]:
+    """One experiment randomised by reader. With `known` off, it is analysed by page view."""
+    activity, keenness = heavy_readers(rng, readers)
+    hashes = rng.random(readers)
+    phases = np.cumsum(np.diff(shares, prepend=-1) != 0).tolist()
+    histories: list[History] = [{} for _ in range(readers)]
+    blocks: dict[Key, Block] = {}
+    sides = []
+    for phase, share, rate in zip(phases, shares, rates, strict=True):
+        ledger = SufficientStats()
+        who = rng.choice(readers, views, p=activity)
+        buckets = (hashes[who] < share).astype(int)
+        clicks = (rng.random(views) < rate * keenness[who] * (1 + lift * buckets)).tolist()
+        for reader, bucket, click in zip(who.tolist(), buckets.tolist(), clicks, strict=True):
+            history = histories[reader] if known else None
+            ledger.add((phase, bucket, 0, 0), 0, NOTHING, (1, click, click), history)
+        for part, sums in ledger.sums().items():
+            if part.cut == WHOLE:
+                key, block = (part.phase, part.bucket), Block.of(sums)
+                blocks[key] = blocks[key].plus(block) if key in blocks else block
+        moments = Moments(blocks, sorted(set(phases)))
+        sides.append(moments.sides(moments.arm([1]), moments.arm([0]), REWARD))
+    return lifts(sides, ALPHA)
