@@ -30,12 +30,12 @@ WORLDS = {
     ),
     "strong tastes": replace(USUAL, segments=4, taste=0.7, story_taste=0.3),
 }
-Setting = tuple[str, dict[str, Any]]
+PolicyChoice = tuple[str, dict[str, Any]]
 
 
-def grid(world: World) -> list[Setting]:
+def grid(world: World) -> list[PolicyChoice]:
     windows = (world.lifetime_hours / 4, world.lifetime_hours * 1.5)
-    explorers: list[Setting] = [
+    explorers: list[PolicyChoice] = [
         *(("ucb", {"alpha": alpha}) for alpha in (0.1, 0.2, 0.4, 0.8)),
         ("epsilon-greedy", {"epsilon": 0.05}),
         ("thompson", {}),
@@ -48,7 +48,7 @@ def grid(world: World) -> list[Setting]:
     ]
 
 
-def regret(source: World | Path, setting: Setting, seed: int) -> tuple[float, float]:
+def regret(source: World | Path, setting: PolicyChoice, seed: int) -> tuple[float, float]:
     """Also the seconds of processor time that the run took."""
     started = time.process_time()
     scenario = source.scenario(seed) if isinstance(source, World) else load_scenario(source)
@@ -70,7 +70,7 @@ def main() -> None:
     families = defaultdict(list)
     with ProcessPoolExecutor(options.jobs) as workers:
 
-        def over_seeds(source: World | Path, setting: Setting) -> tuple[float, float]:
+        def over_seeds(source: World | Path, setting: PolicyChoice) -> tuple[float, float]:
             runs = [workers.submit(regret, source, setting, s) for s in range(options.seeds)]
             return fmean(r.result()[0] for r in runs), max(r.result()[1] for r in runs)
 

@@ -10,21 +10,16 @@ from dashboard.shell import formats
 from dashboard.shell.charts import PERCENT_AXIS, Chart, band, line, time_axis
 from dashboard.shell.tables import Cell, PageColumn, PageTable
 from experiments.abtests.results import Comparison, Results, Slice
-from experiments.engine.policies import POLICY_LABELS
+from experiments.engine.goals import GOALS
+from experiments.engine.policies import POLICY_LABELS, POLICY_SETTINGS
 from experiments.engine.stats.confidence_sequence import Lift
 from experiments.models import Bucket, Experiment
 
 TONES = {"better": "good", "worse": "bad", "no_difference": "info", "not_yet": "plain"}
-GOALS = {"clicks": "Clicks", "engaged": "Engaged clicks", "weighted": "Engagement score"}
 RANGE_COLUMNS = [
     PageColumn("Low", "change", csv_only=True),
     PageColumn("High", "change", csv_only=True),
 ]
-_SETTINGS = {
-    "window_hours": "remembers {:g} hours",
-    "alpha": "benefit of the doubt {:g}",
-    "epsilon": "{:.0%} random trials",
-}
 
 
 def lift_range(low: float | None, high: float | None) -> str:
@@ -47,10 +42,10 @@ def describe(bucket: Bucket) -> str:
     if bucket.learns_from:
         return f"The best story of {bucket.learns_from}, every ten minutes"
     parts = [POLICY_LABELS[bucket.policy]]
-    parts += [_SETTINGS[key].format(v) for key, v in bucket.settings.items() if key in _SETTINGS]
+    parts += [POLICY_SETTINGS[key].describe(value) for key, value in bucket.settings.items()]
     if bucket.segmentation and (bucket.policy == "auto" or bucket.settings.get("segmented")):
         parts.append(f"by segment ({bucket.segmentation})")
-    return ", ".join(parts)
+    return ", ".join(filter(None, parts))
 
 
 def buckets_table(experiment: Experiment, found: Results) -> PageTable:
@@ -71,7 +66,7 @@ def buckets_table(experiment: Experiment, found: Results) -> PageTable:
         PageColumn("Bucket", "title"),
         PageColumn("Share of traffic", "share"),
         PageColumn("Page views", "number"),
-        PageColumn(f"{GOALS[found.goal]} per 100", "decimal"),
+        PageColumn(f"{GOALS[found.goal].column_label} per 100", "decimal"),
         PageColumn("Whole-page clicks per 100", "decimal", wide_only=True),
     ]
     note = "The rest of the traffic is the slot's holdout." if experiment.slot.holdout else ""
@@ -115,7 +110,7 @@ def _noon(day: date) -> datetime:
 
 
 def details(found: Results, comparison: Comparison) -> Details:
-    days, name, goal = comparison.days, comparison.bucket, GOALS[found.goal]
+    days, name, goal = comparison.days, comparison.bucket, GOALS[found.goal].column_label
     x, axis = time_axis([_noon(day.date) for day in days], daily=True)
     unfinished = days[-1].date == timezone.localdate()
     known = [day.so_far if day.so_far.high is not None else Lift() for day in days]

@@ -1,4 +1,4 @@
-"""What editors fill in to design, ramp and decide an experiment, and to test headlines."""
+"""What editors fill in to design, ramp and decide an experiment."""
 
 from typing import Any, cast
 
@@ -7,7 +7,7 @@ from django import forms
 from experiments.abtests.designs import MAX_BUCKETS, MAX_WEIGHT
 from experiments.abtests.presets import PRESETS
 from experiments.core.segmentation_keys import GENERAL
-from experiments.engine.policies import POLICY_LABELS, policy_settings
+from experiments.engine.policies import POLICY_LABELS, POLICY_SETTINGS, policy_settings
 from experiments.models import Bucket, Experiment
 from newsroom import limits
 from newsroom.models import Site, Slot
@@ -68,23 +68,29 @@ class BucketForm(forms.Form):
     policy = forms.ChoiceField(label="Ordered by", choices=POLICY_LABELS.items(), initial="auto")
     segmentation = forms.ChoiceField(label="Reader segments", required=False)
     weight = forms.FloatField(min_value=0, max_value=MAX_WEIGHT, initial=1)
-    window_hours = forms.FloatField(label="Memory, in hours", required=False)
-    alpha = forms.FloatField(
-        label="Benefit of the doubt", required=False, help_text="When trying the uncertain (alpha)."
-    )
-    epsilon = forms.FloatField(
-        label="Share of random trials", required=False, help_text="From 0 to 1 (epsilon)."
-    )
     learns_from = forms.CharField(
         label="Shows the best story of",
         required=False,
         help_text="Another bucket's name; for “Best so far”.",
     )
-    segmented = forms.BooleanField(label="Count each segment separately", required=False)
 
     def __init__(self, segmentations: dict[str, str], *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         cast(forms.ChoiceField, self.fields["segmentation"]).choices = segmentations.items()
+        for name, setting in POLICY_SETTINGS.items():
+            field = forms.BooleanField if setting.is_switch else forms.FloatField
+            self.fields[name] = field(
+                label=setting.label,
+                help_text=setting.help,
+                initial=setting.default if setting.is_switch else None,
+                required=False,
+            )
+
+    def number_settings(self) -> list[forms.BoundField]:
+        return [self[name] for name, setting in POLICY_SETTINGS.items() if not setting.is_switch]
+
+    def switch_settings(self) -> list[forms.BoundField]:
+        return [self[name] for name, setting in POLICY_SETTINGS.items() if setting.is_switch]
 
     def design(self) -> dict[str, Any]:
         """Settings that the chosen policy does not take are left over from another, and dropped."""

@@ -17,6 +17,7 @@ from experiments.abtests import actions
 from experiments.abtests.forecasts import forecast_experiment, forecast_slot
 from experiments.abtests.presets import PRESETS
 from experiments.abtests.results import Comparison, Results, results
+from experiments.engine.goals import GOALS
 from experiments.models import Experiment
 from newsroom.models import Role
 
@@ -108,7 +109,7 @@ def experiment(request: Request, pk: int) -> HttpResponse:
     context = {
         "experiment": shown,
         "results": found,
-        "goal": figures.GOALS[found.goal],
+        "goal": GOALS[found.goal].column_label,
         "verdicts": [
             {
                 "of": c,

@@ -7,18 +7,12 @@ from typing import Any
 from dashboard.shell import formats
 from dashboard.shell.charts import PERCENT_AXIS, Chart, line
 from dashboard.shell.tables import Cell, PageColumn, PageTable
-from experiments.engine.policies import POLICY_LABELS
+from experiments.engine.policies import POLICY_LABELS, POLICY_SETTINGS
 from experiments.engine.replay.evaluate import ESTIMATOR_LABELS
 from experiments.models import Study
 from experiments.whatif.terminal_text import verdict, world_facts
 
 Result = dict[str, Any]
-SETTING_LABELS = {
-    "alpha": "Weight on uncertain stories",
-    "epsilon": "Share of random trials",
-    "window_hours": "Hours remembered",
-    "segmented": "Separately for each segment",
-}
 COLOURS = {name: f"@{number}" for number, name in enumerate(POLICY_LABELS, start=1)}
 PER_PAGE = "Clicks per 100 page views"
 
@@ -48,7 +42,7 @@ def _value(value: Any) -> str:
 def _settings(score: Result) -> str:
     chosen = score["settings"].items()
     return ". ".join(
-        f"{SETTING_LABELS.get(k, k)}: {_value(v)}" for k, v in chosen if v is not False
+        f"{POLICY_SETTINGS[k].label}: {_value(v)}" for k, v in chosen if v is not False
     )
 
 
@@ -140,7 +134,7 @@ def _tuning(result: Result) -> Answer:
     traces: dict[str, list[dict[str, Any]]] = {}
     rows = []
     for sweep in result["sweeps"]:
-        name, label = POLICY_LABELS[sweep["policy"]], SETTING_LABELS[sweep["setting"]]
+        name, label = POLICY_LABELS[sweep["policy"]], POLICY_SETTINGS[sweep["setting"]].label
         x = [_value(point["value"]) for point in sweep["points"]]
         y = [point["ctr"] / (result["auto_in_sweep"] or 1) - 1 for point in sweep["points"]]
         rows += [[name, label, *point] for point in zip(x, y, strict=True)]
@@ -158,7 +152,7 @@ def _tuning(result: Result) -> Answer:
             },
             300,
         )
-        for label in SETTING_LABELS.values()
+        for label in (setting.label for setting in POLICY_SETTINGS.values())
         if (data := traces.get(label))
     ]
     compared = [(result["auto"], ""), (result["recommended"], " (best settings)")]

@@ -1,26 +1,81 @@
-"""What a slot counts as success."""
+"""What a slot counts as success. Every goal and goal setting is defined here and nowhere else."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-GOALS = ("clicks", "engaged", "weighted")
+from experiments.engine.settings import Setting
+
+# Numbers only. A slot keeps them all when its goal changes, so the goals share one table.
+GOAL_SETTINGS = {
+    "engaged_seconds": Setting(15.0, "Seconds that count as reading", high=3600),
+    "click_weight": Setting(1.0, "Points for a click", high=3600),
+    "minute_weight": Setting(1.0, "Points for a minute of reading", high=3600),
+    "bounce_penalty": Setting(1.0, "Points off for a bounce", high=3600),
+    "max_seconds": Setting(
+        300.0, "Most seconds that count", high=3600, help="So that a forgotten tab counts little."
+    ),
+}
 
 
-@dataclass(frozen=True, slots=True)
+class GoalType(NamedTuple):
+    label: str  # for the editor who chooses it
+    column_label: str  # for its total in a table of results
+    # One click's reward, from its seconds of reading and the settings. The policies and the
+    # simulator assume that it never falls with the seconds, and is flat beyond `max_seconds`.
+    reward: Callable[[float, Mapping[str, float]], float]
+    plain_clicks: bool = False  # the reward is always 1, so reading times are not waited for
+
+
+def _clicks(seconds: float, settings: Mapping[str, float]) -> float:
+    return 1.0
+
+
+def _engaged(seconds: float, settings: Mapping[str, float]) -> float:
+    return float(seconds >= settings["engaged_seconds"])
+
+
+def _weighted(seconds: float, settings: Mapping[str, float]) -> float:
+    minutes = min(seconds, settings["max_seconds"]) / 60
+    penalty = 0.0 if seconds >= settings["engaged_seconds"] else settings["bounce_penalty"]
+    return settings["click_weight"] + settings["minute_weight"] * minutes - penalty
+
+
+GOALS = {
+    "clicks": GoalType("Clicks", "Clicks", _clicks, plain_clicks=True),
+    "engaged": GoalType("Clicks followed by reading", "Engaged clicks", _engaged),
+    "weighted": GoalType("Clicks and reading time together", "Engagement score", _weighted),
+}
+
+
+def goal_choices() -> list[tuple[str, str]]:
+    return [(kind, goal.label) for kind, goal in GOALS.items()]
+
+
+@dataclass(init=False, slots=True, unsafe_hash=True)
 class Goal:
-    kind: str = "clicks"
-    engaged_seconds: float = 15.0  # a shorter visit is a bounce
-    click_weight: float = 1.0
-    minute_weight: float = 1.0
-    bounce_penalty: float = 1.0
-    max_seconds: float = 300.0  # so that one forgotten tab cannot crown a story
+    """One of GOALS with its settings, defaults filled in. ValueError names what is unknown."""
+
+    kind: str
+    settings: Mapping[str, float] = field(hash=False)
+    engaged_seconds: float  # a shorter visit is a bounce
+    max_seconds: float
+    plain_clicks: bool
+
+    def __init__(self, kind: str = "clicks", **settings: float) -> None:
+        if kind not in GOALS:
+            raise ValueError(f"Unknown goal {kind!r}. Choose from {', '.join(GOALS)}.")
+        if unknown := settings.keys() - GOAL_SETTINGS.keys():
+            raise ValueError(f"Unknown goal setting {min(unknown)!r}.")
+        self.kind = kind
+        self.settings = {name: each.default for name, each in GOAL_SETTINGS.items()} | settings
+        self.engaged_seconds = self.settings["engaged_seconds"]
+        self.max_seconds = self.settings["max_seconds"]
+        self.plain_clicks = GOALS[kind].plain_clicks
 
     def reward(self, seconds: float) -> float:
-        """The worth of one click that was followed by `seconds` of reading."""
-        if self.kind == "clicks":
-            return 1.0
-        engaged = seconds >= self.engaged_seconds
-        if self.kind == "engaged":
-            return float(engaged)
-        minutes = min(seconds, self.max_seconds) / 60
-        penalty = 0.0 if engaged else self.bounce_penalty
-        return self.click_weight + self.minute_weight * minutes - penalty
+        """The reward for one click that was followed by `seconds` of reading."""
+        return GOALS[self.kind].reward(seconds, self.settings)
+
+
+CLICKS = Goal()

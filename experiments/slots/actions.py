@@ -1,17 +1,14 @@
-from dataclasses import fields
 from typing import Any
 
 from django.core.exceptions import ValidationError
 
 from experiments.core.segmentation_keys import check_choice
-from experiments.engine.goals import GOALS, Goal
+from experiments.engine.goals import GOAL_SETTINGS, GOALS
 from experiments.engine.policies import POLICIES, make_policy
 from experiments.slots.phases import renew_phase
 from newsroom import limits
 from newsroom.actions.base import Actor, changing, record
 from newsroom.models import Role, Site, Slot
-
-GOAL_SETTINGS = [field.name for field in fields(Goal) if field.name != "kind"]
 
 
 def check_slot(slot: Slot) -> None:
@@ -27,8 +24,8 @@ def check_slot(slot: Slot) -> None:
     for name, value in slot.goal_settings.items():
         if name not in GOAL_SETTINGS:
             raise ValidationError({"goal_settings": f"Known are: {', '.join(GOAL_SETTINGS)}."})
-        if type(value) not in (int, float) or not 0 <= value <= limits.READ_SECONDS:
-            message = f"{name} must be a number from 0 to {limits.READ_SECONDS}."
+        if not GOAL_SETTINGS[name].allows(value):
+            message = f"{name} must be {GOAL_SETTINGS[name].allowed}."
             raise ValidationError({"goal_settings": message})
     check_choice(slot.site, slot.segmentation)
     try:

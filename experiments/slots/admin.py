@@ -4,7 +4,7 @@ from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
 
-from experiments.engine.goals import GOALS
+from experiments.engine.goals import goal_choices
 from experiments.engine.policies import POLICY_LABELS
 from experiments.slots.actions import check_slot, put_slot
 from newsroom.actions.base import Actor
@@ -14,7 +14,7 @@ from newsroom.models import Role, Slot
 
 class SlotAdminForm(ActionForm):
     policy = forms.ChoiceField(choices=list(POLICY_LABELS.items()))
-    goal = forms.ChoiceField(choices=[(goal, goal) for goal in GOALS])
+    goal = forms.ChoiceField(choices=goal_choices)
 
     def clean(self) -> dict[str, Any]:
         for name, empty in (("sections", []), ("policy_settings", {}), ("goal_settings", {})):

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -13,11 +15,10 @@ from newsroom.actions.base import CMS
 from newsroom.models import Slot
 
 
-class SlotSerializer(serializers.ModelSerializer):
+class SlotSerializer(serializers.ModelSerializer[Slot]):
     name = serializers.CharField(read_only=True)
     policy = serializers.ChoiceField(POLICIES, required=False)
     policy_settings = serializers.DictField(required=False)
-    goal = serializers.ChoiceField(GOALS, required=False)
     goal_settings = serializers.DictField(child=serializers.FloatField(), required=False)
     sections = serializers.ListField(
         child=serializers.CharField(max_length=limits.LABEL_LENGTH), max_length=200, required=False
@@ -26,6 +27,9 @@ class SlotSerializer(serializers.ModelSerializer):
     class Meta:
         model = Slot
         exclude = ["id", "site"]
+
+    def get_fields(self) -> "dict[str, serializers.Field[Any, Any, Any, Any]]":
+        return super().get_fields() | {"goal": serializers.ChoiceField(list(GOALS), required=False)}
 
 
 class SlotList(SiteView):

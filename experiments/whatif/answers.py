@@ -7,7 +7,7 @@ from typing import Any
 from experiments.engine.policies import POLICIES
 from experiments.engine.replay.log import UnusableLog
 from experiments.engine.simulation.worlds import World
-from experiments.engine.tuning.sweep import Setting, compare, tune
+from experiments.engine.tuning.sweep import PolicyChoice, compare, tune
 from experiments.models import Study
 from experiments.whatif.replay_buckets import replay_best_bucket
 from experiments.whatif.slot_log import read_slot_log, slot_goal
@@ -36,8 +36,8 @@ def answer(study: Study, progress: Callable[[float], object]) -> dict[str, Any]:
     )
 
 
-def _setting(slot: Slot, policy: str) -> Setting:
-    return Setting(policy, slot.policy_settings if policy == slot.policy else {})
+def _setting(slot: Slot, policy: str) -> PolicyChoice:
+    return PolicyChoice(policy, slot.policy_settings if policy == slot.policy else {})
 
 
 def _simulate(

@@ -10,13 +10,13 @@ from experiments.engine.replay.log import UnusableLog
 from experiments.engine.simulation.worlds import World
 from experiments.engine.tuning.fitting import LogCounts, fit_world
 from experiments.models import CandidateSet, StoryHour, StoryMinute, StorySegmentDay
-from experiments.whatif.slot_log import SlotLog
+from experiments.whatif.slot_log import SlotLog, slot_goal
 from newsroom.models import Slot
 
 
 def slot_world(slot: Slot, days: float) -> tuple[World, list[str]]:
     world, notes = fit_world(_counts(slot, days))
-    if slot.goal != "clicks":
+    if not slot_goal(slot).plain_clicks:
         notes.append("The simulation counts clicks, although this slot's goal also counts reading.")
     return world, notes
 

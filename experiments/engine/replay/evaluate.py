@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from experiments.engine.goals import Goal
+from experiments.engine.goals import CLICKS, Goal
 from experiments.engine.policies import make_policy, policy_settings
 from experiments.engine.policies.base import Floats
 from experiments.engine.replay import diagnostics, estimators
@@ -49,7 +49,7 @@ def evaluate(
     policy: str,
     rng: np.random.Generator,
     settings: Mapping[str, Any] | None = None,
-    goal: Goal = Goal(),  # noqa: B008 (frozen)
+    goal: Goal = CLICKS,
     progress: Callable[[float], object] = lambda share: None,
 ) -> Evaluation:
     """Raises Refusal where the log cannot support an answer."""

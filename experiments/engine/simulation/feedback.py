@@ -20,7 +20,7 @@ def reading_times(bounce: Floats, seconds: Floats, rng: np.random.Generator) -> 
 
 def click_worth(scenario: Scenario, goal: Goal) -> Floats:
     """[story]: the expected reward of one click, under the law of `reading_times`."""
-    if goal.kind == "clicks":
+    if goal.plain_clicks:
         return np.ones(len(scenario.ids))
     edges = np.unique([*np.linspace(0, goal.max_seconds, 301), goal.engaged_seconds, 1e9])
     rewards = np.array([goal.reward(seconds) for seconds in (edges[:-1] + edges[1:]) / 2])

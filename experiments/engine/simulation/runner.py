@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from experiments.engine.goals import Goal
+from experiments.engine.goals import CLICKS, Goal
 from experiments.engine.policies.base import Floats, Plan, Policy, Story
 from experiments.engine.policies.propensities import Propensities
 from experiments.engine.simulation.feedback import Feedback, click_worth
@@ -14,7 +14,6 @@ from experiments.engine.simulation.regret import RegretTracker, Result
 from experiments.engine.simulation.scenario import Scenario
 
 START = 1_704_067_200.0  # a midnight, UTC
-CLICKS = Goal()
 
 
 class Bucket(NamedTuple):
@@ -121,7 +120,7 @@ def run_buckets(
                 clicked = readers.random(shown.shape) < chances
                 picked = newest - shown
                 feedback[index].add(minute, now, segments, picked, clicked)
-                if goal.kind != "clicks":
+                if not goal.plain_clicks:
                     feedback[index].read(minute, now, segments, picked, clicked, readers)
                 ledgers[index].add(step, segments, shown)
                 if watch:

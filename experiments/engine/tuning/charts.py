@@ -5,12 +5,14 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from experiments.engine.policies import POLICY_SETTINGS
+
 
 def sweep_charts(tuning: Mapping[str, Any]) -> list[go.Figure]:
     """One chart for each swept number, with a line for each policy that takes it."""
     charts: dict[str, go.Figure] = {}
     for sweep in tuning["sweeps"]:
-        if (setting := sweep["setting"]) == "segmented":
+        if POLICY_SETTINGS[setting := sweep["setting"]].is_switch:
             continue
         if setting not in charts:
             charts[setting] = go.Figure(

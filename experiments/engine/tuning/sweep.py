@@ -19,7 +19,7 @@ SWEPT = {"ucb": ("alpha", ALPHAS), "epsilon-greedy": ("epsilon", EPSILONS)}
 FAMILIES = (*SWEPT, "thompson")
 
 
-class Setting(NamedTuple):
+class PolicyChoice(NamedTuple):
     policy: str
     settings: dict[str, Any]
 
@@ -54,7 +54,7 @@ class Tuning:
         return asdict(self)
 
 
-Trial = tuple[World, Setting, int]
+Trial = tuple[World, PolicyChoice, int]
 Mapper = Callable[[Callable[[Trial], Result], Iterable[Trial]], Iterable[Result]]
 
 
@@ -76,8 +76,8 @@ class Trials:
         self._world, self._planned, self._mapper, self._progress = world, planned, mapper, progress
         self._done: dict[str, Result] = {}
 
-    def results(self, settings: Sequence[Setting], seeds: range) -> list[list[Result]]:
-        full = [Setting(name, policy_settings(name, chosen)) for name, chosen in settings]
+    def results(self, settings: Sequence[PolicyChoice], seeds: range) -> list[list[Result]]:
+        full = [PolicyChoice(name, policy_settings(name, chosen)) for name, chosen in settings]
         trials = {repr((s, seed)): (self._world, s, seed) for s in full for seed in seeds}
         new = {key: trial for key, trial in trials.items() if key not in self._done}
         for key, result in zip(new, self._mapper(run_trial, new.values()), strict=True):
@@ -85,11 +85,11 @@ class Trials:
             self._progress(min(len(self._done) / self._planned, 1.0))
         return [[self._done[repr((s, seed))] for seed in seeds] for s in full]
 
-    def ctrs(self, settings: Sequence[Setting], seeds: range) -> list[float]:
+    def ctrs(self, settings: Sequence[PolicyChoice], seeds: range) -> list[float]:
         return [_mean(runs, "ctr") for runs in self.results(settings, seeds)]
 
 
-def score(setting: Setting, runs: Sequence[Result]) -> Score:
+def score(setting: PolicyChoice, runs: Sequence[Result]) -> Score:
     lift, low, high = interval([result.lift for result in runs])
     return Score(
         policy=setting.policy,
@@ -104,7 +104,7 @@ def score(setting: Setting, runs: Sequence[Result]) -> Score:
 
 
 def compare(
-    world: World, settings: Sequence[Setting], seeds: int, progress: Callable[[float], object]
+    world: World, settings: Sequence[PolicyChoice], seeds: int, progress: Callable[[float], object]
 ) -> dict[str, Any]:
     """Each setting's score, best first, and its CTR hour by hour in the first seed's world."""
     runs = Trials(world, len(settings) * seeds, map, progress).results(settings, range(seeds))
@@ -124,7 +124,7 @@ def compare(
 def tune(
     world: World,
     *,
-    current: Setting | None = None,
+    current: PolicyChoice | None = None,
     seed: int = 0,
     seeds: int = 2,
     mapper: Mapper = map,
@@ -137,8 +137,8 @@ def tune(
     trials = Trials(world, swept * seeds + 3 * len(fresh), mapper, progress)
     sweeps: list[dict[str, Any]] = []
 
-    def sweep(base: Setting, name: str, values: Sequence[Any]) -> Setting:
-        settings = [Setting(base.policy, {**base.settings, name: value}) for value in values]
+    def sweep(base: PolicyChoice, name: str, values: Sequence[Any]) -> PolicyChoice:
+        settings = [PolicyChoice(base.policy, {**base.settings, name: value}) for value in values]
         ctrs = trials.ctrs(settings, sweeping)
         points = [{"value": value, "ctr": ctr} for value, ctr in zip(values, ctrs, strict=True)]
         sweeps.append({"policy": base.policy, "setting": name, "points": points})
@@ -146,7 +146,7 @@ def tune(
 
     finalists = []
     for policy in FAMILIES:
-        best = Setting(policy, {})
+        best = PolicyChoice(policy, {})
         if policy in SWEPT:
             best = sweep(best, *SWEPT[policy])
         best = sweep(best, "window_hours", WINDOWS)
@@ -156,7 +156,7 @@ def tune(
     winner = finalists[int(np.argmax(trials.ctrs(finalists, sweeping)))]
 
     # The winner of a sweep was partly lucky, so the comparison runs on seeds that it has not met.
-    compared = [winner, Setting("auto", {}), *([current] if current else [])]
+    compared = [winner, PolicyChoice("auto", {}), *([current] if current else [])]
     runs = trials.results(compared, fresh)
     scores = [score(*pair) for pair in zip(compared, runs, strict=True)]
     return Tuning(

@@ -7,12 +7,11 @@ from experiments.engine.goals import Goal
 from experiments.engine.policies import POLICIES, policy_settings
 from experiments.whatif.log_command import LogCommand, within
 from experiments.whatif.log_files import read_log
+from experiments.whatif.policy_options import add_policy_options, given_settings
 from experiments.whatif.replay_buckets import replay_best_bucket
 from experiments.whatif.slot_log import read_slot_log, slot_goal
 from experiments.whatif.terminal_text import replay_text
 from newsroom.tables import add_table_options, table_options
-
-SETTINGS = ("alpha", "epsilon", "window_hours", "segmented")
 
 
 class Command(LogCommand):
@@ -23,19 +22,15 @@ class Command(LogCommand):
             "file", nargs="?", help="CSV or Parquet with time, article, click and propensity."
         )
         parser.add_argument("--policy", required=True, choices=POLICIES)
-        parser.add_argument("--alpha", type=float, help="For ucb.")
-        parser.add_argument("--epsilon", type=float, help="For epsilon-greedy.")
-        parser.add_argument("--window-hours", type=float, help="For the classic bandits.")
-        parser.add_argument("--segmented", action="store_const", const=True, help="Per segment.")
+        add_policy_options(parser)
         parser.add_argument("--bucket", help="Default: the one that can answer best.")
         parser.add_argument("--seed", type=within(int, 0, 2**32), default=0)
         super().add_arguments(parser)
         add_table_options(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        given = {name: options[name] for name in SETTINGS if options[name] is not None}
         try:
-            settings = policy_settings(options["policy"], given)
+            settings = policy_settings(options["policy"], given_settings(options))
         except ValueError as error:
             raise CommandError(str(error)) from None
         if options["file"]:

@@ -8,6 +8,7 @@ from experiments.engine.goals import GOALS, Goal
 from experiments.engine.policies import POLICIES, make_policy, policy_settings
 from experiments.engine.simulation import Result, Scenario, World, load_scenario, run
 from experiments.engine.simulation.summary import summarise
+from experiments.whatif.policy_options import add_policy_options, given_settings
 from newsroom.commands import Command as BaseCommand
 
 MAX_SEEDS = 1000
@@ -27,7 +28,6 @@ WORLD_OPTIONS: dict[str, tuple[tuple[str, ...], type, str]] = {
     "days": (("--days",), float, "The length of the run"),
     "warmup_hours": (("--warmup",), float, "Hours left out of the results, at most half the run"),
 }
-SETTINGS = ("alpha", "epsilon", "window_hours", "segmented")
 
 
 class Command(BaseCommand):
@@ -42,11 +42,7 @@ class Command(BaseCommand):
         add("--seeds", type=int, default=1, help="How many to run; two or more give intervals.")
         add("--goal", choices=GOALS, default="clicks", help="What the policy aims for.")
         add("--charts", type=Path, metavar="FILE.html", help="Write Plotly charts to this file.")
-        add = parser.add_argument_group("settings of a classic --policy").add_argument
-        add("--alpha", type=float, help="How much ucb explores.")
-        add("--epsilon", type=float, help="The share of random picks in epsilon-greedy.")
-        add("--window-hours", type=float, help="How far back it counts.")
-        add("--segmented", action="store_true", default=None, help="Count each segment apart.")
+        add_policy_options(parser)
         add = parser.add_argument_group("the world, where there is no --scenario").add_argument
         for field, (flags, kind, meaning) in WORLD_OPTIONS.items():
             default = getattr(World(), field)
@@ -60,8 +56,7 @@ class Command(BaseCommand):
             raise CommandError(f"--charts: {charts} must be a file in a folder that exists.")
         seeds = range(options["seed"], options["seed"] + options["seeds"])
         try:
-            chosen = {key: options[key] for key in SETTINGS if options[key] is not None}
-            policies = {name: policy_settings(name, chosen)}
+            policies = {name: policy_settings(name, given_settings(options))}
             policies |= {n: policy_settings(n) for n in options["against"] if n != name}
             source = _source(options)
             runs: dict[str, list[Result]] = {policy: [] for policy in policies}
@@ -113,7 +108,7 @@ def _text(summaries: list[dict[str, Any]], seeds: int, goal: Goal) -> str:
         f"Simulated: {first['views']:,} page views after the warm-up. Clicks per page view:"
         f" {first['random_ctr']:.5f} at random, {first['oracle_ctr']:.5f} for an oracle."
     ]
-    if goal.kind != "clicks":
+    if not goal.plain_clicks:
         figures.append(("reward", "Reward per page view", ".5f"))
         lines.append(
             f"Reward: {first['random_reward']:.5f} at random,"

@@ -8,7 +8,7 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from experiments.engine.tuning.fitting import count_log, fit_world
-from experiments.engine.tuning.sweep import Setting, tune
+from experiments.engine.tuning.sweep import PolicyChoice, tune
 from experiments.whatif.log_command import LogCommand, within
 from experiments.whatif.log_files import read_log
 from experiments.whatif.slot_world import slot_world
@@ -40,7 +40,7 @@ class Command(LogCommand):
         else:
             slot = self.slot(options)
             world, notes = slot_world(slot, options["days"])
-            current = Setting(slot.policy, slot.policy_settings)
+            current = PolicyChoice(slot.policy, slot.policy_settings)
         pool = ProcessPoolExecutor(options["workers"], get_context("spawn"))
         with pool, self.progress("Simulating") as progress:
             tuning = tune(

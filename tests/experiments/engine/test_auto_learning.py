@@ -159,7 +159,7 @@ BATCHES = st.tuples(
 
 
 @settings(max_examples=120)
-@given(st.sampled_from(GOALS), st.lists(BATCHES, max_size=8))
+@given(st.sampled_from(list(GOALS)), st.lists(BATCHES, max_size=8))
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_any_counts_in_any_order_give_a_sound_plan(kind, batches):
     goal, now = Goal(kind, bounce_penalty=4), START

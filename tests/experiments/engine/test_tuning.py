@@ -9,7 +9,7 @@ from experiments.engine.replay.log import UnusableLog
 from experiments.engine.simulation.runner import run
 from experiments.engine.simulation.worlds import World
 from experiments.engine.tuning.fitting import count_log, fit_world
-from experiments.engine.tuning.sweep import Setting, tune
+from experiments.engine.tuning.sweep import PolicyChoice, tune
 from tests.harness.simulated_logs import simulated_log, steady_log
 
 WORLD = World(
@@ -47,7 +47,7 @@ def test_too_few_clicks_are_refused():
 
 def test_the_recommendation_beats_a_bad_setting():
     world, shares = World(views_per_day=40_000, days=0.25, warmup_hours=1, segments=2), []
-    bad = Setting("epsilon-greedy", {"epsilon": 0.8})
+    bad = PolicyChoice("epsilon-greedy", {"epsilon": 0.8})
     tuning = tune(world, current=bad, seeds=1, progress=shares.append)
     assert tuning.random_ctr < tuning.current.ctr < tuning.recommended.ctr < tuning.oracle_ctr
     assert tuning.auto.ctr > tuning.current.ctr

@@ -14,8 +14,10 @@ class ClickValue:
 
     def __init__(self, goal: Goal) -> None:
         self.unread = goal.reward(0.0)
-        self._good_read = goal.reward(max(60.0, goal.engaged_seconds)) - self.unread
-        self.varies = goal.kind != "clicks" and self._good_read != 0
+        gain = goal.reward(max(60.0, goal.engaged_seconds)) - self.unread
+        # A goal may pay for nothing but a longer read.
+        self._good_read = gain or goal.reward(goal.max_seconds) - self.unread
+        self.varies = self._good_read != 0
 
     def of(self, table: StoryCounts, rows: Rows) -> tuple[Floats, Floats]:
         """A positive worth and the variance of its log; the last entry is an unseen story's."""

@@ -1,0 +1,31 @@
+"""The definition of a goal's or a policy's setting, which the API, forms and commands read."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """A number from `low` to `high`, or a switch if its default is a bool."""
+
+    default: float
+    label: str
+    low: float = 0.0
+    high: float = 1.0
+    help: str = ""
+    wording: str = ""  # formats the value within a bucket's description; empty to leave it out
+
+    @property
+    def is_switch(self) -> bool:
+        return isinstance(self.default, bool)
+
+    @property
+    def allowed(self) -> str:
+        return "true or false" if self.is_switch else f"a number from {self.low:g} to {self.high:g}"
+
+    def describe(self, value: float) -> str:
+        return "" if value is False else self.wording.format(value)
+
+    def allows(self, value: object) -> bool:
+        if self.is_switch or isinstance(value, bool):
+            return self.is_switch and isinstance(value, bool)
+        return isinstance(value, int | float) and self.low <= value <= self.high
