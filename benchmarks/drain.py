@@ -26,6 +26,7 @@ PAGES_A_SECOND = 2000
 def write_spool(slot, phase, shape, pages, draw):
     """Returns the number of events, as a snippet would have sent them."""
     from experiments.core import spool
+    from experiments.core.spool_entries import PickEntry
 
     size, known, apart = shape
     buckets = list(phase.shares())
@@ -37,17 +38,17 @@ def write_spool(slot, phase, shape, pages, draw):
         shown = [(f"article-{100000 + first + p}", 0.734375, 0) for p in range(size)]
         bucket = buckets[draw.random() < 0.9]
         served = orjson.dumps((phase.pk, bucket, segment, segment, draw.randrange(3), 2**47, shown))
-        head = (spool.PICK, slot.site_id, draw.getrandbits(32), 7)
+        head = (slot.site_id, draw.getrandbits(32), 7)
         moment = now - (pages - number) // PAGES_A_SECOND
         pick = (*head, moment, draw.getrandbits(63), slot.pk, reader, served.decode())
         views = [1 | 1 << p for p in range(1, size + 1)]
         for seen in views if apart else [2 ** (size + 1) - 1]:
-            spool.writer.append([(*pick, seen, 0, 0)])
+            spool.writer.append([PickEntry(*pick, seen, 0, 0)])
         events += size
         for position in range(1, size + 1):
             if draw.random() < 0.05:
-                late.append((*pick, 1 | 1 << position, 1 << position, 0))
-                late.append((*pick, 1, 0, ({str(position): 42.0}, [])))
+                late.append(PickEntry(*pick, 1 | 1 << position, 1 << position, 0))
+                late.append(PickEntry(*pick, 1, 0, ({str(position): 42.0}, [])))
                 events += 2
         if number % 10_000 == 9_999 or number == pages - 1:  # clicks follow their views
             for entry in late:

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 from django.db import transaction
 
-from experiments.core.bulk import Sums, upsert
-from experiments.core.pick_state import MEASURES
-from experiments.ingest import summary_rollups
+from experiments.core.bulk import Sums
+from experiments.ingest import rollups
 from experiments.models import AudienceHour, Phase, StoryHour, StoryMinute, StorySegmentDay
 from newsroom.models import Article, Site
 
@@ -80,13 +79,10 @@ def _day(rng: np.random.Generator, phase: Phase, day: int, now: int, pages: floa
                 for (b, p, a), part in _spread(rng, counts[0], stories):
                     minutes.add((slot.pk, minute, buckets[b], p + 1, ids[a], 0, False), part)
 
-    story = ("slot_id", "time", "bucket_id", "position", "article")
-    audience = ("slot_id", "time", "phase_id", "bucket_id", "segment", "device", "pinned")
-    upsert(StoryMinute, (*story, "reason", "muted"), minutes.rows(), add=MEASURES)
-    upsert(StoryHour, (*story, "pinned"), hours.rows(), add=MEASURES)
-    upsert(AudienceHour, audience, audiences.rows(), add=(*MEASURES, "pages", "page_clicks"))
-    upsert(StorySegmentDay, ("slot_id", "time", "article", "segment"), days.rows(), add=MEASURES)
-    summary_rollups.write(totals, hours, audiences)
+    rollups.save(
+        {StoryMinute: minutes, StoryHour: hours, AudienceHour: audiences, StorySegmentDay: days}
+    )
+    rollups.save(rollups.coarser(totals, hours, audiences))
 
 
 def add_events(site: Site, events: int, now: int, seed: int) -> None:

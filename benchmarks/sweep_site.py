@@ -12,6 +12,10 @@ import numpy as np
 from benchmarks.page_volume import ARTICLES_A_DAY, DAY, add_events
 from dashboard.demo import stories
 from experiments.core import counters, spool
+from experiments.core.spool_entries import (
+    PickEntry,
+    from_row,
+)
 from experiments.ingest import batches
 from experiments.ingest.client_guard import ClientGuard
 from newsroom.actions.articles import upsert_articles
@@ -57,21 +61,20 @@ def add_traffic(node: Any, scale: int) -> None:
     lines = [
         x for path in spool.directory().glob("*.spool") for x in path.read_bytes().split(b"\n")
     ]
-    real = [e for line in lines for e in spool.decode(line) or () if e[0] == spool.PICK]
+    spooled = (from_row(row) for line in lines for row in spool.decode(line) or ())
+    real = [entry for entry in spooled if isinstance(entry, PickEntry)]
     node.sync()
     readers = [node.site.reader_hash(f"r{n}") for n in range(READERS * scale)]
     readers[0] = node.site.reader_hash("reader")
     for _ in range(PAGES * scale // 2000):
         entries = []
         for _ in range(2000):
-            page = (now - draw.randrange(DAY), draw.getrandbits(63))
+            page = {"time": now - draw.randrange(DAY), "page": draw.getrandbits(63), "client": 0}
             reader, first = draw.choice(readers) * (draw.random() < 0.5), 3 * draw.randrange(1000)
-            for _, site, _, _, _, _, slot, _, served, seen, _, _ in real[first : first + 3]:
+            for entry in real[first : first + 3]:
                 clicked = 2 * (draw.random() < 0.15)
-                entries.append(
-                    (spool.PICK, site, 0, 0, *page, slot, reader, served, seen, clicked, 0)
-                )
-        batches.store(entries, ClientGuard(), now, teach=False)
+                entries.append(entry._replace(**page, reader=reader, clicked=clicked))
+        batches.store(entries, ClientGuard(), now, learn=False)
 
 
 def write_files(folder: Path, scale: int) -> None:

@@ -22,10 +22,10 @@ def _route(name: str, *details: Any, task: Any = None, **more: Any) -> dict[str,
     return {"queue": "slow"} if getattr(task, "slow", False) else None
 
 
-def _configuration() -> dict[str, Any]:
+def _configuration() -> dict[str, object]:
     from django.conf import settings
 
-    options: dict[str, Any] = {
+    options: dict[str, object] = {
         "visibility_timeout": 6 * 3600,
         "socket_connect_timeout": 2,
         "socket_timeout": 5,

@@ -48,7 +48,7 @@ class JsonFormatter(logging.Formatter):
         texts = {"message": record.getMessage()}
         if record.exc_info:
             texts["exception"] = self.formatException(record.exc_info)
-        entry: dict[str, Any] = {
+        entry: dict[str, object] = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "logger": record.name,

@@ -2,7 +2,7 @@
 
 import ipaddress
 from functools import lru_cache
-from typing import Any
+from wsgiref.types import WSGIEnvironment
 
 from django.conf import settings
 
@@ -28,7 +28,7 @@ def _without_port(hop: str) -> str:
     return hop.partition(":")[0] if hop.count(":") == 1 else hop
 
 
-def unwrap(environ: dict[str, Any]) -> None:
+def unwrap(environ: WSGIEnvironment) -> None:
     """Put the client's own address and scheme in the place of a trusted proxy's."""
     if not is_proxy(environ.get("REMOTE_ADDR", "")):
         return

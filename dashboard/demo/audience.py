@@ -105,9 +105,8 @@ class Audience:
         taste = LIKED if beat_of(article_id) in kind.beats else IGNORED
         if story.topic:  # big news crosses tastes
             taste = math.sqrt(taste / IGNORED)
-        return (
-            story.appeal * taste * kind.eagerness * (0.1 + 0.9 * 0.5 ** (hours / story.half_life))
-        )
+        freshness = 0.1 + 0.9 * math.exp2(-hours / story.half_life)
+        return story.appeal * taste * kind.eagerness * freshness
 
     def react(
         self, visitor: Visitor, slot: str, articles: Sequence[Mapping[str, Any]], now: float

@@ -21,7 +21,7 @@ from newsroom.actions.base import Actor
 from newsroom.actions.pins import pin
 from newsroom.actions.rules import add_rule
 from newsroom.actions.withdrawals import withdraw
-from newsroom.models import Article, Rule
+from newsroom.models import Article
 
 DAYS = 14
 ARCHIVE_DAYS = 5  # stories and reading from before the start, for the first segments
@@ -76,10 +76,10 @@ class EditorScript:
 
         self.ago(9)
         appeal = self.publish("courts-appeal")
-        add_rule(NIGHT_DESK, self.site, Rule.Kind.NEVER_LEAD, article=appeal)
+        add_rule(NIGHT_DESK, self.site, "never_lead", article=appeal)
         self.ago(5)
         warning = self.publish("nature-storm-warning")
-        add_rule(DAY_DESK, self.site, Rule.Kind.BOOST, top, warning, value=2, until=self.hence(12))
+        add_rule(DAY_DESK, self.site, "boost", top, warning, value=2, until=self.hence(12))
         self.ago(2.5)
         self.pin(DAY_DESK, self.publish("nature-storm-gates"), hours=1.5)
         self.ago(0.75)

@@ -15,20 +15,25 @@ from django.db import transaction
 from dashboard.demo import audience, stories
 from dashboard.demo.account import Account
 from dashboard.demo.live import published_times
-from experiments.core import spool
 from experiments.core.served import Device
+from experiments.core.spool_entries import (
+    CandidatesEntry,
+    Entry,
+    PickEntry,
+    ReadingEntry,
+)
 from experiments.headlines.actions import advance
 from experiments.headlines.live_variants import live_variants
 from experiments.ingest import batches
 from experiments.ingest.client_guard import ClientGuard
 from experiments.learning import greedy
-from experiments.learning.learner import latest_lesson
+from experiments.learning.learner import latest_batch
 from experiments.learning.registry import LearnerRegistry
 from experiments.models import CountBatch, HeadlineTest
 from experiments.segments.lookup import node_tables
 from experiments.serving.config_loader import load_site_config
 from experiments.serving.model_state import ModelState
-from experiments.serving.page import pick_page
+from experiments.serving.picks import pick_page
 from experiments.serving.reader_history import ReaderHistoryFile
 from experiments.serving.snapshot import SiteSnapshot
 from newsroom.actions.articles import upsert_articles
@@ -54,13 +59,13 @@ class Past:
         account: Account,
         end: int,
         set_clock: Callable[[float], None],
-        memory: ReaderHistoryFile,
+        histories: ReaderHistoryFile,
         on_step: Callable[[float], None],
     ) -> None:
         self.site, self._account, self.end = site, account, end
         self.now = int(time.time())
-        self._set_clock, self._memory, self._on_step = set_clock, memory, on_step
-        self._school, self._guard = LearnerRegistry(memory), ClientGuard()
+        self._set_clock, self._histories, self._on_step = set_clock, histories, on_step
+        self._learners, self._guard = LearnerRegistry(histories), ClientGuard()
         self._revision = -1
         self.published = published_times(site)
         self.rng = random.Random(len(self.published))
@@ -83,11 +88,11 @@ class Past:
         drafts = [stories.draft(first + number) for number in range(count)]
         self.publish(drafts, sorted(self.rng.choices(minutes, pace, k=count)))
 
-    def reading(self, visitor: audience.Visitor, recent: Sequence[str], at: int) -> spool.Entry:
+    def reading(self, visitor: audience.Visitor, recent: Sequence[str], at: int) -> Entry:
         article = self.audience.found_elsewhere(visitor, recent)
-        return spool.READING, self.site.pk, self.site.reader_hash(visitor.id), article, at
+        return ReadingEntry(self.site.pk, self.site.reader_hash(visitor.id), article, at)
 
-    def store(self, entries: Sequence[spool.Entry]) -> None:
+    def store(self, entries: Sequence[Entry]) -> None:
         batches.store(entries, self._guard, self.now)
 
     def run_until(self, stop: int) -> None:
@@ -102,54 +107,54 @@ class Past:
             self.now = later
             self._set_clock(later)
             self.store(entries)
-            self._school.learn(later)
+            self._learners.learn(later)
             for test in HeadlineTest.objects.filter(article__site=self.site, ended_at=None):
                 advance(test)
             self._on_step(later)
 
     def finish(self) -> None:
         """Leave what was learned where a starting node looks for it."""
-        self._school.checkpoint(self.now, everything=True)
-        CountBatch.objects.filter(pk__lt=latest_lesson()).delete()
+        self._learners.checkpoint(self.now, everything=True)
+        CountBatch.objects.filter(pk__lt=latest_batch()).delete()
 
-    def _snapshot(self, lasts: float) -> SiteSnapshot:
+    def _snapshot(self, horizon: float) -> SiteSnapshot:
         self.site.refresh_from_db(fields=["revision"])
         if self._revision != self.site.revision:
-            self._revision, self._edition = self.site.revision, load_site_config(self.site)
+            self._revision, self._config = self.site.revision, load_site_config(self.site)
             self._tables = node_tables(self.site.pk, wait=True)
-            self._school.enrol(self.site.pk, self._edition, self.now)
-            self._school.learn(self.now)
+            self._learners.sync(self.site.pk, self._config, self.now)
+            self._learners.learn(self.now)
         deploying = {
             name: slot
-            for name, slot in self._edition.slots.items()
+            for name, slot in self._config.slots.items()
             if any(bucket.learns_from for bucket in slot.range_buckets)
         }
-        greedy.recompute(replace(self._edition, slots=deploying), moment(self.now))
-        beliefs = self._school.beliefs(self.site.pk, self.now, lasts)
+        greedy.recompute(replace(self._config, slots=deploying), moment(self.now))
+        beliefs = self._learners.beliefs(self.site.pk, self.now, horizon)
         return SiteSnapshot(
-            self._edition, ModelState(0, beliefs, live_variants(self.site.pk), self._tables)
+            self._config, ModelState(0, beliefs, live_variants(self.site.pk), self._tables)
         )
 
-    def _traffic(self, snapshot: SiteSnapshot, pace: float, until: int) -> Iterator[spool.Entry]:
+    def _traffic(self, snapshot: SiteSnapshot, pace: float, until: int) -> Iterator[Entry]:
         """What the web workers would have spooled."""
         now, site = self.now, self.site
-        pools = [snapshot.pool(slot, None, now) for slot in snapshot.edition.slots.values()]
+        pools = [snapshot.pool(slot, None, now) for slot in snapshot.config.slots.values()]
         for pool in pools:
-            yield spool.CANDIDATES, pool.slot.id, pool.digest, pool.ids, False, until
-        recent = [card.id for pool in pools for card in pool.cards]
+            yield CandidatesEntry(pool.slot.id, pool.digest, pool.ids, False, until)
+        recent = [card.id for pool in pools for card in pool.candidates]
         at: float = now
         while (at := at + self.rng.expovariate(pace)) < until:
             visitor = self.audience.visitor()
             reader = site.reader_hash(visitor.id) if visitor.id else 0
             device = Device[visitor.device.upper()].value
-            page = pick_page(snapshot, self._memory, pools, reader, device, now)
+            page = pick_page(snapshot, self._histories, pools, reader, device, now)
             for name, pick in page.items():
                 seen, reads = self.audience.react(visitor, name, pick["articles"], at)
                 token = snapshot.signer.verify(pick["token"], now)
                 which = (int(at), token.page, token.slot, reader, token.body.decode())
                 clicked = sum(1 << position for position in reads)
-                extra = ({str(place): s for place, s in reads.items()}, ()) if reads else 0
-                yield spool.PICK, site.pk, 0, 0, *which, (2 << seen) - 1, clicked, extra
+                extra = ({str(place): s for place, s in reads.items()}, ()) if reads else None
+                yield PickEntry(site.pk, 0, 0, *which, (2 << seen) - 1, clicked, extra or 0)
             if reader and recent and self.rng.random() < 0.4:
                 yield self.reading(visitor, recent, int(at))
 
@@ -164,7 +169,7 @@ def travelling(
         TemporaryDirectory() as scratch,
         transaction.atomic(),
     ):
-        memory = ReaderHistoryFile(Path(scratch, "readers"))
-        past = Past(account.site(), account, end, clock.move_to, memory, on_step)
+        histories = ReaderHistoryFile(Path(scratch, "readers"))
+        past = Past(account.site(), account, end, clock.move_to, histories, on_step)
         yield past
         past.finish()

@@ -46,7 +46,7 @@ class Crowd:
         visitor = self.audience.visitor()
         slots = [("slot", name) for name in self.site.slots.values_list("name", flat=True)]
         query = [*slots, ("device", visitor.device), ("reader", visitor.id)]
-        events: list[dict[str, Any]] = []
+        events: list[dict[str, object]] = []
         for name, pick in self.call("GET", "picks", fields=query)["slots"].items():
             seen, reads = self.audience.react(visitor, name, pick["articles"], time.time())
             events.append({"type": "page", "token": pick["token"]})

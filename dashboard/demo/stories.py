@@ -28,7 +28,7 @@ class Draft:
     topic: str = ""
     variants: dict[str, float] = field(default_factory=dict)
 
-    def fields(self, origin: str) -> dict[str, Any]:
+    def fields(self, origin: str) -> dict[str, object]:
         """As a CMS would send them."""
         words = {name: getattr(self, name) for name in ("id", "title", "section", "topic", "text")}
         return words | {"url": address(self.id, origin)}

@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path
 
-from dashboard.desk.views import standing_orders
+from dashboard.controls.listing import standing_controls
 from dashboard.shell.formats import person
 from dashboard.shell.forms import post_button
 from dashboard.shell.pages import Request, back, page, url
@@ -20,7 +20,7 @@ def activity(request: Request) -> HttpResponse:
     entries = AuditEntry.objects.filter(site=request.site)
     if text := request.GET.get("q", "").strip()[:200]:
         entries = entries.filter(summary__icontains=text) | entries.filter(actor__icontains=text)
-    leaf = ListPage(request, entries)
+    list_page = ListPage(request, entries)
     rows = [
         [
             entry.time,
@@ -31,12 +31,12 @@ def activity(request: Request) -> HttpResponse:
             if request.may_edit and undoing.can_undo(entry)
             else "",
         ]
-        for entry in leaf.items
+        for entry in list_page.items
     ]
     columns = [PageColumn("Time", "time"), PageColumn("Who", wide_only=True), PageColumn("What")]
     columns += [PageColumn("Undone", "time", csv_only=True), PageColumn("", "actions")]
     table = PageTable("activity", columns, rows, "Every change", empty="No change matches.")
-    context = {"table": table, "leaf": leaf, "orders": standing_orders(request)}
+    context = {"table": table, "list_page": list_page, "controls": standing_controls(request.site)}
     return render(request, "dashboard/activity.html", context)
 
 

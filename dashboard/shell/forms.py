@@ -38,7 +38,7 @@ class MomentField(forms.DateTimeField):
         return datetime.fromtimestamp(chosen, timezone.get_fixed_timezone(0))
 
 
-def frame(request: Request) -> str:
+def base_template(request: Request) -> str:
     return "dashboard/dialog.html" if request.htmx else "dashboard/form_page.html"
 
 
@@ -47,7 +47,7 @@ def form_page(
 ) -> HttpResponse:
     """A link with `data-dialog` opens this in a dialog. `more`: lead, danger, template."""
     context = {"title": title, "form": form, "submit": submit, **more}
-    context["frame"] = frame(request)
+    context["base_template"] = base_template(request)
     return render(request, more.get("template", "dashboard/form.html"), context)
 
 

@@ -1,4 +1,4 @@
-"""The frame of every page: who may see it, for which site, and in whose time."""
+"""What every page shares: who may see it, for which site, and in whose time."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import InterfaceError, OperationalError
 from django.forms import BaseForm
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -106,7 +106,7 @@ def _enter(request: Request, slug: str | None) -> bool:
     return True
 
 
-def _answer(view: View, request: Request, arguments: dict[str, Any]) -> HttpResponse:
+def _answer(view: View, request: Request, arguments: dict[str, object]) -> HttpResponse:
     try:
         response = view(request, **arguments)
     except ValidationError as error:
@@ -121,11 +121,11 @@ def _answer(view: View, request: Request, arguments: dict[str, Any]) -> HttpResp
     return response
 
 
-def outage_page(view: Callable[..., Any]) -> View:
+def outage_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
     """Explain a database outage, which readers of the site do not notice."""
 
     @wraps(view)
-    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
         try:
             return view(request, **arguments)
         except (OperationalError, InterfaceError):
@@ -139,7 +139,7 @@ def outage_page(view: Callable[..., Any]) -> View:
 
 def page(
     section: str, role: Role = Role.VIEWER, post: Role = Role.EDITOR, get: bool = True
-) -> Callable[[View], View]:
+) -> Callable[[View], Callable[..., HttpResponseBase]]:
     """A view under /sites/SLUG/, open to `role`; posting to it needs `post`.
 
     `section` is the entry to light in the navigation. An action's refusal that the view does not
@@ -147,9 +147,9 @@ def page(
     """
     methods = ["GET", "HEAD", "POST"] if get else ["POST"]
 
-    def decorate(view: View) -> View:
+    def decorate(view: View) -> Callable[..., HttpResponseBase]:
         @wraps(view)
-        def framed(plain: HttpRequest, slug: str | None = None, **arguments: Any) -> HttpResponse:
+        def checked(plain: HttpRequest, slug: str | None = None, **arguments: Any) -> HttpResponse:
             request = cast(Request, plain)
             if not request.user.is_authenticated:
                 if request.htmx:
@@ -172,6 +172,6 @@ def page(
             add_never_cache_headers(response)
             return response
 
-        return outage_page(framed)
+        return outage_page(checked)
 
     return decorate

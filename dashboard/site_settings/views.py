@@ -14,15 +14,13 @@ from django.utils import timezone
 
 from dashboard.alerts import notifications
 from dashboard.models import Alert
-from dashboard.shell.forms import form_page, frame
+from dashboard.shell.forms import base_template, form_page
 from dashboard.shell.pages import Request, attempt, done, go, page, url
 from dashboard.shell.tables import Cell, PageColumn, PageTable
-from newsroom import limits
+from dashboard.site_settings.forms import GraceForm, SiteForm, WebhookForm
 from newsroom.actions import sites
-from newsroom.intake.fetch import FetchError, check_url
 from newsroom.models import ApiKey, Role
 
-GRACES = {24: "For a day", 168: "For a week", 1: "For an hour", 0: "Not at all: it has leaked"}
 KEYS = {
     "public": "Your pages carry this key. Put the new one in the snippet before the old one ends.",
     "secret": "Your CMS and servers use this key. Give them the new one before the old one ends.",
@@ -33,55 +31,6 @@ KEYS = {
 @cache
 def _zones() -> list[str]:
     return sorted(zone for zone in available_timezones() if "/" in zone or zone == "UTC")
-
-
-class SiteForm(forms.Form):
-    name = forms.CharField(max_length=limits.LABEL_LENGTH)
-    time_zone = forms.CharField(
-        max_length=64,
-        widget=forms.TextInput({"list": "zones"}),
-        help_text="Such as Europe/Amsterdam. Every time and day here follows it.",
-    )
-    language = forms.CharField(max_length=8, help_text="Of the articles: en, nl, pl, de…")
-    origins = forms.CharField(
-        label="Addresses of your site",
-        required=False,
-        max_length=20_000,
-        widget=forms.Textarea({"rows": 3}),
-        help_text="One a line, such as https://www.example.com. Only pages there get picks.",
-    )
-    observe_only = forms.BooleanField(
-        label="Only observe",
-        required=False,
-        help_text="Count the editors’ order and change nothing.",
-    )
-
-    def clean_origins(self) -> list[str]:
-        return self.cleaned_data["origins"].replace(",", " ").split()
-
-
-class WebhookForm(forms.Form):
-    webhook_url = forms.CharField(
-        label="Address",
-        required=False,
-        max_length=limits.URL_LENGTH,
-        widget=forms.URLInput({"autofocus": True}),
-        help_text="An incoming webhook of Slack, Mattermost or your own. Empty: no alerts.",
-    )
-
-    def clean_webhook_url(self) -> str:
-        if address := self.cleaned_data["webhook_url"]:
-            try:
-                check_url(address)
-            except FetchError as error:
-                raise forms.ValidationError(str(error)) from None
-        return address
-
-
-class GraceForm(forms.Form):
-    hours = forms.TypedChoiceField(
-        label="The old key keeps working", choices=list(GRACES.items()), coerce=int
-    )
 
 
 def _deliveries(request: Request) -> PageTable:
@@ -142,7 +91,7 @@ def rotate(request: Request, kind: str) -> HttpResponse:
         "secret": sites.rotate_key(request.actor, request.site, kind == "secret", grace),
         "title": f"The new {kind} key",
         "lead": "Copy it now: it is not shown again." if kind == "secret" else KEYS[kind],
-        "frame": frame(request),
+        "base_template": base_template(request),
         "next": url(request.site, "settings"),
     }
     return render(request, "dashboard/settings/secret.html", context)

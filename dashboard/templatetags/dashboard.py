@@ -81,7 +81,7 @@ def csv_link(context: Context, source: PageTable) -> SafeString:
 
 
 @register.inclusion_tag("dashboard/parts/table.html", takes_context=True)
-def table(context: Context, source: PageTable, bare: bool = False) -> dict[str, Any]:
+def table(context: Context, source: PageTable, bare: bool = False) -> dict[str, object]:
     # Built here because a template loop over thousands of cells is several times slower.
     rows = (
         format_html_join(
@@ -96,22 +96,22 @@ def table(context: Context, source: PageTable, bare: bool = False) -> dict[str, 
 
 
 @register.inclusion_tag("dashboard/parts/tile.html")
-def tile(label: str, value: str, note: str = "", delta: float | None = None) -> dict[str, Any]:
+def tile(label: str, value: str, note: str = "", delta: float | None = None) -> dict[str, object]:
     return {"label": label, "value": value, "note": note, "delta": delta}
 
 
 @register.inclusion_tag("dashboard/parts/fields.html")
-def fields(form: Any) -> dict[str, Any]:
+def fields(form: Any) -> dict[str, object]:
     return {"form": form}
 
 
 @register.inclusion_tag("dashboard/parts/field.html")
-def field(bound: Any) -> dict[str, Any]:
+def field(bound: Any) -> dict[str, object]:
     return {"field": bound}
 
 
 @register.inclusion_tag("dashboard/parts/stale.html")
-def stale_notices() -> dict[str, Any]:
+def stale_notices() -> dict[str, object]:
     return {"late": delays(time.time())}
 
 

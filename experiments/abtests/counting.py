@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import orjson
 from django.db.models import Q
 
-from experiments.core.bulk import upsert
+from experiments.core.bulk import chunks, upsert
 from experiments.core.pick_state import PickDelta
 from experiments.engine.stats.moments import Block
 from experiments.engine.stats.sufficient_stats import DAY, NOTHING, History, SufficientStats, Totals
@@ -17,7 +17,6 @@ from experiments.models.results import PHASES_ANALYSED
 from newsroom.models import Site
 
 _CELLS = 2 * PHASES_ANALYSED  # kept for each reader and slot
-_CHUNK = 5000
 
 
 class _Days(dict[tuple[int, int], int]):
@@ -34,9 +33,8 @@ class _Days(dict[tuple[int, int], int]):
 
 def _histories(wanted: set[tuple[int, int]]) -> dict[tuple[int, int], History]:
     histories: dict[tuple[int, int], History] = {key: {} for key in wanted}
-    readers = list({reader for reader, _ in wanted})
-    for start in range(0, len(readers), _CHUNK):
-        rows = ReaderTotals.objects.filter(reader__in=readers[start : start + _CHUNK])
+    for readers in chunks({reader for reader, _ in wanted}):
+        rows = ReaderTotals.objects.filter(reader__in=readers)
         for reader, slot, cells in rows.values_list("reader", "slot_id", "cells"):
             if (reader, slot) in wanted:
                 histories[reader, slot] = {tuple(c[:4]): c[4:] for c in orjson.loads(cells)}
@@ -56,8 +54,8 @@ def write(changes: list[PickDelta]) -> None:
         before: Totals = NOTHING
         # Pinned positions count: every bucket has the same pins, and readers got what they got.
         if change.before.seen:
-            before = 1, change.before.reward(served, goal, True), change.page_clicks_before
-        after = 1, change.after.reward(served, goal, True), change.page_clicks_after
+            before = 1, change.before.reward(goal), change.page_clicks_before
+        after = 1, change.after.reward(goal), change.page_clicks_after
         if after != before:
             moved.append((change, before, after))
     if not moved:

@@ -22,7 +22,7 @@ def _optional(max_length: int, **options: Any) -> serializers.CharField:
     )
 
 
-class ArticleFields(serializers.Serializer):
+class ArticleFields(serializers.Serializer[object]):
     """A new article needs a title and a URL. Fields that are omitted or null stay as they are."""
 
     title = serializers.CharField(max_length=limits.TITLE_LENGTH, required=False)
@@ -36,7 +36,7 @@ class ArticleFields(serializers.Serializer):
     image_url = _optional(limits.URL_LENGTH)
 
 
-class ArticleSerializer(serializers.ModelSerializer):
+class ArticleSerializer(serializers.ModelSerializer[Article]):
     id = serializers.CharField(source="cms_id")
     url = serializers.CharField(allow_blank=True)
     image_url = serializers.CharField(allow_blank=True)
@@ -113,16 +113,16 @@ class BulkArticle(ArticleFields):
     id = serializers.CharField(max_length=limits.ID_LENGTH)
 
 
-class Bulk(serializers.Serializer):
+class Bulk(serializers.Serializer[object]):
     articles = BulkArticle(many=True)
 
 
-class SkippedArticle(serializers.Serializer):
+class SkippedArticle(serializers.Serializer[object]):
     index = serializers.IntegerField(help_text="In `articles`, from 0.")
     faults = serializers.DictField(child=serializers.ListField(child=serializers.CharField()))
 
 
-class BulkResult(serializers.Serializer):
+class BulkResult(serializers.Serializer[object]):
     created = serializers.IntegerField()
     updated = serializers.IntegerField()
     skipped = serializers.IntegerField()

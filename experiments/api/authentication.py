@@ -26,7 +26,7 @@ class SecretKeyAuthentication(BaseAuthentication):
         return "Bearer"
 
 
-class SecretKeyScheme(OpenApiAuthenticationExtension):
+class SecretKeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
     target_class = SecretKeyAuthentication
     name = "secretKey"
 

@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from experiments.core.rest import SiteView, responses
-from newsroom import limits
+from newsroom import limits, rule_kinds
 from newsroom.actions.base import CMS
 from newsroom.actions.pins import pin, unpin
 from newsroom.actions.rules import add_rule, end_rule
@@ -18,7 +18,7 @@ from newsroom.actions.undo import can_undo, undo
 from newsroom.models import AuditEntry, Pin, Rule
 
 
-class ControlSerializer(serializers.Serializer):
+class ControlSerializer(serializers.Serializer[object]):
     id = serializers.IntegerField(read_only=True)
     starts_at = serializers.DateTimeField(required=False, help_text="By default now.")
     until = serializers.DateTimeField(required=False, allow_null=True)
@@ -34,7 +34,7 @@ class PinSerializer(ControlSerializer):
 
 
 class RuleSerializer(ControlSerializer):
-    kind = serializers.ChoiceField(Rule.Kind.choices)
+    kind = serializers.ChoiceField(rule_kinds.choices())
     slot = serializers.CharField(
         source="slot.name", required=False, allow_null=True, help_text="By default every slot."
     )
@@ -45,7 +45,7 @@ class RuleSerializer(ControlSerializer):
     value = serializers.FloatField(required=False, allow_null=True)
 
 
-class AuditSerializer(serializers.ModelSerializer):
+class AuditSerializer(serializers.ModelSerializer[AuditEntry]):
     can_undo = serializers.SerializerMethodField()
 
     class Meta:

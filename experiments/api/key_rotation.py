@@ -13,7 +13,7 @@ from newsroom.actions.base import CMS
 from newsroom.actions.sites import rotate_key, rotate_signing_key
 
 
-class RotationSerializer(serializers.Serializer):
+class RotationSerializer(serializers.Serializer[object]):
     which = serializers.ChoiceField(["public", "secret", "signing"])
     grace_hours = serializers.IntegerField(
         default=24,

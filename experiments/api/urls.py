@@ -3,7 +3,6 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from experiments.api import articles, controls
-from experiments.api.public import views as public
 
 FEATURES = ("abtests", "headlines", "segments", "insights", "privacy", "slots", "analytics")
 
@@ -15,9 +14,7 @@ def unknown(request: HttpRequest) -> JsonResponse:
 
 
 urlpatterns: list[URLPattern | URLResolver] = [
-    path("picks", public.PicksView.as_view()),
-    path("events", public.EventsView.as_view()),
-    path("visits", public.VisitsView.as_view()),
+    path("", include("experiments.api.public.urls")),
     *(path("", include(f"experiments.{feature}.views")) for feature in FEATURES),
     path("", include("experiments.api.feeds")),
     path("", include("experiments.api.key_rotation")),

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 import orjson
 from django.db import connection, transaction
 from django.db.models import Model
 
 _DRAIN_LOCK = 0xAB07EF01
+T = TypeVar("T")
 
 
 class Sums(dict[tuple[Any, ...], list[Any]]):
@@ -25,6 +27,13 @@ class Sums(dict[tuple[Any, ...], list[Any]]):
 
     def rows(self) -> Iterable[tuple[Any, ...]]:
         return ((*key, *counts) for key, counts in self.items())
+
+
+def chunks(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
+    """By default as many as one IN (...) can take on every database."""
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
 
 
 @contextmanager

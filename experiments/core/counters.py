@@ -12,7 +12,7 @@
 | untrusted_proxy   |            | requests with a forwarded header that was ignored       |
 | duplicate         |            | reports that added nothing (by the drain)               |
 | replayed          |            | reports of one pick from a second client (by the drain) |
-| muted             |            | views and clicks that teach nothing (by the drain)      |
+| muted             |            | views and clicks not learned from (by the drain)        |
 | unknown_over_cap  |            | views of unknown ids past the cap (by the drain)        |
 | damaged           |            | spool records that could not be read (by the drain)     |
 | slot_deleted      |            | reports for a slot that is gone (by the drain)          |
@@ -22,6 +22,7 @@ import time
 from collections import Counter, defaultdict
 
 from experiments.core import spool
+from experiments.core.spool_entries import CandidatesEntry, CounterEntry, Entry
 
 # The public can invent details and candidate sets, so a worker reports only so many.
 FREE_TEXT = ("origin", "unknown_slot")
@@ -32,7 +33,7 @@ _counts: defaultdict[tuple[int, str, str], int] = defaultdict(int)
 _flushed: Counter[tuple[int, str, str]] = Counter()
 _free_details: set[tuple[int, str]] = set()
 _sets_seen: set[tuple[int, int]] = set()
-_sets_due: list[tuple[int, int, list[str], bool]] = []
+_sets_due: list[CandidatesEntry] = []
 _minute = 0
 
 
@@ -51,7 +52,7 @@ def add_free_text(site: int, name: str, text: str) -> None:
 def used_candidates(slot: int, digest: int, ids: list[str], offered: bool) -> None:
     if (slot, digest) not in _sets_seen and len(_sets_seen) < SETS_A_MINUTE:
         _sets_seen.add((slot, digest))
-        _sets_due.append((slot, digest, ids, offered))
+        _sets_due.append(CandidatesEntry(slot, digest, ids, offered, int(time.time())))
 
 
 def so_far() -> Counter[tuple[int, str, str]]:
@@ -68,12 +69,12 @@ def flush() -> None:
         _minute = now // 60
         _sets_seen.clear()
     counts, _counts = _counts, defaultdict(int)
-    pools, _sets_due = _sets_due, []
-    entries: list[spool.Entry] = [
-        (spool.TALLY, site, now, name, detail, count)
+    sets, _sets_due = _sets_due, []
+    entries: list[Entry] = [
+        CounterEntry(site, now, name, detail, count)
         for (site, name, detail), count in counts.copy().items()
     ]
-    entries += [(spool.CANDIDATES, *p, now) for p in pools]
+    entries += sets
     if entries:
         try:
             spool.writer.append(entries)
@@ -81,4 +82,6 @@ def flush() -> None:
             for key, count in counts.items():
                 _counts[key] += count
             raise
-    _flushed.update({k: n for k, n in counts.copy().items() if k[1] not in FREE_TEXT})
+    for (site, name, detail), count in counts.copy().items():
+        if name not in FREE_TEXT:
+            _flushed[site, name, detail] += count

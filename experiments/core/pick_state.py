@@ -1,13 +1,29 @@
 """What has happened to one pick, and what a batch of events adds to that."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import orjson
 
-from experiments.core.served import Reason, Served, Shown
+from experiments.core.served import Served, Shown
+from experiments.core.spool_entries import Extra
 from experiments.engine.goals import Goal
 from newsroom import limits
+
+
+class Measures(NamedTuple):
+    """What every rollup adds up, in the order of its columns."""
+
+    views: int = 0
+    clicks: int = 0
+    reads: int = 0  # clicks whose reading time is known
+    engaged: int = 0
+    seconds: float = 0.0
+    reward: float = 0.0
+
+
+MEASURES = Measures._fields
+UNSEEN, ONE_VIEW = Measures(), Measures(views=1)
 
 
 class PickState(NamedTuple):
@@ -19,8 +35,8 @@ class PickState(NamedTuple):
     outside: frozenset[int] = frozenset()  # digests of the other links that were clicked
 
     @classmethod
-    def of(cls, seen: int, clicked: int, extra: Any) -> "PickState":
-        """From a row or a spool entry: `extra` is empty, or [seconds, outside] or its JSON."""
+    def of(cls, seen: int, clicked: int, extra: Extra | str | Literal[0]) -> "PickState":
+        """From a spool entry, or from a row, where `extra` is JSON."""
         if not extra:
             return cls(seen, clicked)
         seconds, outside = orjson.loads(extra) if isinstance(extra, str) else extra
@@ -43,28 +59,22 @@ class PickState(NamedTuple):
     def clicks(self) -> int:
         return self.clicked.bit_count() + len(self.outside)
 
-    def counts(self, position: int, goal: Goal) -> tuple[int, int, int, int, float, float]:
-        """Views, clicks, reads, engaged clicks, seconds and reward at a position (from 1)."""
+    def counts(self, position: int, goal: Goal) -> Measures:
+        """At one position, from 1."""
         if not self.clicked >> position & 1:
-            return self.seen >> position & 1, 0, 0, 0, 0.0, 0.0
+            return ONE_VIEW if self.seen >> position & 1 else UNSEEN
         read = self.seconds.get(str(position))
         seconds = read or 0.0
         engaged = int(seconds >= goal.engaged_seconds)
-        return 1, 1, int(read is not None), engaged, seconds, goal.reward(seconds)
+        return Measures(1, 1, int(read is not None), engaged, seconds, goal.reward(seconds))
 
-    def reward(self, served: Served, goal: Goal, pinned: bool = False) -> float:
-        """The slot's reward on this page view; that of pinned positions only on request."""
-        if not self.clicked:
-            return 0.0
-        return sum(
-            self.counts(position, goal)[5]
-            for position, shown in enumerate(served.shown, 1)
-            if pinned or shown.reason != Reason.PINNED
-        )
+    def reward(self, goal: Goal) -> float:
+        """The slot's reward on this page view, pinned positions included."""
+        positions = range(1, self.clicked.bit_length())
+        return sum((self.counts(position, goal).reward for position in positions), 0.0)
 
 
 NOTHING = PickState()
-MEASURES = ("views", "clicks", "reads", "engaged", "seconds", "reward")
 
 
 class PositionDelta(NamedTuple):
@@ -74,7 +84,7 @@ class PositionDelta(NamedTuple):
     shown: Shown
     article: str  # as rollups name it: empty for an unknown id past the cap
     muted: bool  # counted in reports, but nothing may learn from it
-    counts: tuple[int, int, int, int, float, float]  # MEASURES
+    added: Measures
 
 
 @dataclass(slots=True)
@@ -93,7 +103,7 @@ class PickDelta:
     after: PickState
     page_clicks_before: int
     page_clicks_after: int
-    gains: list[PositionDelta]
+    positions: list[PositionDelta]
 
     @property
     def new_page(self) -> bool:

@@ -20,7 +20,7 @@ from newsroom.actions.base import Conflict
 from newsroom.models import Article, Site, Slot
 
 
-def explain(error: Exception, context: dict[str, Any]) -> Response | None:
+def handle_exception(error: Exception, context: dict[str, object]) -> Response | None:
     """Answer an action's refusal as a 4xx that names the field."""
     if isinstance(error, ValidationError):
         detail = serializers.as_serializer_error(error)
@@ -43,7 +43,7 @@ def responses(reply: Any, *statuses: int) -> dict[int, Any]:
     }
 
 
-class SiteView(GenericAPIView):
+class SiteView(GenericAPIView[Any]):
     """An endpoint for the site whose secret key came with the request."""
 
     @property
@@ -62,12 +62,14 @@ class SiteView(GenericAPIView):
         with timezone.override(None):
             return super().dispatch(request, *args, **kwargs)
 
-    def validated(self, serializer: type[serializers.Serializer], data: Any) -> Any:
+    def validated(self, serializer: type[serializers.Serializer[Any]], data: Any) -> Any:
         checked = serializer(data=data, context={"view": self, "request": self.request})
         checked.is_valid(raise_exception=True)
         return checked.validated_data
 
-    def listing(self, rows: QuerySet[Any], serializer: type[serializers.Serializer]) -> Response:
+    def listing(
+        self, rows: QuerySet[Any], serializer: type[serializers.Serializer[Any]]
+    ) -> Response:
         page = self.paginate_queryset(rows)
         return self.get_paginated_response(serializer(page, many=True).data)
 

@@ -49,8 +49,15 @@ class Served(NamedTuple):
     @classmethod
     def parse(cls, text: str | bytes) -> "Served":
         fields = orjson.loads(text)
-        fields[SHOWN] = [Shown(*shown) for shown in fields[SHOWN]]
+        fields[_SHOWN] = [Shown(*shown) for shown in fields[_SHOWN]]
         return cls(*fields)
 
+    def dump(self) -> bytes:
+        """Defaults at the end of a record are left out, to keep tokens and rows short."""
+        shown = [tuple(s) if s.variant else s[:_VARIANT] for s in self.shown]
+        last = () if self.barred == "0" else (self.barred,)
+        return orjson.dumps((*self[:_SHOWN], shown, *last))
 
-SHOWN = Served._fields.index("shown")
+
+_SHOWN = Served._fields.index("shown")
+_VARIANT = Shown._fields.index("variant")

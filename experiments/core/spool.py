@@ -19,17 +19,11 @@ from typing import Any
 import orjson
 from django.conf import settings
 
-# An entry's first item. A new layout gets a new number: a spool may outlive an upgrade.
-PICK = 1  # site, client, fingerprint, time, page, slot, reader, served, seen, clicked, extra
-READING = 2  # site, reader, article, time
-TALLY = 3  # site, time, name, detail, count
-CANDIDATES = 4  # slot, digest, article ids, offered, time
+from experiments.core.spool_entries import Entry, to_row
 
 SUFFIX = ".spool"
 FILE_SECONDS = 30
 SPARE_BYTES = 32 * 2**20  # left for snapshots: takedowns matter more than events
-
-Entry = Sequence[Any]
 
 
 def directory() -> Path:
@@ -40,21 +34,21 @@ def has_room() -> bool:
     return shutil.disk_usage(settings.DATA_DIR).free >= SPARE_BYTES
 
 
-def encode(entries: Sequence[Entry]) -> bytes:
-    body = orjson.dumps(entries)
+def encode(rows: Sequence[Sequence[object]]) -> bytes:
+    body = orjson.dumps(rows)
     return b"\n%08x%b\n" % (zlib.crc32(body), body)
 
 
-def decode(line: bytes) -> list[Entry] | None:
+def decode(line: bytes) -> list[list[Any]] | None:
     """None for a torn or damaged record."""
     body = line[8:]
     if line[:8] != b"%08x" % zlib.crc32(body):
         return None
     try:
-        entries = orjson.loads(body)
+        rows = orjson.loads(body)
     except orjson.JSONDecodeError:
         return None
-    return entries if isinstance(entries, list) else None
+    return rows if isinstance(rows, list) else None
 
 
 def _sync_path(path: Path) -> None:
@@ -95,7 +89,7 @@ class Writer:
         """When this returns, the entries survive the process. OSError if they cannot be kept."""
         if not self._room:
             raise OSError("The disk is nearly full.")
-        record = encode(entries)
+        record = encode([to_row(entry) for entry in entries])
         with self._lock:
             if self._descriptor is None:
                 self._descriptor = self._open()

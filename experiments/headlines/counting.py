@@ -1,54 +1,52 @@
 """Adding a batch to the running tests' counts.
 
-A known reader counts once, at first sight. They keep their variant, so their later views would
+A known reader counts once, at first exposure. They keep their variant, so their later views would
 pile up on the early favourites, and are worth less than a new reader's.
 """
 
 from bisect import bisect
 
-from experiments.core.bulk import Sums, upsert
+from experiments.core.bulk import Sums, chunks, upsert
 from experiments.core.pick_state import PickDelta
 from experiments.models import FirstExposure, HeadlineTest, Variant, VariantRound
 
-_CHUNK = 5000
 
-
-def _first_sights(readers: list[int], tests: list[int]) -> dict[tuple[int, int], tuple[int, int]]:
-    found: dict[tuple[int, int], tuple[int, int]] = {}
-    for start in range(0, len(readers), _CHUNK):
-        rows = FirstExposure.objects.filter(
-            reader__in=readers[start : start + _CHUNK], test__in=tests
-        )
-        found |= {row[:2]: row[2:] for row in rows.values_list("reader", "test", "page", "slot_id")}
+def _first_picks(readers: set[int], tests: list[int]) -> dict[tuple[int, int], tuple[int, int]]:
+    """By reader and test, the page view and slot that count."""
+    found = {}
+    for chunk in chunks(readers):
+        rows = FirstExposure.objects.filter(reader__in=chunk, test__in=tests)
+        for reader, test, page, slot in rows.values_list("reader", "test", "page", "slot_id"):
+            found[reader, test] = page, slot
     return found
 
 
-def write(changes: list[PickDelta]) -> None:
-    gains = [
-        (c, gain) for c in changes for gain in c.gains if gain.shown.variant and not gain.muted
-    ]
-    if not gains:
+def write(picks: list[PickDelta]) -> None:
+    tested = [(p, d) for p in picks for d in p.positions if d.shown.variant and not d.muted]
+    if not tested:
         return
     running = HeadlineTest.objects.filter(status=HeadlineTest.Status.RUNNING, serving=True)
     rounds = dict(running.values_list("pk", "rounds"))
     test_of = dict(Variant.objects.filter(test__in=list(rounds)).values_list("pk", "test"))
-    gains = [(change, gain) for change, gain in gains if gain.shown.variant in test_of]
-    gains.sort(key=lambda pair: pair[0].time)
-    first = _first_sights(list({change.reader for change, _ in gains} - {0}), list(rounds))
-    sums, sights = Sums(), []
-    for change, gain in gains:
-        test = test_of[gain.shown.variant]
-        views, clicks, _, _, _, reward = gain.counts
-        if change.reader:
-            who, pick = (change.reader, test), (change.page, change.slot)
-            if views and who not in first:
-                first[who] = pick
-                sights.append((*who, *pick))
-            if first.get(who) != pick:
+    tested = [(pick, delta) for pick, delta in tested if delta.shown.variant in test_of]
+    tested.sort(key=lambda pair: pair[0].time)
+    first = _first_picks({pick.reader for pick, _ in tested} - {0}, list(rounds))
+
+    sums, exposures = Sums(), []
+    for pick, delta in tested:
+        test, added = test_of[delta.shown.variant], delta.added
+        if pick.reader:
+            who, where = (pick.reader, test), (pick.page, pick.slot)
+            if added.views and who not in first:
+                first[who] = where
+                exposures.append((*who, *where))
+            if first.get(who) != where:
                 continue
-        after = change.after.counts(gain.position, change.goal)[5]
-        key = gain.shown.variant, max(bisect(rounds[test], change.time) - 1, 0)
-        sums.add(key, (views, clicks, reward, after**2 - (after - reward) ** 2))
-    upsert(FirstExposure, ("reader", "test_id"), sights, put=["page", "slot_id"])
+        reward = pick.after.counts(delta.position, pick.goal).reward
+        squares = reward**2 - (reward - added.reward) ** 2
+        key = delta.shown.variant, max(bisect(rounds[test], pick.time) - 1, 0)
+        sums.add(key, (added.views, added.clicks, added.reward, squares))
+
+    upsert(FirstExposure, ("reader", "test_id"), exposures, put=["page", "slot_id"])
     measures = ["views", "clicks", "reward", "squares"]
     upsert(VariantRound, ("variant_id", "round"), sums.rows(), add=measures)

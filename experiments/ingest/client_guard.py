@@ -1,11 +1,11 @@
-"""How much one client may teach. Its further events are counted in reports but muted."""
+"""How much the policies learn from one client. Its further events are muted."""
 
 from django.conf import settings
 
 # Per client, slot, article and day, at the default rate limit: about what one reader does.
 VIEWS = 5
 CLICKS = 1
-# And one in so many of what all clients taught, which is room for a crowd behind one address.
+# And one in so many of what all clients contributed, which is room for a crowd behind one address.
 CROWD = 100
 NEW_IDS = 1000  # per client and day
 _USUAL_RATE = 6000
@@ -25,7 +25,7 @@ class ClientGuard:
         self._views = self._clicks = memoryview(b"").cast("H")
         self._all_views = self._all_clicks = memoryview(b"").cast("I")
 
-    def turn_to(self, now: float) -> None:
+    def start_day(self, now: float) -> None:
         if self._day != (day := int(now // 86400)):
             self._day = day
             self._views, self._clicks = (memoryview(bytearray(2 * _CELLS)).cast("H") for _ in "vc")
@@ -34,7 +34,7 @@ class ClientGuard:
             )
 
     def admits(self, client: int, slot: int, article: str, view: int, click: int) -> bool:
-        """Views stop teaching along with clicks, so a shared address gives a fair sample."""
+        """Views are muted along with clicks, so a shared address gives a fair sample."""
         cell = hash((client, slot, article)) % _CELLS
         views, clicks = self._views[cell], self._clicks[cell]
         story = hash((slot, article)) % _STORY_CELLS

@@ -1,37 +1,30 @@
-"""Telling every node's publisher what a batch has added."""
-
-from collections.abc import Sequence
-
-import orjson
+"""Telling every node's policies what a batch has added."""
 
 from experiments.core.bulk import Sums
+from experiments.core.count_batch import BatchBody, ReaderView, StoryCount
 from experiments.core.pick_state import PickDelta
 from experiments.core.served import Reason
-from experiments.core.spool import Entry
+from experiments.core.spool_entries import ReadingEntry
 from experiments.models import CountBatch
 
 GRAIN = 5  # seconds
-KEEP_SECONDS = 3600
 
 
-def write(changes: list[PickDelta], readings: Sequence[Entry], now: int) -> None:
+def write(picks: list[PickDelta], readings: list[ReadingEntry], now: int) -> None:
     counts = Sums()
-    sightings = [
-        (site, reader, 0, article, 0, 0, read_at, True)
-        for _, site, reader, article, read_at in readings
-    ]
-    for change in changes:
-        bucket, segment = change.served.bucket, change.served.segment
-        moment = change.time - change.time % GRAIN
-        for position, shown, article, muted, gained in change.gains:
+    views = [ReaderView(r.site, r.reader, 0, r.article, 0, 0, r.time, True) for r in readings]
+    for pick in picks:
+        bucket, segment = pick.served.bucket, pick.served.segment
+        moment = pick.time - pick.time % GRAIN
+        for position, shown, article, muted, added in pick.positions:
             if not muted:
                 key = (bucket, moment, article, segment, position - 1)
-                counts.add(key, (gained[0], gained[1], gained[5]))
-            if change.reader and (gained[0] or gained[1]):
+                counts.add(key, (added.views, added.clicks, added.reward))
+            if pick.reader and (added.views or added.clicks):
                 place = 0 if shown.reason == Reason.PINNED else position
-                who = (change.site, change.reader, change.slot)
-                read = gained[1] > 0
-                sightings.append((*who, shown.article, place, shown.variant, change.time, read))
-    if counts or sightings:
-        body = {"counts": list(counts.rows()), "sightings": sightings}
-        CountBatch.objects.create(time=now, body=orjson.dumps(body).decode())
+                who = (pick.site, pick.reader, pick.slot)
+                read = added.clicks > 0
+                views.append(ReaderView(*who, shown.article, place, shown.variant, pick.time, read))
+    if counts or views:
+        body = BatchBody([StoryCount._make(row) for row in counts.rows()], views)
+        CountBatch.objects.create(time=now, body=body.dump())

@@ -11,6 +11,7 @@ from django.db import DatabaseError, DataError, IntegrityError, InterfaceError
 
 from experiments.core import spool
 from experiments.core.bulk import exclusive, upsert
+from experiments.core.spool_entries import CounterEntry, Entry, from_row
 from experiments.ingest import batches
 from experiments.ingest.client_guard import ClientGuard
 from experiments.models import Heartbeat, SpoolCursor
@@ -86,7 +87,7 @@ class Drain:
         paths = paths[:500]
         with exclusive():
             started = time.monotonic()
-            # The stored offsets rule: a commit may have succeeded although its reply was lost.
+            # Use the stored offsets: a commit may have succeeded although its reply was lost.
             stored = SpoolCursor.objects.filter(name__in=[path.name for path in paths])
             offsets = dict(stored.values_list("name", "offset"))
             for path in paths:
@@ -105,9 +106,11 @@ class Drain:
 
     def _store_lines(self, lines: list[bytes]) -> None:
         now = int(time.time())
-        damaged: spool.Entry = (spool.TALLY, 0, now, "damaged", "", 1)
+        damaged = CounterEntry(0, now, "damaged", "", 1)
         try:
-            entries = [entry for line in lines for entry in spool.decode(line) or [damaged]]
+            entries: list[Entry] = []
+            for line in lines:
+                entries += map(from_row, rows) if (rows := spool.decode(line)) else [damaged]
             batches.store(entries, self._guard, now)
         except Exception as error:
             if _is_outage(error):

@@ -3,12 +3,11 @@
 from collections import Counter
 from datetime import UTC, datetime
 from operator import sub
-from typing import Any
 from zoneinfo import ZoneInfo
 
-from experiments.core.pick_state import PickDelta, PickState, PositionDelta
+from experiments.core.pick_state import ONE_VIEW, Measures, PickDelta, PickState, PositionDelta
 from experiments.core.served import Served
-from experiments.core.spool import Entry
+from experiments.core.spool_entries import PickEntry
 from experiments.engine.goals import Goal
 from experiments.ingest import raw_picks
 from experiments.ingest.client_guard import ClientGuard
@@ -16,8 +15,7 @@ from experiments.ingest.unknown_ids import refused_ids
 from experiments.models import Phase
 from newsroom.models import Slot
 
-Notes = Counter[tuple[int, str]]  # site and tally name
-_VIEW = (1, 0, 0, 0, 0.0, 0.0)
+DrainCounters = Counter[tuple[int, str]]  # site and the counter's name
 
 
 class _Slots(dict[int, tuple[int, int, Goal]]):
@@ -41,62 +39,77 @@ class _Goals(dict[int, Goal | None]):
         return self[phase]
 
 
-def _merge(entries: list[Entry], pages: raw_picks.Pages, notes: Notes) -> None:
-    for _, site, sender, mark, time, page, slot, reader, served, seen, clicked, extra in entries:
+def _merge(entries: list[PickEntry], pages: raw_picks.Pages, counters: DrainCounters) -> None:
+    for (
+        site,
+        client,
+        fingerprint,
+        time,
+        page,
+        slot,
+        reader,
+        served,
+        seen,
+        clicked,
+        extra,
+    ) in entries:
         rows = pages[time, page]
-        news = PickState.of(seen, clicked, extra)
+        state = PickState.of(seen, clicked, extra)
         row = rows.get(slot)
         if row is None:
             row = rows[slot] = raw_picks.PickRow()
-            state = news
         else:
-            state = row.state.merged(news)
-            if served and row.served and mark and row.client and mark != row.client:
-                notes[site, "replayed"] += 1
+            state = row.state.merged(state)
+            if served and fingerprint and row.fingerprint not in (0, fingerprint):
+                counters[site, "replayed"] += 1
             if state == row.state:
-                notes[site, "duplicate"] += 1
+                counters[site, "duplicate"] += 1
                 continue
         if served and not row.served:
-            row.served, row.reader, row.client = served, reader, mark
-        row.state, row.touched = state, True
-        row.sender = sender or row.sender
+            row.served, row.reader, row.fingerprint = served, reader, fingerprint
+        row.state, row.changed = state, True
+        row.client = client or row.client
 
 
-def _gains(change: PickDelta, row: raw_picks.PickRow, guard: ClientGuard, notes: Notes) -> None:
-    before, after = change.before, change.after
+def _add_positions(
+    pick: PickDelta, row: raw_picks.PickRow, guard: ClientGuard, counters: DrainCounters
+) -> None:
+    before, after, goal = pick.before, pick.after, pick.goal
     new_views = after.seen ^ before.seen
-    for position, shown in enumerate(change.served.shown, 1):
-        bit = 1 << position
-        counts: Any = _VIEW
+    for position, shown in enumerate(pick.served.shown, 1):
+        bit, added = 1 << position, ONE_VIEW
         if after.clicked & bit:
-            goal = change.goal
-            counts = tuple(map(sub, after.counts(position, goal), before.counts(position, goal)))
-            if not any(counts):
+            now, earlier = after.counts(position, goal), before.counts(position, goal)
+            if not any(added := Measures._make(map(sub, now, earlier))):
                 continue
         elif not new_views & bit:
             continue
-        if row.sender and (counts[0] or counts[1]):
-            view, click = counts[:2]
-            if row.muted & bit or not guard.admits(row.sender, change.slot, shown[0], view, click):
-                row.muted |= bit
-                notes[change.site, "muted"] += 1
-        change.gains.append(PositionDelta(position, shown, shown[0], bool(row.muted & bit), counts))
+        views, clicks, article = added.views, added.clicks, shown.article
+        guarded = row.client and (views or clicks)
+        if guarded and (
+            row.muted & bit or not guard.admits(row.client, pick.slot, article, views, clicks)
+        ):
+            row.muted |= bit
+            counters[pick.site, "muted"] += 1
+        pick.positions.append(PositionDelta(position, shown, article, bool(row.muted & bit), added))
 
 
-def apply(entries: list[Entry], guard: ClientGuard, now: int, notes: Notes) -> list[PickDelta]:
-    """Store PICK entries. Only what is new comes back, so nothing is ever counted twice."""
-    slots = _Slots({entry[6] for entry in entries}, now)
+def apply(
+    entries: list[PickEntry], guard: ClientGuard, now: int, counters: DrainCounters
+) -> list[PickDelta]:
+    """Store the entries. Only what is new comes back, so nothing is ever counted twice."""
+    slots = _Slots({entry.slot for entry in entries}, now)
     for entry in entries:
-        if entry[6] not in slots:
-            notes[entry[1], "slot_deleted"] += 1
-    if not (entries := [entry for entry in entries if entry[6] in slots]):
+        if entry.slot not in slots:
+            counters[entry.site, "slot_deleted"] += 1
+    if not (entries := [entry for entry in entries if entry.slot in slots]):
         return []
-    pages = raw_picks.load({(entry[4], entry[5]) for entry in entries})
-    _merge(entries, pages, notes)
+    pages = raw_picks.load({(entry.time, entry.page) for entry in entries})
+    _merge(entries, pages, counters)
 
-    guard.turn_to(now)
+    guard.start_day(now)
     goals = _Goals()
-    changes = []
+    picks = []
     viewed: dict[tuple[int, str], int] = {}
     for (time, page), rows in pages.items():
         clicks_before = clicks_after = 0
@@ -105,7 +118,7 @@ def apply(entries: list[Entry], guard: ClientGuard, now: int, notes: Notes) -> l
                 clicks_before += row.before.clicks
                 clicks_after += row.state.clicks
         for slot, row in rows.items():
-            if not row.served or not (row.touched or clicks_after != clicks_before):
+            if not row.served or not (row.changed or clicks_after != clicks_before):
                 continue
             if slot not in slots:
                 slots |= _Slots({slot}, now)
@@ -113,7 +126,7 @@ def apply(entries: list[Entry], guard: ClientGuard, now: int, notes: Notes) -> l
                     continue
             site, shift, usual_goal = slots[slot]
             served = Served.parse(row.served)
-            change = PickDelta(
+            pick = PickDelta(
                 site,
                 time,
                 time - (time + shift) % 3600,
@@ -128,16 +141,16 @@ def apply(entries: list[Entry], guard: ClientGuard, now: int, notes: Notes) -> l
                 clicks_after,
                 [],
             )
-            _gains(change, row, guard, notes)
-            changes.append(change)
-            for gain in change.gains:
-                viewed[site, gain.article] = row.sender
+            _add_positions(pick, row, guard, counters)
+            picks.append(pick)
+            for delta in pick.positions:
+                viewed[site, delta.article] = row.client
 
     if refused := refused_ids(viewed, guard, now):
-        for change in changes:
-            for index, gain in enumerate(change.gains):
-                if (change.site, gain.article) in refused:
-                    change.gains[index] = gain._replace(article="", muted=True)
-                    notes[change.site, "unknown_over_cap"] += gain.counts[0]
+        for pick in picks:
+            for index, delta in enumerate(pick.positions):
+                if (pick.site, delta.article) in refused:
+                    pick.positions[index] = delta._replace(article="", muted=True)
+                    counters[pick.site, "unknown_over_cap"] += delta.added.views
     raw_picks.save(pages)
-    return changes
+    return picks

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from django.db import OperationalError, connection, transaction
 from psycopg2.errors import LockNotAvailable
 
+from experiments.core.periods import DAY
 from experiments.models import Pick
 
-DAY = 86400
 _TABLE = Pick._meta.db_table
 
 

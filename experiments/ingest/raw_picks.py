@@ -1,11 +1,13 @@
 """The raw record: reading a batch's pages from it and writing them back."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import orjson
 from django.db import connection
 
 from experiments.core.bulk import upsert
+from experiments.core.periods import DAY
 from experiments.core.pick_state import NOTHING, PickState
 from experiments.ingest import partitions
 from experiments.models import Pick
@@ -26,25 +28,16 @@ _SELECT = {
 }
 
 
+@dataclass(slots=True)
 class PickRow:
-    __slots__ = ("before", "client", "muted", "reader", "sender", "served", "state", "touched")
-
-    def __init__(
-        self,
-        reader: int = 0,
-        served: str = "",
-        state: PickState = NOTHING,
-        muted: int = 0,
-        client: int = 0,
-    ) -> None:
-        self.reader = reader
-        self.served = served
-        self.state = state
-        self.before = state if served else NOTHING  # what has been counted
-        self.muted = muted
-        self.client = client
-        self.sender = 0
-        self.touched = False
+    reader: int = 0
+    served: str = ""
+    state: PickState = NOTHING
+    before: PickState = NOTHING  # what has been counted
+    muted: int = 0
+    fingerprint: int = 0
+    client: int = 0  # who sent this batch's events
+    changed: bool = False
 
 
 Pages = dict[tuple[int, int], dict[int, PickRow]]  # (time, page) to slot to row
@@ -54,20 +47,25 @@ def load(keys: Collection[tuple[int, int]]) -> Pages:
     pages: Pages = {key: {} for key in keys}
     with connection.cursor() as cursor:
         cursor.execute(_SELECT[connection.vendor], [orjson.dumps(list(keys)).decode()])
-        found: Iterable[tuple] = cursor.fetchall()
-    for time, page, slot, reader, served, seen, clicked, muted, extra, client in found:
-        pages[time, page][slot] = PickRow(
-            reader, served, PickState.of(seen, clicked, extra), muted, client
-        )
+        found = cursor.fetchall()
+    for time, page, slot, reader, served, seen, clicked, muted, extra, fingerprint in found:
+        state = PickState.of(seen, clicked, extra)
+        counted = state if served else NOTHING
+        pages[time, page][slot] = PickRow(reader, served, state, counted, muted, fingerprint)
     return pages
 
 
+def _columns(row: PickRow) -> tuple[object, ...]:
+    seen, clicked, extra = row.state.seen, row.state.clicked, row.state.extra()
+    return row.reader, row.served, seen, clicked, row.muted, extra, row.fingerprint
+
+
 def save(pages: Pages) -> None:
-    partitions.ensure({time // partitions.DAY for time, _ in pages})
+    partitions.ensure({time // DAY for time, _ in pages})
     rows = [
-        (*key, slot, r.reader, r.served, *r.state[:2], r.muted, r.state.extra(), r.client)
+        (*key, slot, *_columns(row))
         for key, slots in pages.items()
-        for slot, r in slots.items()
-        if r.touched
+        for slot, row in slots.items()
+        if row.changed
     ]
     upsert(Pick, _KEY, rows, put=_REST)

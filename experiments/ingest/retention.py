@@ -1,16 +1,17 @@
-"""Letting raw data go. Hourly and daily rollups stay."""
+"""Deleting old raw data. Hourly and daily rollups stay."""
 
 import time
+from typing import Any
 
 from django.conf import settings
 from django.db import connection
 from django.db.models import Max, QuerySet, Sum
 
 from experiments.core.bulk import exclusive, upsert
+from experiments.core.count_batch import KEEP_SECONDS
+from experiments.core.periods import DAY
 from experiments.core.pick_state import MEASURES
 from experiments.ingest import partitions
-from experiments.ingest.count_batches import KEEP_SECONDS
-from experiments.ingest.partitions import DAY
 from experiments.models import (
     AudienceHour,
     CandidateSet,
@@ -29,12 +30,12 @@ from experiments.models.rollups import Counts
 from experiments.privacy import late_events
 from newsroom.models import Article, Slot
 
-TALLY_DAYS = 7
+HEALTH_COUNT_DAYS = 7
 SQLITE_GAP = 0.12  # seconds: its writers look for a free lock every tenth of a second
 _ROWS_AT_ONCE = 20_000
 
 
-def _delete_before(rows: QuerySet, cutoff: int) -> None:
+def _delete_before(rows: QuerySet[Any], cutoff: int) -> None:
     """In short transactions, so that the drain never waits long for SQLite's one write lock."""
     old = rows.filter(time__lt=cutoff)
     times = old.order_by("time").values_list("time", flat=True)
@@ -80,9 +81,9 @@ def expire(now: int) -> None:
     first_day = now // DAY - settings.RETENTION_DAYS
     cutoff = first_day * DAY
     saved = Checkpoint.objects.aggregate(last=Max("time"))["last"] or 0
-    # Lessons wait up to a day for a checkpoint that holds them.
+    # Count batches wait up to a day for a checkpoint that holds them.
     _delete_before(CountBatch.objects.all(), max(min(saved, now) - KEEP_SECONDS, now - DAY))
-    HealthCount.objects.filter(time__lt=now - TALLY_DAYS * DAY).delete()
+    HealthCount.objects.filter(time__lt=now - HEALTH_COUNT_DAYS * DAY).delete()
     Heartbeat.objects.filter(name__startswith="drain:", time__lt=now - DAY).delete()
     CandidateSet.objects.filter(last_used__lt=cutoff - DAY).delete()
     for slot in Slot.objects.values_list("pk", flat=True):

@@ -1,31 +1,45 @@
-"""Adding a batch to the tables that pages read."""
+"""Adding a batch to the tables that pages read. Each key is in its table's primary key's order."""
+
+from collections.abc import Mapping
 
 from experiments.core.bulk import Sums, upsert
-from experiments.core.pick_state import MEASURES, PickDelta
+from experiments.core.periods import DAY
+from experiments.core.pick_state import MEASURES, UNSEEN, Measures, PickDelta
 from experiments.core.served import Reason
-from experiments.ingest import summary_rollups
-from experiments.models import AudienceHour, StoryHour, StoryMinute, StorySegmentDay
+from experiments.models import (
+    AudienceHour,
+    BucketHour,
+    CutDay,
+    SlotMinute,
+    StoryDay,
+    StoryHour,
+    StoryMinute,
+    StorySegmentDay,
+)
+from experiments.models.rollups import Counts
+
+Rollups = Mapping[type[Counts], Sums]
+
+# What a table adds up besides MEASURES.
+_MORE_COLUMNS: dict[type[Counts], tuple[str, ...]] = {
+    AudienceHour: ("pages", "page_clicks"),
+    BucketHour: ("pages",),
+    SlotMinute: ("pinned_views",),
+}
 
 
-def write(changes: list[PickDelta]) -> None:
+def write(picks: list[PickDelta]) -> None:
     # Summed at the finest grain first: a busy batch has far fewer such keys than events.
     finest, pages = Sums(), Sums()
-    for change in changes:
-        served = change.served
-        who = (
-            change.slot,
-            change.hour,
-            served.phase,
-            served.bucket,
-            served.audience,
-            served.device,
-        )
-        more_clicks = change.page_clicks_after - change.page_clicks_before
-        if change.new_page or more_clicks:
-            pages.add(who, (int(change.new_page), more_clicks))
-        minute = change.time - change.time % 60
-        for position, shown, article, muted, counts in change.gains:
-            finest.add((who, minute, position, article, shown.reason, muted), counts)
+    for pick in picks:
+        served = pick.served
+        who = (pick.slot, pick.hour, served.phase, served.bucket, served.audience, served.device)
+        more_clicks = pick.page_clicks_after - pick.page_clicks_before
+        if pick.new_page or more_clicks:
+            pages.add(who, (int(pick.new_page), more_clicks))
+        minute = pick.time - pick.time % 60
+        for position, shown, article, muted, added in pick.positions:
+            finest.add((who, minute, position, article, shown.reason, muted), added)
 
     minutes, hours, audiences, days = Sums(), Sums(), Sums(), Sums()
     for (who, minute, position, article, reason, muted), total in finest.items():
@@ -34,14 +48,34 @@ def write(changes: list[PickDelta]) -> None:
         minutes.add((slot, minute, bucket, position, article, reason, muted), total)
         hours.add((slot, hour, bucket, position, article, pinned), total)
         audiences.add((*who, pinned), (*total, 0, 0))
-        days.add((slot, minute - minute % 86400, article, segment), total)
+        days.add((slot, minute - minute % DAY, article, segment), total)
     for who, total in pages.items():
-        audiences.add((*who, False), (*[0] * len(MEASURES), *total))
+        audiences.add((*who, False), (*UNSEEN, *total))
+    save({StoryMinute: minutes, StoryHour: hours, AudienceHour: audiences, StorySegmentDay: days})
+    save(coarser(minutes, hours, audiences))
 
-    story = ("slot_id", "time", "bucket_id", "position", "article")
-    audience = ("slot_id", "time", "phase_id", "bucket_id", "segment", "device", "pinned")
-    upsert(StoryMinute, (*story, "reason", "muted"), minutes.rows(), add=MEASURES)
-    upsert(StoryHour, (*story, "pinned"), hours.rows(), add=MEASURES)
-    upsert(AudienceHour, audience, audiences.rows(), add=(*MEASURES, "pages", "page_clicks"))
-    upsert(StorySegmentDay, ("slot_id", "time", "article", "segment"), days.rows(), add=MEASURES)
-    summary_rollups.write(minutes, hours, audiences)
+
+def coarser(minutes: Sums, hours: Sums, audiences: Sums) -> Rollups:
+    """From a batch's additions to StoryMinute, StoryHour and AudienceHour."""
+    slots, buckets, stories, cuts = Sums(), Sums(), Sums(), Sums()
+    by_position, by_device, by_segment = CutDay.Cut.values
+    for (slot, minute, _, _, _, reason, _), counts in minutes.items():
+        pinned_views = Measures(*counts).views if reason == Reason.PINNED else 0
+        slots.add((slot, minute), (*counts, pinned_views))
+    for (slot, hour, _, position, article, _), counts in hours.items():
+        day = hour - hour % DAY
+        stories.add((slot, day, article), counts)
+        cuts.add((slot, by_position, day, position), counts)
+    for (slot, hour, phase, bucket, segment, device, pinned), totals in audiences.items():
+        *counts, pages, _ = totals
+        day = hour - hour % DAY
+        buckets.add((slot, hour, phase, bucket, pinned), (*counts, pages))
+        cuts.add((slot, by_device, day, device), counts)
+        cuts.add((slot, by_segment, day, segment), counts)
+    return {SlotMinute: slots, BucketHour: buckets, StoryDay: stories, CutDay: cuts}
+
+
+def save(rollups: Rollups) -> None:
+    for table, sums in rollups.items():
+        keys = [field.attname for field in table._meta.pk_fields]
+        upsert(table, keys, sums.rows(), add=(*MEASURES, *_MORE_COLUMNS.get(table, ())))

@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 
-from experiments.core.bulk import upsert
+from experiments.core.bulk import chunks, upsert
 from experiments.ingest.client_guard import ClientGuard
 from experiments.models import UnknownId
 from newsroom import limits
 from newsroom.models import Article
 
 ACTIVE_SECONDS = 2 * 86400
-_CHUNK = 5000
 
 
 def refused_ids(
@@ -21,8 +20,7 @@ def refused_ids(
         by_site[site].append(article)
     refused = set()
     for site, articles in by_site.items():
-        for start in range(0, len(articles), _CHUNK):
-            chunk = articles[start : start + _CHUNK]
+        for chunk in chunks(articles):
             known = Article.objects.filter(site_id=site, cms_id__in=chunk)
             if not (unknown := set(chunk).difference(known.values_list("cms_id", flat=True))):
                 continue

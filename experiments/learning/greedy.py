@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from django.db.models import Sum
@@ -31,40 +31,53 @@ class GreedyOrder:
         return single_ranking(1 / (1 + np.array(ranks, dtype=float)))
 
 
+class RankedStory(TypedDict):
+    story: str
+    article: str  # its latest
+    title: str
+    views: int
+    clicks: int
+
+
 def _ranking(
-    edition: SiteConfig, slot: SlotSpec, bucket: int, eligible: set[str], now: datetime
-) -> list[dict[str, Any]]:
+    config: SiteConfig, slot: SlotSpec, bucket: int, eligible: set[str], now: datetime
+) -> list[RankedStory]:
     rows = StoryMinute.objects.filter(
         slot_id=slot.id, time__gte=(now - WINDOW).timestamp(), muted=False
     )
     if bucket:
         rows = rows.filter(bucket_id=bucket)
-    stories: dict[str, dict[str, Any]] = {}
-    counts = list(rows.values_list("article").annotate(Sum("views"), Sum("clicks")))
-    counts.sort(key=lambda row: -(edition.card(row[0]).story.published or 0))
-    for article, views, clicks in counts:
-        if views and article not in edition.withdrawn:
-            card = edition.card(article)
-            first = {"story": card.story.id, "article": article, "title": card.title or article}
-            total = stories.setdefault(card.story.id, {**first, "views": 0, "clicks": 0})
-            total["views"] += views
-            total["clicks"] += clicks
+    counts = {
+        config.candidate(article): (views, clicks)
+        for article, views, clicks in rows.values_list("article").annotate(
+            Sum("views"), Sum("clicks")
+        )
+        if views and article not in config.withdrawn
+    }
+    stories: dict[str, RankedStory] = {}
+    for article in sorted(counts, key=lambda article: -(article.story.published or 0)):
+        story, (views, clicks) = article.story.id, counts[article]
+        title = article.title or article.id
+        first = RankedStory(story=story, article=article.id, title=title, views=0, clicks=0)
+        total = stories.setdefault(story, first)
+        total["views"] += views
+        total["clicks"] += clicks
     # Stories that have left the pool follow the others, in case a caller still offers them.
     return sorted(
         stories.values(), key=lambda s: (s["story"] not in eligible, -s["clicks"] / s["views"])
     )[:RANKED]
 
 
-def recompute(edition: SiteConfig, now: datetime) -> None:
-    for slot in edition.slots.values():
-        pool = Pool(edition, slot, last_offered(slot.id, now.timestamp()), now.timestamp())
-        eligible = {card.story.id for card in pool.cards}
+def recompute(config: SiteConfig, now: datetime) -> None:
+    for slot in config.slots.values():
+        pool = Pool(config, slot, last_offered(slot.id, now.timestamp()), now.timestamp())
+        eligible = {candidate.story.id for candidate in pool.candidates}
         for bucket in {0, *(bucket.learns_from or 0 for bucket in slot.range_buckets)}:
             GreedyTopic.objects.update_or_create(
                 slot_id=slot.id,
                 bucket_id=bucket,
                 defaults={
                     "computed_at": now,
-                    "ranking": _ranking(edition, slot, bucket, eligible, now),
+                    "ranking": _ranking(config, slot, bucket, eligible, now),
                 },
             )

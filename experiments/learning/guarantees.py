@@ -2,23 +2,28 @@ from django.db.models import Sum
 
 from experiments.models import StoryMinute
 from experiments.serving.site_config import SiteConfig
+from newsroom.rule_kinds import GUARANTEE
 
 
-def owed(edition: SiteConfig) -> frozenset[int]:
+def unmet(config: SiteConfig) -> frozenset[int]:
     """The guarantees whose stories have not had their views yet."""
     slots: dict[int, list[int]] = {}
     rules = {}
-    for slot in edition.slots.values():
+    for slot in config.slots.values():
         for rule in slot.rules:
-            if rule.kind == "guarantee":
+            if rule.kind == GUARANTEE.name:
                 rules[rule.id] = rule
                 slots.setdefault(rule.id, []).append(slot.id)
-    unmet = set()
+    found = set()
     for pk, rule in rules.items():
-        articles = [card.id for card in edition.cards.values() if card.story.id == rule.story]
+        articles = [
+            candidate.id
+            for candidate in config.articles.values()
+            if candidate.story.id == rule.story
+        ]
         views = StoryMinute.objects.filter(
             slot_id__in=slots[pk], time__gt=rule.starts - 60, article__in=articles, muted=False
         )
         if (views.aggregate(total=Sum("views"))["total"] or 0) < rule.value:
-            unmet.add(pk)
-    return frozenset(unmet)
+            found.add(pk)
+    return frozenset(found)

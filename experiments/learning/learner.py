@@ -22,7 +22,7 @@ WARM_GRAIN = 600
 log = logging.getLogger(__name__)
 
 
-def latest_lesson() -> int:
+def latest_batch() -> int:
     return CountBatch.objects.aggregate(last=Max("pk"))["last"] or 0
 
 
@@ -31,26 +31,27 @@ class Learner:
         self.site = site
         self.slot = slot
         self.bucket = bucket
-        self.recipe = (slot.id, bucket.policy, bucket.settings, bucket.segmentation, slot.goal)
+        # Learners with the same identity can share what they have learned.
+        self.identity = (slot.id, bucket.policy, bucket.settings, bucket.segmentation, slot.goal)
         self.policy = make_policy(bucket.policy, bucket.settings, Goal(**slot.goal))
-        self.lesson = 0  # the last one that it has learned
+        self.batch = 0  # the last one that it has learned
         self.unsaved = True
         self.saved_at = 0.0
 
     def _dump(self) -> bytes:
-        options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
-        return orjson.dumps(self.policy.state(), _plain, options)
+        placements = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+        return orjson.dumps(self.policy.state(), _plain, placements)
 
-    def start(self, edition: SiteConfig, retired: Iterable["Learner"], now: float) -> None:
-        """Take over from a like bucket that is ending, a checkpoint, or the slot's recent counts.
+    def start(self, config: SiteConfig, retired: Iterable["Learner"], now: float) -> None:
+        """From an identical bucket that is ending, a checkpoint, or the slot's recent counts.
 
         So the buckets of a new experiment start from the same past, and then learn apart.
         """
-        if twin := next((old for old in retired if old.recipe == self.recipe), None):
-            self.policy.restore(orjson.loads(twin._dump()))
-            self.lesson = twin.lesson
+        if same := next((old for old in retired if old.identity == self.identity), None):
+            self.policy.restore(orjson.loads(same._dump()))
+            self.batch = same.batch
         elif not self._restore():
-            self._warm_up(edition, now)
+            self._warm_up(config, now)
 
     def _restore(self) -> bool:
         saved = Checkpoint.objects.filter(bucket_id=self.bucket.id).first()
@@ -63,39 +64,39 @@ class Learner:
             bucket = self.bucket
             self.policy = make_policy(bucket.policy, bucket.settings, Goal(**self.slot.goal))
             return False
-        self.lesson, self.unsaved = saved.batch, False
+        self.batch, self.unsaved = saved.batch, False
         return True
 
-    def _warm_up(self, edition: SiteConfig, now: float) -> None:
+    def _warm_up(self, config: SiteConfig, now: float) -> None:
         since = now - WARM_SECONDS
         by_clicks = self.slot.goal["kind"] == "clicks"
         if not by_clicks:  # rewards under another goal mean something else
             ended = Phase.objects.filter(slot_id=self.slot.id).exclude(goal=self.slot.goal)
             if last := ended.aggregate(last=Max("ended_at"))["last"]:
                 since = max(since, last.timestamp())
-        self.lesson = latest_lesson()
+        self.batch = latest_batch()
         rows = list(
             StoryMinute.objects.filter(slot_id=self.slot.id, time__gte=since, muted=False)
             .values_list(F("time") / WARM_GRAIN, "article", "position")
             .annotate(Max("time"), Sum("views"), Sum("clicks"), Sum("reward"))
-            # In one statement with the counts, so that no lesson is missed or learned twice.
-            .annotate(lesson=Subquery(CountBatch.objects.order_by("-pk").values("pk")[:1]))
+            # In one statement with the counts, so that no batch is missed or learned twice.
+            .annotate(batch=Subquery(CountBatch.objects.order_by("-pk").values("pk")[:1]))
         )
         rows.sort()
         for _, group in groupby(rows, key=lambda row: row[0]):
             observations = []
-            for _, article, position, time, views, clicks, reward, lesson in group:
-                story = edition.card(article).story
-                worth = clicks if by_clicks else reward
-                observations.append(Observation(time, story, 0, position - 1, views, clicks, worth))
-                self.lesson = lesson or self.lesson
+            for _, article, position, time, views, clicks, reward, batch in group:
+                story = config.candidate(article).story
+                value = clicks if by_clicks else reward
+                observations.append(Observation(time, story, 0, position - 1, views, clicks, value))
+                self.batch = batch or self.batch
             self.policy.observe(observations, min(now, max(o.time for o in observations) + 60))
 
     def save(self, now: float) -> None:
         self.saved_at = now
         saved = Checkpoint(
             bucket_id=self.bucket.id,
-            batch=self.lesson,
+            batch=self.batch,
             goal=self.slot.goal,
             state=zlib.compress(self._dump(), 1),
             time=int(now),

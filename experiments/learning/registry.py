@@ -1,114 +1,116 @@
-"""All of a node's learners, and the lessons that they follow."""
+"""All of a node's learners, and their place in the count batches."""
 
 import pickle
 from collections import defaultdict
-from typing import Any
 
-import orjson
-
-from experiments.engine.policies.base import Observation
+from experiments.core.count_batch import BatchBody
+from experiments.engine.policies.base import Beliefs, Observation
 from experiments.learning.greedy import GreedyOrder
-from experiments.learning.learner import Learner, latest_lesson
+from experiments.learning.learner import Learner, latest_batch
 from experiments.models import CountBatch, GreedyTopic
 from experiments.serving.pools import Pool
-from experiments.serving.reader_history import READ, HistoryEntry, ReaderHistory, ReaderHistoryFile
+from experiments.serving.reader_history import (
+    READ,
+    HistoryEntry,
+    ReaderHistoryFile,
+    article_digest,
+)
 from experiments.serving.site_config import SiteConfig
 
 CHECKPOINT_SECONDS = 60
-LESSONS_A_STEP = 200
+BATCHES_A_STEP = 200
 
 
 class LearnerRegistry:
-    def __init__(self, memory: ReaderHistoryFile) -> None:
-        self._memory = memory
+    def __init__(self, histories: ReaderHistoryFile) -> None:
+        self._histories = histories
         self._learners: dict[int, Learner] = {}
-        self._editions: dict[int, SiteConfig] = {}
+        self._configs: dict[int, SiteConfig] = {}
         self._pools: dict[int, Pool] = {}
-        self._next: int | None = None  # the lesson after this one is read next
+        self._next: int | None = None  # the batch after this one is read next
 
-    def enrol(self, site: int, edition: SiteConfig | None, now: float) -> None:
-        """Have a learner for each bucket that the edition serves, and no others of its site."""
+    def sync(self, site: int, config: SiteConfig | None, now: float) -> None:
+        """Have a learner for each bucket that the config serves, and no others of its site."""
         before = {pk: old for pk, old in self._learners.items() if old.site == site}
         wanted = {
             bucket.id: Learner(site, slot, bucket)
-            for slot in (edition.slots.values() if edition else ())
+            for slot in (config.slots.values() if config else ())
             for bucket in slot.range_buckets
             if bucket.policy != "editorial" and not bucket.learns_from
         }
         retired = [old for pk, old in before.items() if pk not in wanted]
         for pk, learner in wanted.items():
-            if pk in before and before[pk].recipe == learner.recipe:
+            if pk in before and before[pk].identity == learner.identity:
                 before[pk].slot = learner.slot
                 wanted[pk] = before[pk]
-            elif edition:
-                learner.start(edition, retired, now)
-                self._next = min(
-                    learner.lesson, learner.lesson if self._next is None else self._next
-                )
+            elif config:
+                learner.start(config, retired, now)
+                self._next = min(learner.batch, learner.batch if self._next is None else self._next)
         self._learners = {pk: x for pk, x in self._learners.items() if x.site != site} | wanted
         self._pools.clear()
-        if edition:
-            self._editions[site] = edition
+        if config:
+            self._configs[site] = config
         else:
-            self._editions.pop(site, None)
+            self._configs.pop(site, None)
 
     def learn(self, now: float) -> int:
-        """Read the next lessons, and say how many there were."""
+        """Read the next batches, and say how many there were."""
         if self._next is None:
-            self._next = latest_lesson()
+            self._next = latest_batch()
         unread = CountBatch.objects.filter(pk__gt=self._next).order_by("pk")
-        lessons = list(unread.values_list("pk", "body")[:LESSONS_A_STEP])
+        batches = list(unread.values_list("pk", "body")[:BATCHES_A_STEP])
         observations: dict[int, list[Observation]] = defaultdict(list)
-        for pk, text in lessons:
-            body = orjson.loads(text)
-            for bucket, time, article, segment, position, *counts in body.get("counts", ()):
+        for pk, text in batches:
+            body = BatchBody.parse(text)
+            for bucket, time, article, segment, position, views, clicks, reward in body.counts:
                 learner = self._learners.get(bucket)
-                if learner and pk > learner.lesson:
-                    story = self._editions[learner.site].card(article).story
-                    seen = Observation(min(time, now), story, segment, position, *counts)
-                    observations[bucket].append(seen)
-            self._remember(body, now)
-        if lessons:
-            self._next = last = lessons[-1][0]
+                if learner and pk > learner.batch:
+                    story = self._configs[learner.site].candidate(article).story
+                    observations[bucket].append(
+                        Observation(min(time, now), story, segment, position, views, clicks, reward)
+                    )
+            self._update_histories(body, now)
+        if batches:
+            self._next = last = batches[-1][0]
             for learner in self._learners.values():
-                learner.lesson = max(learner.lesson, last)
-        for bucket, news in observations.items():
-            self._learners[bucket].policy.observe(news, now)
+                learner.batch = max(learner.batch, last)
+        for bucket, new in observations.items():
+            self._learners[bucket].policy.observe(new, now)
             self._learners[bucket].unsaved = True
-        return len(lessons)
+        return len(batches)
 
-    def _remember(self, body: dict[str, Any], now: float) -> None:
-        if "forget" in body:
-            self._memory.forget(body["forget"])
-        if not body.get("sightings"):
+    def _update_histories(self, body: BatchBody, now: float) -> None:
+        if body.erased_reader:
+            self._histories.erase(body.erased_reader)
+        if not body.reader_views:
             return
         remembering = {
             site
-            for site, edition in self._editions.items()
-            if any(slot.remember_readers for slot in edition.slots.values())
+            for site, config in self._configs.items()
+            if any(slot.remember_readers for slot in config.slots.values())
         }
         entries: dict[int, list[HistoryEntry]] = defaultdict(list)
-        for site, reader, slot, article, position, variant, time, read in body["sightings"]:
+        for site, reader, slot, article, position, variant, time, read in body.reader_views:
             if variant or site in remembering:
-                mark = ReaderHistory.mark(article)
-                entries[reader].append(
-                    HistoryEntry(mark, slot, variant, time, position, READ if read else 1)
-                )
-        for reader, sightings in entries.items():
-            self._memory.note(reader, sightings, now)
+                digest, visits = article_digest(article), READ if read else 1
+                entries[reader].append(HistoryEntry(digest, slot, variant, time, position, visits))
+        for reader, views in entries.items():
+            self._histories.add(reader, views, now)
 
-    def beliefs(self, site: int, now: float, lasts: float) -> dict[int, bytes]:
-        edition = self._editions[site]
-        beliefs: dict[int, Any] = {}
+    def beliefs(self, site: int, now: float, horizon: float) -> dict[int, bytes]:
+        config = self._configs[site]
+        beliefs: dict[int, Beliefs] = {}
         for pk, learner in self._learners.items():
             if learner.site == site:
                 pool = self._pools.get(learner.slot.id)
                 if pool is None or pool.expires <= now:
-                    pool = self._pools[learner.slot.id] = Pool(edition, learner.slot, None, now)
-                beliefs[pk] = learner.policy.beliefs(now, [c.story for c in pool.cards], lasts)
+                    pool = self._pools[learner.slot.id] = Pool(config, learner.slot, None, now)
+                beliefs[pk] = learner.policy.beliefs(
+                    now, [c.story for c in pool.candidates], horizon
+                )
         deployed = {
             bucket.id: bucket.learns_from
-            for slot in edition.slots.values()
+            for slot in config.slots.values()
             for bucket in slot.range_buckets
             if bucket.learns_from
         }

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 
 from django.db import DatabaseError, InterfaceError
 
+from experiments.core.count_batch import KEEP_SECONDS
 from experiments.headlines.live_variants import live_variants
-from experiments.ingest.count_batches import KEEP_SECONDS
 from experiments.learning import guarantees
-from experiments.learning.registry import LESSONS_A_STEP, LearnerRegistry
+from experiments.learning.registry import BATCHES_A_STEP, LearnerRegistry
 from experiments.segments.lookup import node_tables
 from experiments.serving import snapshot_files
 from experiments.serving.config_loader import load_site_config
@@ -41,96 +41,97 @@ def _contained(outcome: str) -> Iterator[None]:
 class _Published:
     revision: int
     compiled_at: float
-    edition: SiteConfig
-    frame: ModelState
-    owed_due: float = 0.0
+    config: SiteConfig
+    state: ModelState
+    guarantees_due: float = 0.0
 
 
 class SnapshotBuilder:
     def __init__(self) -> None:
-        readers = snapshot_files.path("readers")
-        readers.parent.mkdir(mode=0o700, exist_ok=True)
-        self._memory = ReaderHistoryFile(readers)
-        frames = snapshot_files.path(snapshot_files.FRAMES)
-        self._last_step = frames.stat().st_mtime if frames.exists() else 0.0
-        self._school = LearnerRegistry(self._memory)
+        directory = snapshot_files.directory()
+        directory.mkdir(mode=0o700, exist_ok=True)
+        self._last_step = directory.stat().st_mtime  # each snapshot is renamed into it
+        self._histories = ReaderHistoryFile(directory / snapshot_files.READERS)
+        self._learners = LearnerRegistry(self._histories)
         self._sites: dict[int, _Published] = {}
         self._published_at = 0.0
         self._pace = 0.25
-        self._taught = False
+        self._learned = False
 
     def step(self, force: bool = False) -> bool:
-        """Publish what has changed. Says whether more lessons are waiting."""
+        """Publish what has changed. Says whether more batches are waiting."""
         now = time.time()
         revisions = dict(Site.objects.values_list("pk", "revision"))
         if now > self._last_step + KEEP_SECONDS / 2:
-            # Lessons, erasures among them, may have expired unread: start from the checkpoints.
-            self._memory.clear()
-            self._school, self._sites = LearnerRegistry(self._memory), {}
+            # Count batches and erasures may have expired unread: start from the checkpoints.
+            self._histories.clear()
+            self._learners, self._sites = LearnerRegistry(self._histories), {}
         self._last_step = now
-        changed = self._renew_editions(revisions, now)
-        lessons = 0
-        with _contained("A lesson was not learned"):
-            lessons = self._school.learn(now)
-        self._taught |= lessons > 0
+        changed = self._renew_configs(revisions, now)
+        batches = 0
+        with _contained("A count batch was not learned"):
+            batches = self._learners.learn(now)
+        self._learned |= batches > 0
         waited = abs(now - self._published_at)
-        if force or changed or waited >= (self._pace if self._taught else 1):
+        if force or changed or waited >= (self._pace if self._learned else 1):
             self._publish(now, force)
-        self._school.checkpoint(now)
-        self._memory.sweep(now)
-        return lessons == LESSONS_A_STEP
+        self._learners.checkpoint(now)
+        self._histories.sweep(now)
+        return batches == BATCHES_A_STEP
 
     def finish(self) -> None:
-        self._school.checkpoint(time.time(), everything=True)
+        self._learners.checkpoint(time.time(), everything=True)
 
-    def _renew_editions(self, revisions: dict[int, int], now: float) -> bool:
+    def _renew_configs(self, revisions: dict[int, int], now: float) -> bool:
         changed = False
         for pk in self._sites.keys() - revisions.keys():
-            self._school.enrol(pk, None, now)
+            self._learners.sync(pk, None, now)
             del self._sites[pk]
-            snapshot_files.path(snapshot_files.edition_name(pk)).unlink(missing_ok=True)
+            snapshot_files.path(snapshot_files.config_name(pk)).unlink(missing_ok=True)
             changed = True
         for pk, revision in revisions.items():
             old = self._sites.get(pk)
             if old and old.revision == revision and now < old.compiled_at + RECOMPILE_SECONDS:
                 continue
             site = Site.objects.get(pk=pk)
-            edition = load_site_config(site)
-            if old and edition == old.edition:
+            config = load_site_config(site)
+            if old and config == old.config:
                 old.revision, old.compiled_at = site.revision, now
                 continue
             with _contained(f"Site {pk} keeps its last learners"):
-                self._school.enrol(pk, edition, now)
-            snapshot_files.write(snapshot_files.edition_name(pk), edition)
+                self._learners.sync(pk, config, now)
+            snapshot_files.write(snapshot_files.config_name(pk), config)
             stamp = secrets.randbits(63)
-            frame = replace(old.frame, edition=stamp) if old else ModelState(stamp)
-            self._sites[pk] = _Published(site.revision, now, edition, frame)
+            state = replace(old.state, config_stamp=stamp) if old else ModelState(stamp)
+            self._sites[pk] = _Published(site.revision, now, config, state)
             changed = True
         return changed
 
     def _publish(self, now: float, force: bool) -> None:
         started = time.process_time()
-        lasts = self._pace if self._taught else 1
+        horizon = self._pace if self._learned else 1
         for pk, site in self._sites.items():
-            with _contained(f"Site {pk} keeps its last frame"):
-                site.frame = ModelState(
-                    edition=site.frame.edition,
-                    beliefs=self._school.beliefs(pk, now, lasts),
+            with _contained(f"Site {pk} keeps its last state"):
+                site.state = ModelState(
+                    config_stamp=site.state.config_stamp,
+                    beliefs=self._learners.beliefs(pk, now, horizon),
                     variants=live_variants(pk),
                     segment_tables=node_tables(pk),
-                    owed=self._owed(site, now, force),
+                    unmet_guarantees=self._unmet_guarantees(site, now, force),
                 )
         snapshot_files.write(
-            snapshot_files.FRAMES, (now, {pk: site.frame for pk, site in self._sites.items()})
+            snapshot_files.STATES, (now, {pk: site.state for pk, site in self._sites.items()})
         )
-        self._published_at, self._taught = now, False
+        if not self._published_at:
+            snapshot_files.remove_other_versions()
+        self._published_at, self._learned = now, False
         # Up to four times a second while there is news, within a twentieth of a core.
         self._pace = min(max(20 * (time.process_time() - started), 0.25), 1)
 
-    def _owed(self, site: _Published, now: float, force: bool) -> frozenset[int]:
-        if now < site.owed_due and not force:
-            return site.frame.owed
+    def _unmet_guarantees(self, site: _Published, now: float, force: bool) -> frozenset[int]:
+        if now < site.guarantees_due and not force:
+            return site.state.unmet_guarantees
         started = time.monotonic()
-        owed = guarantees.owed(site.edition)
-        site.owed_due = now + 50 * (time.monotonic() - started)
-        return owed
+        unmet_guarantees = guarantees.unmet(site.config)
+        site.guarantees_due = now + 50 * (time.monotonic() - started)
+        return unmet_guarantees

@@ -56,7 +56,7 @@ class Segmentation(models.Model):
 
 
 class SegmentVersion(models.Model):
-    """A draft while its run lasts. Publishing it deletes the version before."""
+    """A draft while its run horizon. Publishing it deletes the version before."""
 
     segmentation = models.ForeignKey(Segmentation, models.CASCADE, related_name="versions")
     started_at = models.DateTimeField(default=timezone.now)

@@ -2,9 +2,8 @@
 
 import time
 
-import orjson
-
 from experiments.core.bulk import exclusive, upsert
+from experiments.core.count_batch import BatchBody
 from experiments.models import (
     CountBatch,
     Erasure,
@@ -46,7 +45,7 @@ def _leave_segments(site: Site, reader: int) -> None:
 def _leave_count_batches(reader: int, now: int) -> None:
     """Also have every node clear the reader's history."""
     for batch in CountBatch.objects.filter(body__contains=str(reader)).iterator():
-        body = orjson.loads(batch.body)
-        body["sightings"] = [row for row in body.get("sightings", []) if row[1] != reader]
-        CountBatch.objects.filter(pk=batch.pk).update(body=orjson.dumps(body).decode())
-    CountBatch.objects.create(time=now, body=orjson.dumps({"forget": reader}).decode())
+        body = BatchBody.parse(batch.body)
+        body = body._replace(reader_views=[v for v in body.reader_views if v.reader != reader])
+        CountBatch.objects.filter(pk=batch.pk).update(body=body.dump())
+    CountBatch.objects.create(time=now, body=BatchBody(erased_reader=reader).dump())

@@ -1,22 +1,24 @@
 """Keeping erased readers out: their tokens stay valid for hours, and some wait in a spool."""
 
-from experiments.core.spool import Entry
+from experiments.core.spool_entries import PickEntry, ReadingEntry
 from experiments.models.erasures import Erasure
 
 # A token's life, and time for a node that was cut off to drain its spool.
 KEEP_SECONDS = 2 * 86400
 
 
-def without_erased(picks: list[Entry], readings: list[Entry]) -> tuple[list[Entry], list[Entry]]:
+def without_erased(
+    picks: list[PickEntry], readings: list[ReadingEntry]
+) -> tuple[list[PickEntry], list[ReadingEntry]]:
     """Picks from before an erasure count as anonymous, and readings not at all."""
-    if not (readings or any(entry[7] for entry in picks)):
+    if not (readings or any(pick.reader for pick in picks)):
         return picks, readings
-    erased = dict(Erasure.objects.values_list("reader", "time"))
-    if not erased:
+    erased_at = dict(Erasure.objects.values_list("reader", "time"))
+    if not erased_at:
         return picks, readings
     return (
-        [(*e[:7], 0, *e[8:]) if e[4] <= erased.get(e[7], -1) else e for e in picks],
-        [e for e in readings if e[4] > erased.get(e[2], -1)],
+        [p._replace(reader=0) if p.time <= erased_at.get(p.reader, -1) else p for p in picks],
+        [reading for reading in readings if reading.time > erased_at.get(reading.reader, -1)],
     )
 
 

@@ -12,7 +12,7 @@ from experiments.privacy.export import export_reader
 from newsroom.actions.base import CMS
 
 
-class ReaderExport(serializers.Serializer):
+class ReaderExport(serializers.Serializer[object]):
     picks = serializers.ListField(
         child=serializers.DictField(), help_text="What each slot showed, and what they did."
     )

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from operator import itemgetter
 from typing import Any
 
@@ -10,7 +9,8 @@ import orjson
 from django.db import connection, models
 from django.db.models.functions import Cast
 
-from experiments.core.bulk import upsert
+from experiments.core.bulk import chunks, upsert
+from experiments.core.periods import DAY
 from experiments.ingest import partitions
 from experiments.models import Pick
 
@@ -77,7 +77,7 @@ def lines(model: Table) -> Iterator[tuple[int, bytes]]:
         for f in columns
     ]
     rows = model._base_manager.order_by().values_list(*selected).iterator(size)
-    while chunk := list(islice(rows, size)):
+    for chunk in chunks(rows, size):
         yield (
             len(chunk),
             orjson.dumps(_converted(chunk, columns, _encoder), str, orjson.OPT_APPEND_NEWLINE),
@@ -88,7 +88,7 @@ def load(model: Table, line: bytes) -> int:
     columns = fields(model)
     rows = _converted(orjson.loads(line), columns, _decoder)
     if model._meta.db_table == Pick._meta.db_table:
-        partitions.ensure({row[0] // partitions.DAY for row in rows})
+        partitions.ensure({row[0] // DAY for row in rows})
     names, key = [field.column for field in columns], len(model._meta.pk_fields)
     upsert(model, names[:key], rows, put=names[key:])
     return len(rows)
@@ -108,7 +108,7 @@ def last_id(model: Table) -> int:
         return cursor.fetchone()[0] or 0
 
 
-def count_on_from(model: Table, last: int) -> None:
+def reset_sequence(model: Table, last: int) -> None:
     if not (field := model._meta.auto_field):
         return
     table = model._meta.db_table

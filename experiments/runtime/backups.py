@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypedDict, cast
 
 import orjson
 from django.apps.registry import Apps
@@ -24,12 +24,25 @@ FORMAT = "abovefold backup 1"
 MANIFEST = "manifest.json"
 
 
-class Unusable(Exception):
+class TableManifest(TypedDict):
+    columns: list[str]
+    rows: int
+    last_id: int
+
+
+class Manifest(TypedDict):
+    format: str
+    time: str
+    migrations: list[tuple[str, str]]
+    tables: dict[str, TableManifest]
+
+
+class UnusableBackup(Exception):
     """Its text names the cause."""
 
 
 @contextmanager
-def _one_moment() -> Iterator[None]:
+def _consistent_read() -> Iterator[None]:
     """A transaction that sees all tables at one moment, and holds up no writer."""
     if connection.in_atomic_block:
         yield
@@ -63,28 +76,30 @@ def _columns(model: backup_tables.Table) -> list[str]:
     return [field.column for field in backup_tables.fields(model)]
 
 
-def _write_members(archive: zipfile.ZipFile) -> dict[str, Any]:
+def _write_members(archive: zipfile.ZipFile) -> Manifest:
     if not (migrations := _applied()):
-        raise Unusable("The database is empty: there is nothing to back up.")
-    manifest: dict[str, Any] = {"format": FORMAT, "time": timezone.now().isoformat()}
-    manifest |= {"migrations": migrations, "tables": {}}
+        raise UnusableBackup("The database is empty: there is nothing to back up.")
+    now = timezone.now().isoformat()
+    manifest = Manifest(format=FORMAT, time=now, migrations=migrations, tables={})
     for name, model in _tables(migrations).items():
         rows = 0
         with archive.open(f"{name}.jsonl", "w", force_zip64=True) as member:
             for count, line in backup_tables.lines(model):
                 member.write(line)
                 rows += count
-        about = {"columns": _columns(model), "rows": rows, "last_id": backup_tables.last_id(model)}
+        about = TableManifest(
+            columns=_columns(model), rows=rows, last_id=backup_tables.last_id(model)
+        )
         manifest["tables"][name] = about
     archive.writestr(MANIFEST, orjson.dumps(manifest))
     return manifest
 
 
-def write(path: Path) -> dict[str, Any]:
+def write(path: Path) -> Manifest:
     """The file appears whole or not at all, and only its owner can read it: it holds the keys."""
     descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
     try:
-        with os.fdopen(descriptor, "wb") as file, _one_moment():
+        with os.fdopen(descriptor, "wb") as file, _consistent_read():
             with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
                 manifest = _write_members(archive)
             file.flush()
@@ -98,21 +113,25 @@ def write(path: Path) -> dict[str, Any]:
 def _migrate_to(migrations: list[tuple[str, str]]) -> None:
     executor = MigrationExecutor(connection)
     if set(migrations) - executor.loader.graph.nodes.keys():
-        raise Unusable("The backup is from a newer release. Upgrade Abovefold first.")
+        raise UnusableBackup("The backup is from a newer release. Upgrade Abovefold first.")
     if (applied := set(_applied())) - set(migrations):
-        raise Unusable("The backup is from an older release. Restore it into an empty database.")
+        raise UnusableBackup(
+            "The backup is from an older release. Restore it into an empty database."
+        )
     nodes = executor.loader.graph.node_map
     passed = {parent.key for key in migrations for parent in nodes[key].parents}
     executor.migrate([key for key in migrations if key not in passed | applied])
 
 
-def _read_members(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> None:
+def _read_members(archive: zipfile.ZipFile, manifest: Manifest) -> None:
     migrations = [(app, name) for app, name in manifest["migrations"]]
     _migrate_to(migrations)
     models = _tables(migrations)
     columns = {name: about["columns"] for name, about in manifest["tables"].items()}
     if columns != {name: _columns(model) for name, model in models.items()}:
-        raise Unusable("The backup's tables are not those of any release that this one knows.")
+        raise UnusableBackup(
+            "The backup's tables are not those of any release that this one knows."
+        )
     with exclusive():
         if connection.vendor == "postgresql":
             connection.check_constraints()  # TRUNCATE refuses while any are pending
@@ -122,24 +141,24 @@ def _read_members(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> None:
             with archive.open(f"{name}.jsonl") as member:
                 if sum(backup_tables.load(model, line) for line in member) != about["rows"]:
                     raise ValueError(f"{name} lacks rows")
-            backup_tables.count_on_from(model, about["last_id"])
+            backup_tables.reset_sequence(model, about["last_id"])
         connection.check_constraints()
 
 
-def restore(path: Path) -> dict[str, Any]:
+def restore(path: Path) -> Manifest:
     """Replace everything in the database, or on any error nothing."""
     try:
         with zipfile.ZipFile(path) as archive:
-            manifest = (
-                orjson.loads(archive.read(MANIFEST)) if MANIFEST in archive.namelist() else {}
+            manifest: Manifest | None = (
+                orjson.loads(archive.read(MANIFEST)) if MANIFEST in archive.namelist() else None
             )
             if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-                raise Unusable(f"{path} was not written by `abovefold backup`.")
+                raise UnusableBackup(f"{path} was not written by `abovefold backup`.")
             _read_members(archive, manifest)
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError) as error:
-        raise Unusable(f"{path} is damaged, or is not a backup: {error}") from None
+        raise UnusableBackup(f"{path} is damaged, or is not a backup: {error}") from None
     except (ValueError, DataError, IntegrityError) as error:
-        raise Unusable(f"Nothing was restored: {str(error).strip()}") from None
+        raise UnusableBackup(f"Nothing was restored: {str(error).strip()}") from None
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
@@ -147,6 +166,6 @@ def restore(path: Path) -> dict[str, Any]:
     return manifest
 
 
-def summary(manifest: dict[str, Any]) -> dict[str, Any]:
+def summary(manifest: Manifest) -> dict[str, object]:
     rows = sum(about["rows"] for about in manifest["tables"].values())
     return {"time": manifest["time"], "tables": len(manifest["tables"]), "rows": rows}

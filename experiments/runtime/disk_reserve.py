@@ -21,13 +21,13 @@ def _size() -> int:
     return _path().stat().st_size if _path().exists() else 0
 
 
-def take_on() -> None:
+def reserve() -> None:
     if _size() < BYTES and shutil.disk_usage(settings.DATA_DIR).free > 2 * SPARE_BYTES:
         with contextlib.suppress(OSError):
             _path().write_bytes(os.urandom(BYTES))  # zeros take no room where a disk compresses
 
 
-def shed() -> bool:
+def release() -> bool:
     """A piece at a time, since whatever filled the disk may still be writing."""
     if size := _size():
         os.truncate(_path(), max(size - PIECE, 0))

@@ -15,8 +15,8 @@ from experiments.models import Heartbeat
 from experiments.runtime import metrics_store
 from experiments.serving import snapshot
 
-PULSE = "pulse:"  # before a queue's name, in a Heartbeat
-_COUNTERS = {  # by tally: the metric, its help, and what the tally's detail is
+QUEUE_HEARTBEAT = "pulse:"  # before a queue's name, in a Heartbeat
+_COUNTERS = {  # by counter: the metric, its help, and what the counter's detail is
     "pick": ("picks", "Slots answered, to anyone but crawlers.", "slot"),
     "event": ("events", "Events accepted, repeats included.", "type"),
     "refused": ("refusals", "Events and requests refused.", "reason"),
@@ -25,22 +25,26 @@ _COUNTERS = {  # by tally: the metric, its help, and what the tally's detail is
     "untrusted_proxy": ("untrusted_proxy", "Forwarded headers that were ignored.", None),
 }
 
-_noted: Counter[tuple[int, str, str]] = Counter()
+_saved: Counter[tuple[int, str, str]] = Counter()
 
 
-def note_counts() -> None:
-    """In a web worker. A dead worker's note stays, so that the node's counters never fall."""
-    global _noted
-    _noted |= counters.so_far()  # the larger counts: they dip while a flush is under way
-    rows = [(*key, count) for key, count in _noted.items() if key[1] in _COUNTERS]
+def save_counters() -> None:
+    """In a web worker. A dead worker's file stays, so that the node's counters never fall."""
+    global _saved
+    _saved |= counters.so_far()  # the larger counts: they dip while a flush is under way
+    rows = [(*key, count) for key, count in _saved.items() if key[1] in _COUNTERS]
     if rows:
         metrics_store.write(f"counts-{os.getpid()}", rows)
 
 
-def note_drain(offsets: dict[str, int]) -> None:
+def save_drain_state(offsets: dict[str, int]) -> None:
     """In the drain, after a step that worked."""
-    pulses = Heartbeat.objects.filter(name__startswith=PULSE).values_list("name", "time")
-    metrics_store.write("drain", {"time": time.time(), "offsets": offsets, "pulses": dict(pulses)})
+    heartbeats = Heartbeat.objects.filter(name__startswith=QUEUE_HEARTBEAT).values_list(
+        "name", "time"
+    )
+    metrics_store.write(
+        "drain", {"time": time.time(), "offsets": offsets, "heartbeats": dict(heartbeats)}
+    )
 
 
 def _counters() -> Iterator[Metric]:
@@ -48,12 +52,12 @@ def _counters() -> Iterator[Metric]:
     for rows in metrics_store.read("counts-*"):
         for site, name, detail, count in rows:
             totals[site, name, detail] += count
-    for tally, (metric, text, label) in _COUNTERS.items():
+    for counter, (metric, text, label) in _COUNTERS.items():
         family = CounterMetricFamily(
             f"abovefold_{metric}", text, labels=["site", label] if label else ["site"]
         )
         for (site, name, detail), count in sorted(totals.items()):
-            if name == tally:
+            if name == counter:
                 family.add_metric([str(site), detail], count)
         yield family
 
@@ -71,7 +75,7 @@ class Collector:
         yield from _counters()
         now, current = time.time(), snapshot.current
         (drain,) = metrics_store.read("drain") or [
-            {"time": -float("inf"), "offsets": {}, "pulses": {}}
+            {"time": -float("inf"), "offsets": {}, "heartbeats": {}}
         ]
         for name, text, value in (
             ("spool_backlog_bytes", "Spooled, and not yet stored.", _backlog(drain["offsets"])),
@@ -94,5 +98,7 @@ class Collector:
             labels=["queue"],
         )
         for queue in ("quick", "slow"):
-            lag.add_metric([queue], now - drain["pulses"].get(PULSE + queue, -float("inf")))
+            lag.add_metric(
+                [queue], now - drain["heartbeats"].get(QUEUE_HEARTBEAT + queue, -float("inf"))
+            )
         yield lag

@@ -1,4 +1,4 @@
-"""Making sure that a process lets go: of its locks, of its life, and of its garbage."""
+"""Keeping a process from holding locks for ever, outliving its parent, or hoarding garbage."""
 
 import gc
 import os
@@ -8,12 +8,12 @@ from typing import Any
 
 from django.db.backends.signals import connection_created
 
-# PostgreSQL ends a transaction that is silent this many seconds, and so frees its locks.
-DRAIN_SILENCE = 10
-WEB_SILENCE = 30
+# PostgreSQL ends a transaction that is idle this many seconds, and so frees its locks.
+DRAIN_IDLE_SECONDS = 10
+WEB_IDLE_SECONDS = 30
 
 
-def limit_silence(seconds: int) -> None:
+def limit_idle_transactions(seconds: int) -> None:
     def configure(connection: Any, **details: Any) -> None:
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
@@ -25,7 +25,7 @@ def limit_silence(seconds: int) -> None:
     connection_created.connect(configure, weak=False)
 
 
-def follow_parent(parent: int | None = None) -> None:
+def exit_with_parent(parent: int | None = None) -> None:
     """End this process when its parent has gone, even by `kill -9`. Nothing is lost by that."""
     parent = parent or os.getppid()
 

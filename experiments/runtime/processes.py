@@ -51,38 +51,38 @@ def _repeat(name: str, step: Callable[[], bool], finish: Callable[[], None], pau
 
 
 def drain() -> None:
-    process_guards.limit_silence(process_guards.DRAIN_SILENCE)
+    process_guards.limit_idle_transactions(process_guards.DRAIN_IDLE_SECONDS)
     job = Drain()
-    noted = rested = 0.0
+    saved = rested = 0.0
 
     def step() -> bool:
-        nonlocal noted, rested
+        nonlocal saved, rested
         more = job.step()
         if more and connection.vendor == "sqlite" and time.monotonic() > rested + 0.3:
             time.sleep(SQLITE_GAP)  # or an editor's takedown would wait for the whole backlog
             rested = time.monotonic()
-        if time.monotonic() > noted + 1:
-            metrics.note_drain(job.offsets)
-            noted = time.monotonic()
+        if time.monotonic() > saved + 1:
+            metrics.save_drain_state(job.offsets)
+            saved = time.monotonic()
         return more
 
     _repeat("drain", step, job.finish, 0.2)
 
 
-def publish() -> None:
-    process_guards.limit_silence(process_guards.WEB_SILENCE)
+def build_snapshots() -> None:
+    process_guards.limit_idle_transactions(process_guards.WEB_IDLE_SECONDS)
     job = SnapshotBuilder()
 
     def step() -> bool:
-        disk_reserve.take_on()
+        disk_reserve.reserve()
         try:
             return job.step()
         except OSError as error:
-            if error.errno == errno.ENOSPC and disk_reserve.shed():
+            if error.errno == errno.ENOSPC and disk_reserve.release():
                 return True
             raise
 
-    _repeat("publisher", step, job.finish, 0.1)
+    _repeat("snapshot builder", step, job.finish, 0.1)
 
 
 def web(host: str, port: int, workers: int) -> None:

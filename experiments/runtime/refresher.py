@@ -1,4 +1,4 @@
-"""A web worker's background thread: it renews the snapshot and settles the spool."""
+"""A web worker's background threads: they renew the snapshot and flush the spool."""
 
 import logging
 import threading
@@ -25,7 +25,7 @@ def _every(seconds: float, job: Callable[[], None]) -> None:
         time.sleep(seconds)
 
 
-def settle() -> None:
+def flush() -> None:
     try:
         counters.flush()
     finally:
@@ -34,5 +34,5 @@ def settle() -> None:
 
 def start() -> None:
     # Two threads, so that a slow disk under the spool cannot hold up a takedown.
-    for seconds, job in ((0.05, snapshot.refresh), (1.0, settle)):
+    for seconds, job in ((0.05, snapshot.refresh), (1.0, flush)):
         threading.Thread(target=_every, args=(seconds, job), daemon=True).start()

@@ -18,7 +18,7 @@ from django.db import connections
 from django.urls import get_resolver
 
 from experiments.runtime import metrics_store, processes
-from experiments.runtime.process_guards import follow_parent
+from experiments.runtime.process_guards import exit_with_parent
 
 STOP_SECONDS = 8
 
@@ -30,8 +30,8 @@ def _run(job: Callable[[], None], lock: int, parent: int) -> None:
     # Ctrl-C reaches the whole group; the supervisor then stops each process in its turn.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    follow_parent(parent)
-    os.register_at_fork(after_in_child=follow_parent)
+    exit_with_parent(parent)
+    os.register_at_fork(after_in_child=exit_with_parent)
     job()
 
 
@@ -66,7 +66,7 @@ def _wait_for(children: list[BaseProcess], deadline: float) -> None:
 
 def _stop(running: dict[str, BaseProcess]) -> None:
     """The drain goes after the web workers, so that it stores all that they have acknowledged."""
-    last = [running.pop(name) for name in ("drain", "publisher") if name in running]
+    last = [running.pop(name) for name in ("drain", "snapshot builder") if name in running]
     for process in running.values():
         process.terminate()
     _wait_for([running["web"]] if running else [], time.monotonic() + STOP_SECONDS)
@@ -89,7 +89,7 @@ def serve(
     metrics_store.clear()
     logging.captureWarnings(True)
     todo: dict[str, Callable[[], None]] = {
-        "publisher": processes.publish,
+        "snapshot builder": processes.build_snapshots,
         "drain": processes.drain,
         "web": partial(processes.web, host, port, workers),
         **(extra or {}),

@@ -4,19 +4,21 @@ import time
 
 from experiments.core.bulk import upsert
 from experiments.models import Heartbeat
-from experiments.runtime.metrics import PULSE
+from experiments.runtime.metrics import QUEUE_HEARTBEAT
 from newsroom.celery import app
 
 
-def _note(queue: str) -> None:
-    upsert(Heartbeat, ["name"], [(PULSE + queue, time.time(), 0)], put=["time", "backlog"])
+def _beat(queue: str) -> None:
+    upsert(
+        Heartbeat, ["name"], [(QUEUE_HEARTBEAT + queue, time.time(), 0)], put=["time", "backlog"]
+    )
 
 
 @app.task(name="experiments.tasks.pulses.quick_pulse", expires=60)
 def quick_heartbeat() -> None:
-    _note("quick")
+    _beat("quick")
 
 
 @app.task(name="experiments.tasks.pulses.slow_pulse", slow=True, expires=300)
 def slow_heartbeat() -> None:
-    _note("slow")
+    _beat("slow")

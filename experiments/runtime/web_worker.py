@@ -12,15 +12,15 @@ from experiments.runtime import process_guards
 log = logging.getLogger(__name__)
 
 
-def _accompany() -> None:
-    """Note the worker's counts each second, and settle its spool when it stops."""
+def _report_until_stopped() -> None:
+    """Save the worker's counters each second, and flush its spool when it stops."""
     from experiments.runtime import metrics, refresher
 
     while threading.main_thread().is_alive():
         threading.main_thread().join(1)
-        metrics.note_counts()
+        metrics.save_counters()
     try:
-        refresher.settle()
+        refresher.flush()
     except OSError as error:
         log.warning("A web worker's last counts are lost: %s", error)
     os._exit(0)  # Granian aborts if the interpreter is torn down under a request that still hangs
@@ -28,8 +28,8 @@ def _accompany() -> None:
 
 def load() -> Any:
     parent = multiprocessing.parent_process()
-    process_guards.follow_parent(parent.pid if parent else None)
-    process_guards.limit_silence(process_guards.WEB_SILENCE)
+    process_guards.exit_with_parent(parent.pid if parent else None)
+    process_guards.limit_idle_transactions(process_guards.WEB_IDLE_SECONDS)
 
     from django.urls import get_resolver
 
@@ -39,5 +39,5 @@ def load() -> Any:
     process_guards.collect_garbage()
     sys.setswitchinterval(0.001)  # at 5 ms, a pick can wait long behind seven busy threads
     logging.captureWarnings(True)
-    threading.Thread(target=_accompany, daemon=False).start()
+    threading.Thread(target=_report_until_stopped, daemon=False).start()
     return application

@@ -25,16 +25,20 @@ def bucket_for(slot: SlotSpec, unit: int) -> BucketSpec:
         return slot.holdout_bucket
     if len(slot.range_buckets) == 1:
         return slot.range_buckets[0]
-    last = len(slot.range_buckets) - 1
-    return slot.range_buckets[bisect(slot.range_ends, uniform(unit, slot.experiment), hi=last)]
+    return bucket_at(slot, uniform(unit, slot.experiment))
+
+
+def bucket_at(slot: SlotSpec, place: float) -> BucketSpec:
+    """Outside the holdout, the bucket whose range holds a number from 0 to 1."""
+    return slot.range_buckets[bisect(slot.range_ends, place, hi=len(slot.range_buckets) - 1)]
 
 
 def variant_for(
-    variants: tuple[LiveVariant, ...], reader: int, seen: ReaderHistory | None
+    variants: tuple[LiveVariant, ...], reader: int, history: ReaderHistory | None
 ) -> tuple[LiveVariant, float]:
-    """The variant to show and its chance. A reader keeps the one that they have seen."""
-    if seen:
-        known = seen.variants()
+    """The variant to show and its propensity. A reader keeps the one that they have seen."""
+    if history:
+        known = history.variants()
         for variant in variants:
             if variant.id in known:
                 return variant, 1.0

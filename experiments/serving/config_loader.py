@@ -1,4 +1,4 @@
-"""Reading a site's edition from the database."""
+"""Reading a site's SiteConfig from the database."""
 
 from datetime import datetime, timedelta
 from itertools import islice
@@ -26,14 +26,13 @@ from newsroom.models.articles import story_key
 LATEST = 5000
 LATEST_OF_SECTIONS = 1000
 OFFERED = 5000
-NEUTRAL: dict[str, float] = {Rule.Kind.BOOST: 1, Rule.Kind.NEWS_VALUE: 2, Rule.Kind.GUARANTEE: 0}
 
 
 def _seconds(moment: datetime | None) -> float:
     return moment.timestamp() if moment else FOREVER
 
 
-def _cards(articles: QuerySet[Article], limit: int | None = None) -> dict[str, Candidate]:
+def _candidates(articles: QuerySet[Article], limit: int | None = None) -> dict[str, Candidate]:
     rows = articles.order_by("-published_at", "-pk").values_list(
         "cms_id", "title", "url", "image_url", "topic__name", "section", "published_at"
     )
@@ -49,9 +48,13 @@ def _cards(articles: QuerySet[Article], limit: int | None = None) -> dict[str, C
     }
 
 
+def as_candidate(article: Article) -> Candidate:
+    return _candidates(Article.objects.filter(pk=article.pk))[article.cms_id]
+
+
 def _newest(articles: QuerySet[Article], now: datetime, limit: int) -> dict[str, Candidate]:
-    embargoed = _cards(articles.filter(published_at__gt=now))
-    return embargoed | _cards(articles.filter(published_at__lte=now), limit)
+    embargoed = _candidates(articles.filter(published_at__gt=now))
+    return embargoed | _candidates(articles.filter(published_at__lte=now), limit)
 
 
 def _offered(slots: list[int], now: datetime) -> list[str]:
@@ -78,12 +81,12 @@ def load_site_config(site: Site) -> SiteConfig:
         Rule.standing(now).filter(site=site).select_related("article__topic").order_by("pk")
     )
 
-    cards = _newest(servable, now, LATEST)
-    shortlists: dict[frozenset[str], list[str]] = {frozenset(): list(cards)}
+    candidates = _newest(servable, now, LATEST)
+    shortlists: dict[frozenset[str], list[str]] = {frozenset(): list(candidates)}
     wanted = {pin.article.cms_id for pin in pins}
     wanted.update(rule.article.cms_id for rule in rules if rule.article)
     wanted.update(_offered([phase.slot_id for phase in phases], now))
-    cards |= _cards(servable.filter(cms_id__in=wanted - cards.keys()))
+    candidates |= _candidates(servable.filter(cms_id__in=wanted - candidates.keys()))
 
     buckets = {
         b.pk: BucketSpec(b.pk, b.name, b.policy, b.settings, b.segmentation, b.learns_from_id)
@@ -98,13 +101,14 @@ def load_site_config(site: Site) -> SiteConfig:
             chosen = servable.alias(lowered=Lower("section")).filter(lowered__in=spellings)
             own = _newest(chosen, now, LATEST_OF_SECTIONS)
             shortlists[sections] = list(own)
-            cards |= own
+            candidates |= own
         slots[slot.name] = SlotSpec(
             id=slot.pk,
             name=slot.name,
             size=slot.size,
             pool_size=slot.pool_size,
             max_age=slot.max_age_hours * 3600 if slot.max_age_hours else FOREVER,
+            sections=frozenset(name.lower() for name in sections),
             shortlist=shortlists[sections],
             allow_repeats=slot.allow_repeats,
             remember_readers=slot.remember_readers,
@@ -135,7 +139,7 @@ def load_site_config(site: Site) -> SiteConfig:
         ],
         reader_key=bytes.fromhex(site.reader_key),
         observe_only=site.observe_only,
-        cards=cards,
+        articles=candidates,
         withdrawn=frozenset(withdrawn),
         slots=slots,
     )
@@ -149,7 +153,7 @@ def _lowered(name: str) -> set[str]:
 
 def _promotes(rule: Rule, slot: Slot) -> str:
     article = rule.article
-    neutral = NEUTRAL.get(rule.kind)
+    neutral = rule.definition.promotes_above
     if not article or neutral is None or (rule.value or 0) <= neutral:
         return ""
     sections = {name.lower() for name in slot.sections}

@@ -1,4 +1,4 @@
-"""The quick half of a snapshot: what one site's traffic has taught, renewed every second."""
+"""What one site's policies and tests have learned. It is renewed every second or sooner."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,8 +18,8 @@ class SegmentLookup(Protocol):
 
 @dataclass(frozen=True)
 class ModelState:
-    edition: int  # the stamp of the edition that it goes with
+    config_stamp: int  # identifies the SiteConfig that it goes with
     beliefs: dict[int, bytes] = field(default_factory=dict)  # by bucket; unpickled when needed
     variants: Mapping[str, tuple[LiveVariant, ...]] = field(default_factory=dict)
     segment_tables: Mapping[str, SegmentLookup] = field(default_factory=dict)
-    owed: frozenset[int] = frozenset()  # guarantees that are not met yet
+    unmet_guarantees: frozenset[int] = frozenset()  # the rules' ids

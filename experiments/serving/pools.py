@@ -1,111 +1,154 @@
-"""Which articles a slot may show at a given moment."""
+"""Which articles a slot may show at a given moment, and why it leaves the others out."""
 
 import itertools
+from enum import Enum, auto
 from hashlib import blake2b
 
 import orjson
 
 from experiments.serving.site_config import FOREVER, Candidate, RuleSpec, SiteConfig, SlotSpec
+from newsroom.rule_kinds import BLOCK, FREEZE, NEVER_LEAD, RuleKind
 
 RESERVE = 60  # stories beyond the pool, for when other slots have taken its own
 _serial = itertools.count()
 
 
+class Exclusion(Enum):
+    # Nothing overrides these.
+    WITHDRAWN = auto()
+    EMBARGOED = auto()
+    BLOCKED = auto()
+    NOT_OFFERED = auto()  # the caller named other candidates
+    # A pin overrides these.
+    SAME_TOPIC = auto()  # another article stands for its story
+    UNDATED = auto()
+    OTHER_SECTION = auto()
+    TOO_OLD = auto()
+    PUSHED_OUT = auto()  # by newer stories
+
+
 class Pool:
-    """Eligibility, by the clock: it holds until `expires`, however stale the snapshot is."""
+    """A slot's candidates. It holds until `expires`, however stale the snapshot is."""
 
     def __init__(
-        self, edition: SiteConfig, slot: SlotSpec, offered: tuple[str, ...] | None, now: float
+        self, config: SiteConfig, slot: SlotSpec, offered: tuple[str, ...] | None, now: float
     ) -> None:
         self.serial = next(_serial)
         self.slot = slot
         self.offered = offered is not None
         self.expires = FOREVER
         self._now = now
-        self.rules: list[RuleSpec] = [r for r in slot.rules if self._holds(r.starts, r.until)]
-        self.frozen = any(rule.kind == "freeze" for rule in self.rules)
-        self.never_lead = {rule.story for rule in self.rules if rule.kind == "never_lead"}
-        self._blocked = {rule.story for rule in self.rules if rule.kind == "block"}
-        self._withdrawn = edition.withdrawn
-
-        self.cards: list[Candidate] = []  # in the editors' order
+        self.rules = [rule for rule in slot.rules if self._holds(rule.starts, rule.until)]
+        self.frozen = bool(self.rules_of(FREEZE))
+        self.never_lead = {rule.story for rule in self.rules_of(NEVER_LEAD)}
+        self._blocked = {rule.story for rule in self.rules_of(BLOCK)}
+        self._withdrawn = config.withdrawn
+        self.candidates: list[Candidate] = []  # in the editors' order
         self.reserve: list[Candidate] = []
         self.hidden: list[str] = []  # offered, but not to be shown
-        self.unknown: list[str] = []
+        self.unknown: list[str] = []  # offered, but not in the catalogue
         if offered is None:
-            self._take_latest(edition)
+            self._take_latest(config)
         else:
-            self._take_offered(edition, offered)
-
+            self._take_offered(config, offered)
         self.pins: dict[int, Candidate] = {}
         for pin in slot.pins:
-            card = edition.cards.get(pin.article)
+            pinned = config.articles.get(pin.article)
             if (
                 self._holds(pin.starts, pin.until)
-                and card
-                and self._eligible(card)
+                and pinned
+                and not self._ineligible(pinned)
                 and pin.position < slot.size
-                and (offered is None or card.id in offered)
-                and (pin.position > 0 or card.story.id not in self.never_lead)
+                and (offered is None or pinned.id in offered)
+                and (pin.position > 0 or pinned.story.id not in self.never_lead)
             ):
-                self.pins[pin.position] = card
-
-        self.ids = [card.id for card in self.cards]
-        self.tight = len(self.cards) <= slot.size and not self.reserve
+                self.pins[pin.position] = pinned
+        self.ids = [candidate.id for candidate in self.candidates]
+        # A slot with nothing to spare chooses first, or the others could leave it empty.
+        tight = len(self.candidates) <= slot.size and not self.reserve
+        self.turn = len(self.candidates) if tight else FOREVER
         listing = orjson.dumps([self.offered, self.ids])
         self.digest = int.from_bytes(blake2b(listing, digest_size=6).digest())
 
+    def rules_of(self, kind: RuleKind) -> list[RuleSpec]:
+        return [rule for rule in self.rules if rule.kind == kind.name]
+
+    def stories(self, latest: bool) -> list[Candidate]:
+        """One candidate a story: its latest article, or the one that the editors put first."""
+        chosen: dict[str, Candidate] = {}
+        for candidate in self.candidates:
+            rival = chosen.setdefault(candidate.story.id, candidate)
+            if latest and (candidate.story.published or 0) > (rival.story.published or 0):
+                chosen[candidate.story.id] = candidate
+        return list(chosen.values())
+
+    def by_story(self) -> dict[str, Candidate]:
+        """The article that stands for each story that is pinned or competing."""
+        return {c.story.id: c for c in (*self.stories(latest=True), *self.pins.values())}
+
+    def exclusion(self, article: Candidate) -> Exclusion | None:
+        """Why an article is neither pinned nor competing, by the checks that filled the pool."""
+        if reason := self._ineligible(article):
+            return reason
+        if present := self.by_story().get(article.story.id):
+            return None if present.id == article.id else Exclusion.SAME_TOPIC
+        if self.offered:
+            return Exclusion.NOT_OFFERED
+        return self._filtered(article) or Exclusion.PUSHED_OUT
+
     def _holds(self, starts: float, until: float) -> bool:
+        """Also brings `expires` forward to when the answer changes."""
         for moment in (starts, until):
             if self._now < moment < self.expires:
                 self.expires = moment
         return starts <= self._now < until
 
-    def _eligible(self, card: Candidate, max_age: float = FOREVER) -> bool:
-        published = card.story.published
-        return (
-            card.id not in self._withdrawn
-            and card.story.id not in self._blocked
-            and (published is None or self._holds(published, published + max_age))
-        )
+    def _ineligible(self, article: Candidate) -> Exclusion | None:
+        """What keeps it from every reader, pinned or not."""
+        published = article.story.published
+        if article.id in self._withdrawn:
+            return Exclusion.WITHDRAWN
+        if published is not None and not self._holds(published, FOREVER):
+            return Exclusion.EMBARGOED
+        return Exclusion.BLOCKED if article.story.id in self._blocked else None
 
-    def _take_latest(self, edition: SiteConfig) -> None:
+    def _filtered(self, article: Candidate) -> Exclusion | None:
+        """Which of the slot's settings keeps it out of the slot's own pool."""
+        _, section, published = article.story
+        if published is None:
+            return Exclusion.UNDATED
+        if self.slot.sections and section.lower() not in self.slot.sections:
+            return Exclusion.OTHER_SECTION
+        return None if self._holds(-FOREVER, published + self.slot.max_age) else Exclusion.TOO_OLD
+
+    def _take_latest(self, config: SiteConfig) -> None:
         slot = self.slot
         stories: dict[str, Candidate] = {}
         for cms_id in slot.shortlist:
-            card = edition.cards[cms_id]
-            if (card.story.published or 0) + slot.max_age <= self._now:
-                break
-            if self._eligible(card, slot.max_age):
-                stories.setdefault(card.story.id, card)
+            article = config.articles[cms_id]
+            if (reason := self._filtered(article)) == Exclusion.TOO_OLD:
+                break  # and so are the rest
+            if not reason and not self._ineligible(article):
+                stories.setdefault(article.story.id, article)
                 if len(stories) == slot.pool_size + RESERVE:
                     break
         latest = list(stories.values())
-        self.cards, self.reserve = latest[: slot.pool_size], latest[slot.pool_size :]
+        self.candidates, self.reserve = latest[: slot.pool_size], latest[slot.pool_size :]
         # What an editor promotes competes even when newer stories have pushed it out.
-        present = {card.story.id for card in self.cards}
+        present = {candidate.story.id for candidate in self.candidates}
         for rule in self.rules:
             if rule.promotes and rule.story not in present:
-                extra = stories.get(rule.story) or edition.cards.get(rule.promotes)
-                if extra and self._eligible(extra):
+                extra = stories.get(rule.story) or config.articles.get(rule.promotes)
+                if extra and not self._ineligible(extra):
                     present.add(rule.story)
-                    self.cards.append(extra)
+                    self.candidates.append(extra)
 
-    def _take_offered(self, edition: SiteConfig, offered: tuple[str, ...]) -> None:
+    def _take_offered(self, config: SiteConfig, offered: tuple[str, ...]) -> None:
         for cms_id in offered:
-            card = edition.card(cms_id)
-            if not self._eligible(card):
+            candidate = config.candidate(cms_id)
+            if self._ineligible(candidate):
                 self.hidden.append(cms_id)
                 continue
-            self.cards.append(card)
-            if cms_id not in edition.cards:
+            self.candidates.append(candidate)
+            if cms_id not in config.articles:
                 self.unknown.append(cms_id)
-
-    def stories(self, latest: bool) -> list[Candidate]:
-        """One card a story: its latest article, or the one that the editors put first."""
-        chosen: dict[str, Candidate] = {}
-        for card in self.cards:
-            rival = chosen.setdefault(card.story.id, card)
-            if latest and (card.story.published or 0) > (rival.story.published or 0):
-                chosen[card.story.id] = card
-        return list(chosen.values())

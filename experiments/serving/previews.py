@@ -1,9 +1,8 @@
 """What readers get at this moment, found by drawing pages that count nowhere."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from django.db.models import Sum
 
@@ -11,13 +10,12 @@ from experiments.core.segmentation_keys import GENERAL
 from experiments.core.served import Reason
 from experiments.models import AudienceHour, Pick
 from experiments.serving import snapshot
+from experiments.serving.assignment import bucket_at
 from experiments.serving.config_loader import last_offered, load_site_config
 from experiments.serving.model_state import ModelState
-from experiments.serving.page import claim_pins
+from experiments.serving.page import fill_page
 from experiments.serving.pools import Pool
-from experiments.serving.sampler import SlotSampler
-from experiments.serving.site_config import EDITORS, BucketSpec, Candidate
-from experiments.serving.slot_filling import fill
+from experiments.serving.site_config import BucketSpec, Candidate, SlotSpec
 from experiments.serving.snapshot import SiteSnapshot
 from newsroom.models import Site
 
@@ -38,7 +36,7 @@ class PreviewAudience:
 class ArticlePreview:
     """Where one article lands in one slot."""
 
-    card: Candidate
+    candidate: Candidate
     positions: Counter[int] = field(default_factory=Counter)  # from 1
     reasons: Counter[Reason] = field(default_factory=Counter)
 
@@ -54,7 +52,7 @@ class ArticlePreview:
 @dataclass
 class SlotPreview:
     pool: Pool
-    placings: dict[str, ArticlePreview]
+    articles: dict[str, ArticlePreview]
     beside: list[str]  # the other slots on its page
 
     @cached_property
@@ -62,14 +60,14 @@ class SlotPreview:
         """The page that most readers see: each article's position on it."""
         found: dict[str, int] = {}
         for position in range(1, self.pool.slot.size + 1):
-            free = [p for p in self.placings.values() if p.share and p.card.id not in found]
+            free = [p for p in self.articles.values() if p.share and p.candidate.id not in found]
             if free:
                 upto = range(1, position + 1)
                 pinned = self.pool.pins.get(position - 1)
                 best = max(
-                    free, key=lambda p: (p.card == pinned, sum(p.positions[n] for n in upto))
+                    free, key=lambda p: (p.candidate == pinned, sum(p.positions[n] for n in upto))
                 )
-                found[best.card.id] = position
+                found[best.candidate.id] = position
         return found
 
 
@@ -93,71 +91,49 @@ def _pages(slots: list[int], now: float) -> list[list[int]]:
     return groups + [[slot] for slot in left]
 
 
-def _crowd(slots: list[int], audience: PreviewAudience, now: float) -> list[Mapping[str, int]]:
-    """For each draw, the reader's segment by segmentation."""
+def _readers(slots: list[int], audience: PreviewAudience, now: float) -> list[Counter[str]]:
+    """For each draw, the reader's segment by segmentation, which is 0 unless named."""
     if audience != PreviewAudience():
-        return [{audience.segmentation: audience.segment}] * DRAWS
+        return [Counter({audience.segmentation: audience.segment})] * DRAWS
     rows = AudienceHour.objects.filter(slot_id__in=slots, time__gte=now - 7200)
     pages = dict(rows.values_list("segment").annotate(Sum("pages")))
-    crowd: list[Mapping[str, int]] = []
+    readers: list[Counter[str]] = []
     total, passed = sum(pages.values()), 0
     for segment, count in pages.items() if total else ():
         passed += count
-        crowd += [{GENERAL: segment}] * (round(DRAWS * passed / total) - len(crowd))
-    return crowd or [{}] * DRAWS
+        readers += [Counter({GENERAL: segment})] * (round(DRAWS * passed / total) - len(readers))
+    return readers or [Counter()] * DRAWS
 
 
-def _bucket(pool: Pool, observing: bool, audience: PreviewAudience, draw: int) -> BucketSpec:
-    slot = pool.slot
-    if observing or pool.frozen:
-        return EDITORS
+def _bucket(audience: PreviewAudience, draw: int, slot: SlotSpec) -> BucketSpec:
     if audience.holdout or slot.holdout == 1:
         return slot.holdout_bucket
-    place = draw * _GOLDEN % 1
-    ranges = zip(slot.range_ends, slot.range_buckets, strict=True)
-    return next((bucket for end, bucket in ranges if place < end), slot.range_buckets[-1])
+    return bucket_at(slot, draw * _GOLDEN % 1)
 
 
 def draw_pages(
     live: SiteSnapshot, wanted: set[int], audience: PreviewAudience, now: float
 ) -> dict[int, SlotPreview]:
     """By slot id: the `wanted` slots, and those that share a page with them."""
-    specs = {slot.id: slot for slot in live.edition.slots.values()}
-    observing = live.edition.observe_only
-    crowd = _crowd(list(specs), audience, now)
-    drawn = {}
+    specs = {slot.id: slot for slot in live.config.slots.values()}
+    readers = _readers(list(specs), audience, now)
+    previews = {}
     for group in _pages(list(specs), now):
         if wanted.isdisjoint(group):
             continue
         pools = [live.pool(specs[pk], last_offered(pk, now), now) for pk in group]
-        pinned: set[str] = set()
-        claimed = {} if observing else claim_pins(pools, pinned)
-        pools.sort(key=lambda pool: len(pool.cards) if pool.tight else 1 << 30)
-        layouts: dict[tuple[int, int, int], SlotSampler] = {}
-        counts: Counter[tuple[int, int, Candidate, Reason]] = Counter()
-        for draw, reader in enumerate(crowd):
-            taken = set(pinned)
-            for pool in pools:
-                bucket = _bucket(pool, observing, audience, draw)
-                key = (pool.slot.id, bucket.id, reader.get(bucket.segmentation, 0))
-                if key not in layouts:
-                    layouts[key] = live.layout(pool, bucket, key[2], now)
-                pins = claimed.get(pool.serial, {})
-                alone = pool.slot.allow_repeats or observing
-                placed = fill(
-                    layouts[key], pins, {c.story.id for c in pins.values()} if alone else taken
-                )
-                for position, option in enumerate(placed, 1):
-                    counts[pool.slot.id, position, option.card, option.reason] += 1
-                if not alone:
-                    taken.update([option.card.story.id for option in placed])
         for pool in pools:
-            placings = {card.id: ArticlePreview(card) for card in pool.stories(latest=True)}
-            drawn[pool.slot.id] = SlotPreview(
-                pool, placings, [p.slot.name for p in pools if p is not pool]
-            )
-        for (slot, position, card, reason), count in counts.items():
-            placing = drawn[slot].placings.setdefault(card.id, ArticlePreview(card))
-            placing.positions[position] += count
-            placing.reasons[reason] += count
-    return drawn
+            articles = {c.id: ArticlePreview(c) for c in pool.stories(latest=True)}
+            beside = [other.slot.name for other in pools if other is not pool]
+            previews[pool.slot.id] = SlotPreview(pool, articles, beside)
+        counts: Counter[tuple[int, int, Candidate, Reason]] = Counter()
+        for draw, segments in enumerate(readers):
+            bucket_in = partial(_bucket, audience, draw)
+            for filled in fill_page(live, pools, bucket_in, segments.__getitem__, now):
+                for position, placed in enumerate(filled.placements, 1):
+                    counts[filled.pool.slot.id, position, placed.candidate, placed.reason] += 1
+        for (slot, position, candidate, reason), count in counts.items():
+            article = previews[slot].articles.setdefault(candidate.id, ArticlePreview(candidate))
+            article.positions[position] += count
+            article.reasons[reason] += count
+    return previews

@@ -1,6 +1,6 @@
 """What consenting readers have seen and read, in a file of fixed rows on each node.
 
-The publisher writes it, and a pick reads one row from the page cache, so no worker holds a copy.
+The snapshot builder writes it. A pick reads one row from the page cache: no worker holds a copy.
 It is a cache: readers who share a row push each other out.
 """
 
@@ -30,8 +30,13 @@ _pread.argtypes = [ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t, ctypes.c_long
 _pread.restype = ctypes.c_ssize_t
 
 
+@lru_cache(4096)
+def article_digest(article: str) -> int:
+    return zlib.crc32(article.encode())
+
+
 class HistoryEntry(NamedTuple):
-    article: int
+    article: int  # its digest
     slot: int
     variant: int
     time: int  # when this visit first showed it
@@ -46,13 +51,8 @@ class ReaderHistory:
         self._entries = entries
         self._now = now
 
-    @staticmethod
-    @lru_cache(4096)
-    def mark(article: str) -> int:
-        return zlib.crc32(article.encode())
-
     def of_slot(self, slot: int) -> tuple[dict[int, int], set[int]]:
-        """Marks to their positions (from 0) in this visit, and the marks to move down."""
+        """Articles' positions (from 0) in this visit, and the articles to demote."""
         at: dict[int, int] = {}
         for entry in self._entries:
             if entry.slot == slot and entry.position and entry.time > self._now - VISIT_SECONDS:
@@ -78,10 +78,11 @@ class ReaderHistoryFile:
             return 0, []
         entries = []
         for fields in _ENTRY.iter_unpack(data[8 : 8 + _ENTRIES * _ENTRY.size]):
-            if not fields[3]:
+            entry = HistoryEntry._make(fields)
+            if not entry.time:
                 break
-            if fields[3] > now - KEEP_SECONDS:
-                entries.append(HistoryEntry._make(fields))
+            if entry.time > now - KEEP_SECONDS:
+                entries.append(entry)
         return reader, entries
 
     def _entries(self, reader: int, now: float) -> list[HistoryEntry]:
@@ -93,15 +94,17 @@ class ReaderHistoryFile:
         data = _READER.pack(reader) + packed if entries else b""
         os.pwrite(self._file.fileno(), data.ljust(_ROW, b"\0"), reader % ROWS * _ROW)
 
-    def recall(self, reader: int, now: float) -> ReaderHistory | None:
+    def load(self, reader: int, now: float) -> ReaderHistory | None:
         entries = self._entries(reader, now)
         return ReaderHistory(entries, now) if entries else None
 
-    def note(self, reader: int, sightings: list[HistoryEntry], now: float) -> None:
-        """Add views (`visits` 1) and reads. Noting one twice changes nothing."""
+    def add(self, reader: int, views: list[HistoryEntry], now: float) -> None:
+        """Add views (`visits` 1) and reads. Adding one twice changes nothing."""
         entries = self._entries(reader, now)
-        for new in sightings:
-            old = next((e for e in entries if e[:2] == new[:2]), None)
+        for new in views:
+            old = next(
+                (e for e in entries if e.article == new.article and e.slot == new.slot), None
+            )
             if old:
                 entries.remove(old)
                 if new.time < old.time + VISIT_SECONDS:
@@ -112,8 +115,9 @@ class ReaderHistoryFile:
             entries.insert(0, new)
         self._write(reader, entries)
 
-    def forget(self, reader: int) -> None:
-        if self._row(reader % ROWS, 0)[0] == reader:
+    def erase(self, reader: int) -> None:
+        owner, _ = self._row(reader % ROWS, 0)
+        if owner == reader:
             self._write(reader, [])
 
     def clear(self) -> None:

@@ -11,36 +11,34 @@ from experiments.engine.policies.base import Beliefs, Floats
 from experiments.engine.policies.propensities import Propensities
 from experiments.serving.pools import Pool
 from experiments.serving.site_config import BucketSpec, Candidate, RuleSpec
+from newsroom.rule_kinds import RULE_KINDS, SECTION_CAP
 
 GUARANTEE_SHARE = 0.3  # of the last free position, until the guarantee is met
-NEWS_VALUE_STEP = 1.5  # each step from the ordinary 3 multiplies a story's score by this
 FIXED_REASONS = {"editorial": Reason.EDITORIAL, "latest": Reason.LATEST, "random": Reason.RANDOM}
-MAX_TABLES = 4096
+MAX_DISTRIBUTIONS = 4096
 
 _rng = np.random.default_rng()
 
 
 class Placement(NamedTuple):
-    card: Candidate
+    candidate: Candidate
     bit: int
-    chance: float
+    propensity: float
     reason: Reason
-    barred: int | None = None  # what the draw had to leave out; None where there was no draw
+    excluded: int | None = None  # what the draw had to leave out; None where there was no draw
 
 
-Table = tuple[list[float], list[Placement]]  # upper ends over 0..1, and what each range shows
+# Upper ends over 0..1, and what each range shows.
+Distribution = tuple[list[float], list[Placement]]
 
 
-def boost_factor(rule: RuleSpec, now: float) -> float:
-    if rule.kind == "news_value":
-        return float(NEWS_VALUE_STEP ** (rule.value - 3))
-    if rule.kind == "boost":
-        return float(rule.value ** ((rule.until - now) / (rule.until - rule.starts)))
-    return 1.0
+def _weight(rule: RuleSpec, now: float) -> float:
+    weight = RULE_KINDS[rule.kind].weight
+    return weight(rule.value, 1 - (now - rule.starts) / (rule.until - rule.starts)) if weight else 1
 
 
 class SlotSampler:
-    """Sets of stories are bit masks over `cards`."""
+    """Sets of stories are bit masks over `candidates`."""
 
     def __init__(
         self,
@@ -48,29 +46,31 @@ class SlotSampler:
         bucket: BucketSpec,
         beliefs: Beliefs,
         segment: int,
-        owed: frozenset[int],
+        unmet_guarantees: frozenset[int],
         now: float,
     ) -> None:
         self.pool = pool
         self.bucket = bucket
         self.expires = now + 1
         # The editors' own order is only ever pinned and filtered, never promoted or capped.
-        self.steered = bucket.policy != "editorial"
-        self.cards = pool.stories(latest=self.steered)
-        self.bits = {card.story.id: 1 << index for index, card in enumerate(self.cards)}
-        self.everything = (1 << len(self.cards)) - 1
+        self.optimised = bucket.policy != "editorial"
+        self.candidates = pool.stories(latest=self.optimised)
+        self.bits = {
+            candidate.story.id: 1 << index for index, candidate in enumerate(self.candidates)
+        }
+        self.everything = (1 << len(self.candidates)) - 1
         self.never_lead = self.mask(pool.never_lead)
         self.last_free = max((p for p in range(pool.slot.size) if p not in pool.pins), default=-1)
-        rules = pool.rules if self.steered else []
-        self._guaranteed = self.mask({rule.story for rule in rules if rule.id in owed})
-        self._caps = {r.section.lower(): r.value for r in rules if r.kind == "section_cap"}
+        rules = pool.rules if self.optimised else []
+        self._guaranteed = self.mask({rule.story for rule in rules if rule.id in unmet_guarantees})
+        self._caps = {r.section.lower(): r.value for r in rules if r.kind == SECTION_CAP.name}
         self.capped = bool(self._caps)
-        self._tables: dict[tuple[int, int, bool], Table] = {}
+        self._distributions: dict[tuple[int, int, bool], Distribution] = {}
         self._boosted = 0
-        if self.cards:
-            stories = [card.story for card in self.cards]
+        if self.candidates:
+            stories = [candidate.story for candidate in self.candidates]
             plan = beliefs.plan(stories, segment, max(self.last_free + 1, 1), _rng)
-            self._chances = Propensities(plan, self._boosts(rules, now))
+            self._propensities = Propensities(plan, self._boosts(rules, now))
 
     def mask(self, stories: set[str]) -> int:
         bits = self.bits
@@ -79,46 +79,53 @@ class SlotSampler:
     def _boosts(self, rules: list[RuleSpec], now: float) -> Floats | None:
         boosts = None
         for rule in rules:
-            if (bit := self.bits.get(rule.story)) and (factor := boost_factor(rule, now)) != 1:
-                boosts = np.ones(len(self.cards)) if boosts is None else boosts
+            if (bit := self.bits.get(rule.story)) and (factor := _weight(rule, now)) != 1:
+                boosts = np.ones(len(self.candidates)) if boosts is None else boosts
                 boosts[bit.bit_length() - 1] *= factor
                 if factor > 1:
                     self._boosted |= bit
         return boosts
 
     def over_cap(self, placed: list[Candidate]) -> int:
-        """The stories whose section already has as many cards as it may."""
-        counts = Counter(card.story.section.lower() for card in placed if card.story.section)
+        """The stories whose section already has as many places as it may."""
+        counts = Counter(
+            candidate.story.section.lower() for candidate in placed if candidate.story.section
+        )
         each = self._caps.get("", np.inf)
         full = {section for section, n in counts.items() if n >= self._caps.get(section, each)}
         if not full:
             return 0
-        return self.mask({c.story.id for c in self.cards if c.story.section.lower() in full})
+        return self.mask({c.story.id for c in self.candidates if c.story.section.lower() in full})
 
-    def table(self, position: int, barred: int, last: bool) -> Table:
-        """What may stand at a position, given that some stories, but not all, are barred."""
-        key = (position, barred, last)
-        table = self._tables.get(key)
-        if table is None:
-            table = self._build(position, barred, last)
-            if len(self._tables) < MAX_TABLES:
-                self._tables[key] = table
-        return table
+    def distribution(self, position: int, excluded: int, last: bool) -> Distribution:
+        """What may stand at a position, given that some stories, but not all, are excluded."""
+        key = (position, excluded, last)
+        distribution = self._distributions.get(key)
+        if distribution is None:
+            distribution = self._build(position, excluded, last)
+            if len(self._distributions) < MAX_DISTRIBUTIONS:
+                self._distributions[key] = distribution
+        return distribution
 
-    def _build(self, position: int, barred: int, last: bool) -> Table:
-        chances = self._chances.at(position, barred)
-        best = self._chances.best(barred)
-        owed = self._guaranteed & ~barred if last else 0
-        if owed:
-            chances = {index: chance * (1 - GUARANTEE_SHARE) for index, chance in chances.items()}
-            for index in range(len(self.cards)):
-                if owed >> index & 1:
-                    chances[index] = chances.get(index, 0) + GUARANTEE_SHARE / owed.bit_count()
+    def _build(self, position: int, excluded: int, last: bool) -> Distribution:
+        propensities = self._propensities.at(position, excluded)
+        best = self._propensities.best(excluded)
+        guaranteed = self._guaranteed & ~excluded if last else 0
+        if guaranteed:
+            propensities = {
+                index: propensity * (1 - GUARANTEE_SHARE)
+                for index, propensity in propensities.items()
+            }
+            for index in range(len(self.candidates)):
+                if guaranteed >> index & 1:
+                    propensities[index] = (
+                        propensities.get(index, 0) + GUARANTEE_SHARE / guaranteed.bit_count()
+                    )
         fixed = FIXED_REASONS.get(self.bucket.policy)
-        options = []
-        for index, chance in chances.items():
+        placements = []
+        for index, propensity in propensities.items():
             bit = 1 << index
-            if owed & bit and index != best:
+            if guaranteed & bit and index != best:
                 reason = Reason.GUARANTEED
             elif fixed:
                 reason = fixed
@@ -126,8 +133,10 @@ class SlotSampler:
                 reason = Reason.BOOSTED
             else:
                 reason = Reason.BEST if index == best else Reason.EXPLORING
-            if chance > 0:
-                options.append(Placement(self.cards[index], bit, chance, reason, barred))
-        ends = list(accumulate([option.chance for option in options]))
+            if propensity > 0:
+                placements.append(
+                    Placement(self.candidates[index], bit, propensity, reason, excluded)
+                )
+        ends = list(accumulate([placement.propensity for placement in placements]))
         ends[-1] = 2.0  # so that rounding cannot leave a gap
-        return ends, options
+        return ends, placements

@@ -1,6 +1,7 @@
-"""The slow half of a snapshot: one site's articles, slots and editors' orders, as plain data."""
+"""One site's articles, slots, pins, rules and keys, as plain data for the web workers."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -46,7 +47,7 @@ class BucketSpec:
     id: int
     name: str
     policy: str
-    settings: dict[str, Any]
+    settings: Mapping[str, float]
     segmentation: str
     learns_from: int | None = None
 
@@ -62,6 +63,7 @@ class SlotSpec:
     size: int
     pool_size: int
     max_age: float
+    sections: frozenset[str]  # in lower case; empty for all
     shortlist: list[str]  # newest first, with those still under embargo
     allow_repeats: bool
     remember_readers: bool
@@ -69,7 +71,7 @@ class SlotSpec:
     rules: list[RuleSpec]
     phase: int
     experiment: int
-    goal: dict[str, Any]
+    goal: Mapping[str, Any]  # as its phase stores it
     holdout: float
     holdout_bucket: BucketSpec
     range_ends: list[float]
@@ -85,13 +87,13 @@ class SiteConfig:
     signing_keys: list[tuple[bytes, float]]  # the first signs
     reader_key: bytes
     observe_only: bool
-    cards: dict[str, Candidate]
+    articles: dict[str, Candidate]
     withdrawn: frozenset[str]
     slots: dict[str, SlotSpec]
 
-    def card(self, cms_id: str) -> Candidate:
-        return self.cards.get(cms_id) or Candidate.unknown(cms_id)
+    def candidate(self, cms_id: str) -> Candidate:
+        return self.articles.get(cms_id) or Candidate.unknown(cms_id)
 
     @cached_property
     def by_url(self) -> dict[str, str]:
-        return {card.url: card.id for card in self.cards.values()}
+        return {candidate.url: candidate.id for candidate in self.articles.values()}

@@ -4,83 +4,85 @@ from bisect import bisect
 from random import random
 
 from experiments.core.served import Reason
-from experiments.serving.reader_history import ReaderHistory
+from experiments.serving.reader_history import ReaderHistory, article_digest
 from experiments.serving.sampler import Placement, SlotSampler
 from experiments.serving.site_config import Candidate
 
 
 def fill(
-    layout: SlotSampler,
+    sampler: SlotSampler,
     pins: dict[int, Candidate],
     taken: set[str],
-    reader: ReaderHistory | None = None,
+    history: ReaderHistory | None = None,
 ) -> list[Placement]:
     """Draw a slot's stories, none of them in `taken`, which must hold the pinned stories.
 
-    Every rule acts before the draw, so each recorded chance is the true one.
+    Every rule acts before the draw, so each recorded propensity is the true one.
     """
-    pool = layout.pool
-    everything = layout.everything
-    barred = layout.mask(taken) if taken else 0
+    pool = sampler.pool
+    everything = sampler.everything
+    excluded = sampler.mask(taken) if taken else 0
     kept: dict[int, Placement] = {}
-    stale = 0
-    if reader and layout.steered and pool.slot.remember_readers:
-        kept, stale = _recall(layout, reader, pins, barred)
-        barred |= sum(option.bit for option in kept.values())
+    demoted = 0
+    if history and sampler.optimised and pool.slot.remember_readers:
+        kept, demoted = _from_history(sampler, history, pins, excluded)
+        excluded |= sum(placement.bit for placement in kept.values())
 
     placed: list[Placement] = []
     for position in range(pool.slot.size):
-        option = kept.get(position) if kept else None
+        placement = kept.get(position) if kept else None
         if position in pins:
-            option = Placement(pins[position], 0, 1.0, Reason.PINNED)
-        if option:
-            if placed or option.card.story.id not in pool.never_lead:
-                placed.append(option)
+            placement = Placement(pins[position], 0, 1.0, Reason.PINNED)
+        if placement:
+            if placed or placement.candidate.story.id not in pool.never_lead:
+                placed.append(placement)
             continue
-        out = barred if placed else barred | layout.never_lead
-        if out == everything:
-            if spare := _backfill(layout, placed, taken):
+        ruled_out = excluded if placed else excluded | sampler.never_lead
+        if ruled_out == everything:
+            if spare := _backfill(sampler, placed, taken):
                 placed.append(spare)
             continue
         # Caps and demotions give way rather than leave a hole.
-        if layout.capped:
-            fixed = [*pins.values(), *(o.card for o in kept.values())]
-            over = layout.over_cap([*{o.card for o in placed}.union(fixed)])
-            if out | over != everything:
-                out |= over
-        if stale and out | stale != everything:
-            out |= stale
-        ends, options = layout.table(len(placed), out, position == layout.last_free)
-        option = options[bisect(ends, random())]
-        placed.append(option)
-        barred |= option.bit
+        if sampler.capped:
+            fixed = [*pins.values(), *(o.candidate for o in kept.values())]
+            over = sampler.over_cap([*{o.candidate for o in placed}.union(fixed)])
+            if ruled_out | over != everything:
+                ruled_out |= over
+        if demoted and ruled_out | demoted != everything:
+            ruled_out |= demoted
+        ends, placements = sampler.distribution(
+            len(placed), ruled_out, position == sampler.last_free
+        )
+        placement = placements[bisect(ends, random())]
+        placed.append(placement)
+        excluded |= placement.bit
     return placed
 
 
-def _backfill(layout: SlotSampler, placed: list[Placement], taken: set[str]) -> Placement | None:
-    used = taken.union(layout.bits, [option.card.story.id for option in placed])
+def _backfill(sampler: SlotSampler, placed: list[Placement], taken: set[str]) -> Placement | None:
+    used = taken.union(sampler.bits, [placement.candidate.story.id for placement in placed])
     if not placed:
-        used |= layout.pool.never_lead
-    for card in layout.pool.reserve:
-        if card.story.id not in used:
-            return Placement(card, 0, 1.0, Reason.BACKFILL)
+        used |= sampler.pool.never_lead
+    for candidate in sampler.pool.reserve:
+        if candidate.story.id not in used:
+            return Placement(candidate, 0, 1.0, Reason.BACKFILL)
     return None
 
 
-def _recall(
-    layout: SlotSampler, reader: ReaderHistory, pins: dict[int, Candidate], barred: int
+def _from_history(
+    sampler: SlotSampler, history: ReaderHistory, pins: dict[int, Candidate], excluded: int
 ) -> tuple[dict[int, Placement], int]:
-    """Where this visit already saw which stories, and the stories that the reader is done with."""
-    places, done = reader.of_slot(layout.pool.slot.id)
+    """Where this visit already saw which stories, and the stories to demote."""
+    places, to_demote = history.of_slot(sampler.pool.slot.id)
     kept: dict[int, Placement] = {}
-    stale = 0
-    for index, card in enumerate(layout.cards):
-        mark, bit = reader.mark(card.id), 1 << index
-        if mark in done:
-            stale |= bit
-        position = places.get(mark)
-        if position is None or barred & bit or position in pins:
+    demoted = 0
+    for index, candidate in enumerate(sampler.candidates):
+        digest, bit = article_digest(candidate.id), 1 << index
+        if digest in to_demote:
+            demoted |= bit
+        position = places.get(digest)
+        if position is None or excluded & bit or position in pins:
             continue
-        if position < layout.pool.slot.size and not (position == 0 and layout.never_lead & bit):
-            kept[position] = Placement(card, bit, 1.0, Reason.KEPT)
-    return kept, stale
+        if position < sampler.pool.slot.size and not (position == 0 and sampler.never_lead & bit):
+            kept[position] = Placement(candidate, bit, 1.0, Reason.KEPT)
+    return kept, demoted

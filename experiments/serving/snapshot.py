@@ -16,23 +16,23 @@ from experiments.serving.tokens import Signer
 
 # Callers choose the candidate sets, so these caches are emptied when full.
 MAX_POOLS = 256
-MAX_LAYOUTS = 2048
+MAX_SAMPLERS = 2048
 
 _EDITORIAL = make_policy("editorial").beliefs(0, [], 1)
 
 
 class SiteSnapshot:
     def __init__(
-        self, edition: SiteConfig, frame: ModelState, before: "SiteSnapshot | None" = None
+        self, config: SiteConfig, state: ModelState, before: "SiteSnapshot | None" = None
     ) -> None:
-        self.id = edition.site
-        self.edition = edition
-        self.frame = frame
-        self.signer = Signer(edition.signing_keys)
+        self.id = config.site
+        self.config = config
+        self.state = state
+        self.signer = Signer(config.signing_keys)
         self._pools: dict[tuple[int, tuple[str, ...] | None], Pool] = (
-            before._pools if before and before.edition is edition else {}
+            before._pools if before and before.config is config else {}
         )
-        self._layouts: dict[tuple[int, int, int], SlotSampler] = {}
+        self._samplers: dict[tuple[int, int, int], SlotSampler] = {}
         self._beliefs: dict[int, Beliefs] = {}
 
     def pool(self, slot: SlotSpec, offered: tuple[str, ...] | None, now: float) -> Pool:
@@ -40,34 +40,36 @@ class SiteSnapshot:
         if pool is None or pool.expires <= now:
             if len(self._pools) >= MAX_POOLS:
                 self._pools.clear()
-            pool = self._pools[slot.id, offered] = Pool(self.edition, slot, offered, now)
+            pool = self._pools[slot.id, offered] = Pool(self.config, slot, offered, now)
         return pool
 
     def beliefs(self, bucket: BucketSpec) -> Beliefs:
         if bucket.id not in self._beliefs:
-            packed = self.frame.beliefs.get(bucket.id)
+            packed = self.state.beliefs.get(bucket.id)
             self._beliefs[bucket.id] = pickle.loads(packed) if packed else _EDITORIAL
         return self._beliefs[bucket.id]
 
-    def layout(self, pool: Pool, bucket: BucketSpec, segment: int, now: float) -> SlotSampler:
+    def sampler(self, pool: Pool, bucket: BucketSpec, segment: int, now: float) -> SlotSampler:
         key = (pool.serial, bucket.id, segment)
-        layout = self._layouts.get(key)
-        if layout is None or layout.expires <= now:
-            if len(self._layouts) >= MAX_LAYOUTS:
-                self._layouts.clear()
-            layout = SlotSampler(pool, bucket, self.beliefs(bucket), segment, self.frame.owed, now)
-            self._layouts[key] = layout
-        return layout
+        sampler = self._samplers.get(key)
+        if sampler is None or sampler.expires <= now:
+            if len(self._samplers) >= MAX_SAMPLERS:
+                self._samplers.clear()
+            sampler = SlotSampler(
+                pool, bucket, self.beliefs(bucket), segment, self.state.unmet_guarantees, now
+            )
+            self._samplers[key] = sampler
+        return sampler
 
     def segment(self, segmentation: str, reader: int) -> int:
-        table = self.frame.segment_tables.get(segmentation)
+        table = self.state.segment_tables.get(segmentation)
         return table.segment_of(reader) if table else 0
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    time: float  # when the publisher last reached the database
-    memory: ReaderHistoryFile
+    time: float  # when the builder last reached the database
+    histories: ReaderHistoryFile
     sites: dict[int, SiteSnapshot] = field(default_factory=dict)
     public_keys: dict[str, tuple[SiteSnapshot, float]] = field(default_factory=dict)
     secret_digests: dict[str, tuple[SiteSnapshot, float]] = field(default_factory=dict)
@@ -79,28 +81,27 @@ _lock = threading.Lock()
 
 
 def refresh() -> None:
-    """Load what the publisher has written since last time. On failure the old snapshot stays."""
+    """Load what the builder has written since last time. On failure the old snapshot stays."""
     global current, _loaded
     with _lock:
         try:
-            status = snapshot_files.path(snapshot_files.FRAMES).stat()
+            status = snapshot_files.path(snapshot_files.STATES).stat()
         except FileNotFoundError:
             return
         version = (status.st_ino, status.st_mtime_ns)
         if version == _loaded and current:
             return
         _loaded = version
-        time, frames = snapshot_files.read(snapshot_files.FRAMES)
-        new = Snapshot(
-            time, current.memory if current else ReaderHistoryFile(snapshot_files.path("readers"))
-        )
-        for site_id, frame in frames.items():
+        time, states = snapshot_files.read(snapshot_files.STATES)
+        readers = snapshot_files.directory() / snapshot_files.READERS
+        new = Snapshot(time, current.histories if current else ReaderHistoryFile(readers))
+        for site_id, state in states.items():
             before = current.sites.get(site_id) if current else None
-            if before and before.frame.edition == frame.edition:
-                edition = before.edition
+            if before and before.state.config_stamp == state.config_stamp:
+                config = before.config
             else:
-                edition = snapshot_files.read(snapshot_files.edition_name(site_id))
-            site = new.sites[site_id] = SiteSnapshot(edition, frame, before)
-            new.public_keys.update({k: (site, end) for k, end in edition.public_keys.items()})
-            new.secret_digests.update({k: (site, end) for k, end in edition.secret_digests.items()})
+                config = snapshot_files.read(snapshot_files.config_name(site_id))
+            site = new.sites[site_id] = SiteSnapshot(config, state, before)
+            new.public_keys.update({k: (site, end) for k, end in config.public_keys.items()})
+            new.secret_digests.update({k: (site, end) for k, end in config.secret_digests.items()})
         current = new

@@ -1,6 +1,7 @@
 """The snapshot on the node's disk, which outlives restarts and database outages.
 
-These pickles are a private cache in the data directory: the publisher rewrites them at start.
+These pickles are a private cache. They hold class paths, so raise VERSION when a class in them
+moves or changes: other versions' files are then never read, and are rebuilt from the database.
 """
 
 import pickle
@@ -9,23 +10,34 @@ from typing import Any
 
 from django.conf import settings
 
-FRAMES = "frames"
+VERSION = 2
+STATES = "states"  # every site's ModelState, with the time at which they were built
+READERS = "readers"  # a ReaderHistoryFile, which is no pickle
+
+
+def directory() -> Path:
+    return settings.DATA_DIR / "snapshot"
 
 
 def path(name: str) -> Path:
-    return settings.DATA_DIR / "snapshot" / name
+    return directory() / f"{name}.v{VERSION}"
 
 
-def edition_name(site: int) -> str:
-    return f"edition-{site}"
+def config_name(site: int) -> str:
+    return f"config-{site}"
 
 
-def write(name: str, value: Any) -> None:
-    draft = path(f"{name}.new")
-    draft.parent.mkdir(mode=0o700, exist_ok=True)
+def write(name: str, value: object) -> None:
+    draft = path(name).with_suffix(".new")
     draft.write_bytes(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
     draft.replace(path(name))
 
 
 def read(name: str) -> Any:
     return pickle.loads(path(name).read_bytes())
+
+
+def remove_other_versions() -> None:
+    for file in directory().iterdir():
+        if file.name != READERS and file != path(file.stem):
+            file.unlink()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from newsroom import limits
 
-# The first byte. A new layout gets a new number.
+# The first byte. A new sampler gets a new number.
 PICK = 1  # the body is a Served
 VISIT = 2  # the body is an article's id
 REFERENCE = 3  # no body or reader: it travels in a link's fragment and carries only reading time
@@ -31,7 +31,9 @@ class Token(NamedTuple):
 
 
 class BadToken(Exception):
-    """Its argument is the reason's name."""
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason  # as the health counters name it
 
 
 class Signer:

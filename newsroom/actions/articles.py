@@ -1,6 +1,6 @@
 """Creating and updating articles, one or many."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,7 +21,7 @@ LENGTHS = {
     "text": limits.TEXT_LENGTH,
     "image_url": limits.URL_LENGTH,
 }
-CHECKS: dict[str, Any] = {
+CHECKS: dict[str, Callable[[Any], None]] = {
     "id": validate_id,
     "url": validate_http_url,
     "image_url": validate_http_url,

@@ -1,4 +1,4 @@
-"""The frame of every action: permission, change, audit row."""
+"""What every action shares: permission, change, audit row."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

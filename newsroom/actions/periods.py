@@ -1,6 +1,6 @@
 """The times during which pins and rules hold."""
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
@@ -9,6 +9,7 @@ from django.utils import timezone
 from newsroom.models.controls import Control
 
 C = TypeVar("C", bound=Control)
+Displaced = tuple[int, str | None]  # an id, and the end that it had
 
 
 def check_period(control: Control) -> None:
@@ -24,12 +25,12 @@ def overlapping(others: QuerySet[C], control: Control) -> QuerySet[C]:
     return others.filter(starts_at__lt=control.until) if control.until else others
 
 
-def give_way(others: QuerySet[C], new: Control) -> list[list[Any]]:
+def give_way(others: QuerySet[C], new: Control) -> list[Displaced]:
     """End `others` when `new` starts. Returns their ids and former ends, for an undo."""
     now = timezone.now()
     displaced = []
     for other in others:
-        displaced.append([other.pk, other.until and other.until.isoformat()])
+        displaced.append((other.pk, other.until.isoformat() if other.until else None))
         if new.starts_at > max(now, other.starts_at):
             other.until = new.starts_at
         else:

@@ -7,6 +7,7 @@ from django.utils import timezone
 from newsroom.actions.base import Actor, Conflict, changing, record
 from newsroom.actions.periods import check_period, give_way, overlapping
 from newsroom.models import Article, Pin, Rule, Slot
+from newsroom.rule_kinds import BLOCK, NEVER_LEAD
 
 
 def check_pin(actor: Actor, new: Pin, replace: bool = False) -> QuerySet[Pin]:
@@ -19,8 +20,8 @@ def check_pin(actor: Actor, new: Pin, replace: bool = False) -> QuerySet[Pin]:
         raise ValidationError({"article": "This article is withdrawn. Restore it first."})
     if not 1 <= new.position <= slot.size:
         raise ValidationError({"position": f"{slot} has positions 1 to {slot.size}."})
-    bars = [Rule.Kind.BLOCK, *([Rule.Kind.NEVER_LEAD] if new.position == 1 else [])]
-    same_story = Q(article__topic=article.topic) if article.topic else Q(article=article)
+    bars = [BLOCK.name, *([NEVER_LEAD.name] if new.position == 1 else [])]
+    same_story = article.same_story()
     rules = Rule.standing().filter(same_story, Q(slot=slot) | Q(slot=None), kind__in=bars)
     if rule := overlapping(rules, new).first():
         raise Conflict({"article": f"{rule.created_by} set a rule against this: {rule}."})

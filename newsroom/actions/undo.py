@@ -2,18 +2,28 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from typing import TypedDict
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.utils import timezone
 
 from newsroom.actions.base import Actor, Conflict, changing
+from newsroom.actions.periods import Displaced
 from newsroom.actions.pins import pin, unpin
 from newsroom.actions.rules import add_rule, end_rule
 from newsroom.actions.withdrawals import restore, withdraw
 from newsroom.models import Article, AuditEntry, Pin, Rule
 
 OVER = "Its time is over, so there is nothing to undo."
+
+
+class AuditDetail(TypedDict):
+    """Each entry has the part that its verb needs."""
+
+    article: int
+    pin: int
+    rule: int
+    displaced: list[Displaced]
 
 
 def _reinstate(actor: Actor, old: Pin | Rule) -> None:
@@ -29,7 +39,7 @@ def _reinstate(actor: Actor, old: Pin | Rule) -> None:
     new.save(update_fields=["created_by"])
 
 
-def _remove(actor: Actor, added: Pin | Rule, displaced: list[list[Any]]) -> None:
+def _remove(actor: Actor, added: Pin | Rule, displaced: list[Displaced]) -> None:
     model = type(added)
     if not model.standing().filter(pk=added.pk).exists():
         raise Conflict("It has already ended or been replaced.")
@@ -39,7 +49,7 @@ def _remove(actor: Actor, added: Pin | Rule, displaced: list[list[Any]]) -> None
         end_rule(actor, added)
     for pk, until in displaced:
         old = model.objects.get(pk=pk)
-        old.until = until and datetime.fromisoformat(until)
+        old.until = datetime.fromisoformat(until) if until else None
         if old.until and old.until <= timezone.now():
             continue
         if model.standing().filter(pk=pk).exists():  # it had only been shortened
@@ -48,7 +58,7 @@ def _remove(actor: Actor, added: Pin | Rule, displaced: list[list[Any]]) -> None
             _reinstate(actor, old)
 
 
-OPPOSITES: dict[str, Callable[[Actor, dict[str, Any]], None]] = {
+OPPOSITES: dict[str, Callable[[Actor, AuditDetail], None]] = {
     "withdraw": lambda actor, d: restore(actor, Article.objects.get(pk=d["article"])),
     "restore": lambda actor, d: withdraw(actor, Article.objects.get(pk=d["article"])),
     "pin": lambda actor, d: _remove(actor, Pin.objects.get(pk=d["pin"]), d["displaced"]),

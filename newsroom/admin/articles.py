@@ -12,11 +12,11 @@ from newsroom import limits
 from newsroom.actions.articles import put_article
 from newsroom.actions.base import Actor, record
 from newsroom.actions.withdrawals import restore, withdraw
-from newsroom.admin.base import SiteScopedAdmin
+from newsroom.admin.base import ModelForm, SiteScopedAdmin
 from newsroom.models import Article, Role
 
 
-class ArticleForm(forms.ModelForm):
+class ArticleForm(ModelForm):
     topic_name = forms.CharField(
         label="Topic",
         max_length=limits.LABEL_LENGTH,

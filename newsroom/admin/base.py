@@ -1,7 +1,7 @@
 """An admin that shows each person only their own sites, and changes things through actions."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.contrib import admin, messages
@@ -9,17 +9,24 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.response import TemplateResponse
 from django.utils import timezone
 
 from newsroom.actions.base import Actor
 from newsroom.models import Role, Site, Slot
+
+if TYPE_CHECKING:  # only the stubs take a type argument
+    ModelAdmin = admin.ModelAdmin[Any]
+    ModelForm = forms.ModelForm[Any]
+else:
+    ModelAdmin, ModelForm = admin.ModelAdmin, forms.ModelForm
 
 
 def sites_of(request: HttpRequest, role: Role = Role.VIEWER) -> QuerySet[Site]:
     return Site.open_to(request.user, role)
 
 
-class ActionForm(forms.ModelForm):
+class ActionForm(ModelForm):
     """Shows an action's own objections beside the fields."""
 
     actor: Actor
@@ -36,12 +43,13 @@ class ActionForm(forms.ModelForm):
                 self.add_error(None, error)
 
 
-class SiteScopedAdmin(admin.ModelAdmin):
+class SiteScopedAdmin(ModelAdmin):
     site_path = "site"  # the look-up from this model to its site
     changed_by = Role.EDITOR
 
     def site_of(self, obj: Any) -> Site:
-        return obj.site
+        site: Site = obj.site
+        return site
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return super().get_queryset(request).filter(**{f"{self.site_path}__in": sites_of(request)})
@@ -67,7 +75,11 @@ class SiteScopedAdmin(admin.ModelAdmin):
         return False
 
     def act(
-        self, request: HttpRequest, action: Callable[[Actor, Any], None], rows: QuerySet, done: str
+        self,
+        request: HttpRequest,
+        action: Callable[[Actor, Any], None],
+        rows: QuerySet[Any],
+        done: str,
     ) -> None:
         with transaction.atomic():
             for row in rows:
@@ -93,7 +105,9 @@ class SiteScopedAdmin(admin.ModelAdmin):
             field.label_from_instance = lambda slot: f"{slot} ({slot.site})"
         return field
 
-    def _in_newsroom_time(self, view: Any, request: HttpRequest, *args: Any) -> HttpResponse:
+    def _in_newsroom_time(
+        self, view: Callable[..., HttpResponse], request: HttpRequest, *args: Any
+    ) -> HttpResponse:
         """Times are the newsroom's, unless the person's sites are in several time zones."""
         zones = set(sites_of(request).values_list("time_zone", flat=True))
         with timezone.override(zones.pop() if len(zones) == 1 else None):
@@ -102,19 +116,19 @@ class SiteScopedAdmin(admin.ModelAdmin):
             except ValidationError as error:  # an action refused what the form let through
                 self.message_user(request, " ".join(error.messages), messages.ERROR)
                 return HttpResponseRedirect(request.get_full_path())
-            return response.render() if hasattr(response, "render") else response
+            return response.render() if isinstance(response, TemplateResponse) else response
 
     def changeform_view(
         self,
         request: HttpRequest,
         object_id: str | None = None,
         form_url: str = "",
-        extra_context: dict[str, Any] | None = None,
+        extra_context: dict[str, object] | None = None,
     ) -> HttpResponse:
         view = super().changeform_view
         return self._in_newsroom_time(view, request, object_id, form_url, extra_context)
 
     def changelist_view(
-        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+        self, request: HttpRequest, extra_context: dict[str, object] | None = None
     ) -> HttpResponse:
         return self._in_newsroom_time(super().changelist_view, request, extra_context)

@@ -14,6 +14,7 @@ from newsroom.actions.rules import add_rule, check_rule, end_rule
 from newsroom.admin.base import ActionForm, SiteScopedAdmin
 from newsroom.models import Pin, Rule
 from newsroom.models.controls import Control
+from newsroom.rule_kinds import RULE_KINDS
 
 
 class ControlForm(ActionForm):
@@ -35,6 +36,13 @@ class PinForm(ControlForm):
 
 
 class RuleForm(ControlForm):
+    value = forms.FloatField(
+        required=False,
+        help_text=" ".join(
+            f"{k.label}: {k.value.meaning}." for k in RULE_KINDS.values() if k.value
+        ),
+    )
+
     def check(self) -> None:
         check_rule(self.instance)
 

@@ -59,6 +59,10 @@ class Article(models.Model):
     def __str__(self) -> str:
         return self.title
 
+    def same_story(self) -> models.Q:
+        """Selects the pins or rules on this article's story."""
+        return models.Q(article__topic=self.topic) if self.topic else models.Q(article=self)
+
     @property
     def story(self) -> str:
         return story_key(self.cms_id, self.topic.name if self.topic else None)

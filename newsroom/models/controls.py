@@ -1,4 +1,4 @@
-"""Editors' standing orders. They end but are never deleted, so that history can be explained."""
+"""Pins and rules. They end but are never deleted, so that history can be explained."""
 
 from datetime import datetime
 from typing import Self
@@ -6,7 +6,7 @@ from typing import Self
 from django.db import models
 from django.utils import timezone
 
-from newsroom import limits
+from newsroom import limits, rule_kinds
 from newsroom.models.articles import Article
 from newsroom.models.sites import Site
 from newsroom.models.slots import Slot
@@ -43,17 +43,8 @@ class Pin(Control):
 
 
 class Rule(Control):
-    class Kind(models.TextChoices):
-        BLOCK = "block", "Block"
-        NEVER_LEAD = "never_lead", "Never lead"
-        BOOST = "boost", "Boost"  # value: a factor that fades to 1 at `until`
-        NEWS_VALUE = "news_value", "News value"  # value: 1 to 5; `until` ends its lifetime
-        GUARANTEE = "guarantee", "Guaranteed views"  # value: views
-        SECTION_CAP = "section_cap", "Section cap"  # value: stories; no section means each
-        FREEZE = "freeze", "Freeze"
-
     site = models.ForeignKey(Site, models.CASCADE, related_name="rules")
-    kind = models.CharField(max_length=16, choices=Kind.choices)
+    kind = models.CharField(max_length=16, choices=rule_kinds.choices)
     slot = models.ForeignKey(
         Slot, models.CASCADE, null=True, blank=True, related_name="rules", help_text="Empty: all."
     )
@@ -61,17 +52,14 @@ class Rule(Control):
         Article, models.CASCADE, null=True, blank=True, related_name="rules"
     )
     section = models.CharField(max_length=limits.LABEL_LENGTH, blank=True)
-    value = models.FloatField(
-        null=True,
-        blank=True,
-        help_text="Boost: a factor, such as 2. News value: 1 to 5, where 3 is ordinary. "
-        "Guarantee: views. Section cap: stories.",
-    )
+    value = models.FloatField(null=True, blank=True)
 
     def __str__(self) -> str:
         amount = "" if self.value is None else f" {self.value:g}"
         subject = f" for “{self.article}”" if self.article else ""
         section = f" for {self.section}" if self.section else ""
-        return (
-            f"{self.Kind(self.kind).label}{amount}{subject}{section} in {self.slot or 'every slot'}"
-        )
+        return f"{self.definition.label}{amount}{subject}{section} in {self.slot or 'every slot'}"
+
+    @property
+    def definition(self) -> rule_kinds.RuleKind:
+        return rule_kinds.RULE_KINDS[self.kind]

@@ -9,7 +9,9 @@ from django.test import Client
 from django.utils.html import strip_tags
 
 from dashboard.shell.pages import url
-from experiments.core import spool
+from experiments.core.spool_entries import (
+    PickEntry,
+)
 from experiments.ingest import batches
 from experiments.ingest.client_guard import ClientGuard
 from experiments.models import Phase
@@ -79,7 +81,7 @@ def stories(node):
 
 
 def past_views(
-    slot, time, shown, views, clicks=0, reason=0, holdout=False, segment=0, device=0, teach=False
+    slot, time, shown, views, clicks=0, reason=0, holdout=False, segment=0, device=0, learn=False
 ):
     """Store page views through the drain. The first `clicks` of them click the lead."""
     phase = Phase.objects.get(slot=slot, ended_at=None)
@@ -87,8 +89,9 @@ def past_views(
     cards = ",".join(f'["{article}",1,{reason}]' for article in shown)
     served = f"[{phase.pk},{bucket},{segment},{segment},{device},0,[{cards}]]"
     seen = 2 ** (len(shown) + 1) - 1
-    head = (spool.PICK, slot.site_id, 0, 0, int(time))
+    head = (slot.site_id, 0, 0, int(time))
     entries = [
-        (*head, next(_pages), slot.pk, 0, served, seen, 2 * (n < clicks), "") for n in range(views)
+        PickEntry(*head, next(_pages), slot.pk, 0, served, seen, 2 * (n < clicks))
+        for n in range(views)
     ]
-    batches.store(entries, ClientGuard(), int(time), teach=teach)
+    batches.store(entries, ClientGuard(), int(time), learn=learn)

@@ -19,18 +19,18 @@ HOSTILE = '=HYPERLINK("x")<img src=x onerror=alert(1)>'
 
 def board(person, slot="top", **query):
     boards = person.get("desk", **query).context["boards"]
-    return next(board["rows"] for board in boards if board["slot"].name == slot)
+    return next(board.rows for board in boards if board.slot.name == slot)
 
 
 def on_page(person, slot="top", **query):
-    return [row.placing.card.id for row in board(person, slot, **query) if row.position]
+    return [row.preview.candidate.id for row in board(person, slot, **query) if row.position]
 
 
 def test_it_shows_what_readers_get_and_counts_nothing_itself(node, stories, editor):
     node.put_slot(size=3, policy="latest")
     node.sync()
     assert on_page(editor) == ["a0", "a1", "a2"]
-    assert [row.placing.share for row in board(editor)] == [1, 1, 1, 0, 0]
+    assert [row.preview.share for row in board(editor)] == [1, 1, 1, 0, 0]
     counters.flush()
     node.sync()
     assert not HealthCount.objects.filter(name="pick").exists()
@@ -41,13 +41,13 @@ def test_shares_match_what_is_served(node, stories, editor):
     node.put_slot(policy="epsilon-greedy", policy_settings={"epsilon": 0.5}, holdout=0)
     node.sync()
     for article in stories:
-        past_views(node.slot, time.time(), [article], 30, 15 * (article == "a3"), teach=True)
+        past_views(node.slot, time.time(), [article], 30, 15 * (article == "a3"), learn=True)
     node.sync()
     served = [node.shown() for _ in range(600)].count(["a3"]) / 600
     lead = board(editor)[0]
-    assert lead.placing.card.id == "a3"
-    assert lead.placing.share == pytest.approx(served, abs=0.16)
-    assert lead.form.rate.low < 0.5 < lead.form.rate.high
+    assert lead.preview.candidate.id == "a3"
+    assert lead.preview.share == pytest.approx(served, abs=0.16)
+    assert lead.ctr.rate.low < 0.5 < lead.ctr.rate.high
 
 
 def test_slots_on_one_page_repeat_no_story(node, stories, editor):
@@ -71,13 +71,13 @@ def test_a_preview_is_the_segments_own_page(node, stories, editor):
     for segment, favourite in ((0, "a1"), (3, "a4")):
         for article in stories:
             clicks = 20 if article == favourite else 1
-            past_views(node.slot, time.time(), [article], 40, clicks, segment=segment, teach=True)
+            past_views(node.slot, time.time(), [article], 40, clicks, segment=segment, learn=True)
     node.sync()
     assert on_page(editor, **{"as": "new"}) == ["a1"]
     assert on_page(editor, **{"as": "general:3"}) == ["a4"]
     assert on_page(editor, **{"as": "holdout"}) == ["a0"]
     assert "Previewing as Sports fans" in editor.read("desk", **{"as": "general:3"})
-    assert [round(row.placing.share, 1) for row in board(editor)[:2]] == [0.5, 0.5]
+    assert [round(row.preview.share, 1) for row in board(editor)[:2]] == [0.5, 0.5]
 
 
 def test_the_first_page_has_its_charts_and_the_greedy_topic(node, stories, editor):
@@ -195,7 +195,7 @@ def test_search_finds_words_ids_and_addresses(node, stories, editor):
     node.put_article("4711", title="Łódź opens its new bridge")
 
     def found(**query):
-        return [article.cms_id for article in editor.get("articles", **query).context["leaf"].items]
+        return [article.cms_id for article in editor.get("articles", **query).context["list_page"].items]
 
     for text in ("BRIDGE new", "łódź", "4711", "https://news.example/4711"):
         assert found(q=text) == ["4711"]

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core import signals
 from django.db import close_old_connections
 
-from experiments.api.public import calls
+from experiments.api.public import access
 from experiments.core import counters, spool
 from experiments.ingest.drain import Drain
 from experiments.learning.snapshot_builder import SnapshotBuilder
@@ -80,16 +80,16 @@ class Node(SiteApi):
 
     def restart(self):
         """Also takes up changed settings."""
-        calls.rate_limit.reset()
+        access.throttle.reset()
         proxies.is_proxy.cache_clear()
-        self.drain, self.publisher = Drain(), SnapshotBuilder()
+        self.drain, self.builder = Drain(), SnapshotBuilder()
         self.sync()
 
     def sync(self):
         """Do what a live node does within two seconds: drain, learn, publish, load."""
         counters.flush()
         self.drain.finish()
-        while self.publisher.step(force=True):
+        while self.builder.step(force=True):
             pass
         snapshot.refresh()
 

@@ -1,1 +1,1 @@
-"""The endpoints that readers' browsers call. They read only the snapshot."""
+"""The endpoints that readers' browsers call: DRF views that read only the snapshot."""

@@ -1,21 +1,32 @@
-from functools import lru_cache
-from typing import Any, NamedTuple
+"""GET /picks."""
 
-from experiments.api.public.calls import Call, RequestRefused, check_id, decode, malformed
+from functools import lru_cache
+from typing import NamedTuple
+
+from django.http import HttpResponse
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from rest_framework.request import Request
+
+from experiments.api.public import query
+from experiments.api.public.access import caller_of
+from experiments.api.public.base import KEY, PUBLIC, READER, REFUSALS, PublicView
+from experiments.api.public.errors import RequestRefused, malformed
+from experiments.api.public.query import check_id, decode
+from experiments.api.public.serializers import (
+    PicksSerializer,
+)
 from experiments.core import counters
 from experiments.core.served import Device
-from experiments.serving.page import pick_page
+from experiments.serving.picks import pick_page
 from newsroom import limits
 
 _DEVICES = {device.name.lower(): device.value for device in Device}
 _CACHED_LENGTH = 8192
 
 
-class Query(NamedTuple):
-    key: str
+class PicksQuery(NamedTuple):
     slots: tuple[tuple[str, tuple[str, ...] | None], ...]  # names, and any offered ids
     device: int | None
-    fault: tuple[str, str] | None = None  # told only to a caller with a key
 
 
 def _ids(value: str, field: str) -> tuple[str, ...]:
@@ -47,53 +58,62 @@ def _slots(pairs: list[tuple[str, str]]) -> tuple[tuple[str, tuple[str, ...] | N
     return tuple(offered.items())
 
 
-def parse(query: str) -> Query:
-    pairs = [(name, value) for name, _, value in (part.partition("=") for part in query.split("&"))]
-    values = dict(pairs)
-    key = values.get("key", "")
-    try:
-        if "device" in values and values["device"] not in _DEVICES:
-            raise malformed("device", f"Choose one of: {', '.join(_DEVICES)}.")
-        return Query(key, _slots(pairs), _DEVICES.get(values.get("device", "")))
-    except RequestRefused as refusal:
-        ((field, (message,)),) = refusal.body.items()
-        return Query(key, (), None, (field, message))
+def parse(text: str) -> PicksQuery:
+    pairs = query.pairs(text)
+    device = dict(pairs).get("device")
+    if device is not None and device not in _DEVICES:
+        raise malformed("device", f"Choose one of: {', '.join(_DEVICES)}.")
+    return PicksQuery(_slots(pairs), _DEVICES.get(device or ""))
 
 
 _parse_cached = lru_cache(512)(parse)
 
 
-def answer(call: Call) -> tuple[int, Any]:
-    text = call.environ.get("QUERY_STRING", "")
-    reader_id = ""
-    if "reader=" in text:  # the rest is the same for all of a page's readers, so it caches
-        head, _, tail = f"&{text}".partition("&reader=")
-        reader_id, _, tail = tail.partition("&")
-        text = f"{head}&{tail}"
-    query = _parse_cached(text) if len(text) < _CACHED_LENGTH else parse(text)
-    call.admit(query.key)
-    if query.fault:
-        raise malformed(*query.fault)
+class PicksView(PublicView):
+    method = "GET"
 
-    site, now = call.site, call.now
-    pools, missing = [], []
-    for name, offered in query.slots:
-        if slot := site.edition.slots.get(name):
-            pools.append(site.pool(slot, offered, now))
-        else:
-            missing.append(name)
-            counters.add_free_text(site.id, "unknown_slot", name)
-    if not pools:
-        raise RequestRefused(404, "unknown_slot", "slot", f"There is no slot {missing[0]!r}.")
-    if call.crawler:
-        counters.add(site.id, "crawler")
-    device = call.device if query.device is None else query.device
-    reader = call.reader(reader_id) if reader_id else 0
-    reply: dict[str, Any] = {
-        "slots": pick_page(site, call.snapshot.memory, pools, reader, device, now, call.crawler)
-    }
-    if missing:
-        reply["unknown_slots"] = missing
-    if site.edition.observe_only:
-        reply["observe"] = True
-    return 200, reply
+    @extend_schema(
+        operation_id="picks",
+        parameters=[
+            KEY,
+            OpenApiParameter("slot", str, required=True, many=True, explode=True, style="form"),
+            OpenApiParameter(
+                "candidates",
+                str,
+                description="Ids in the editors' order, joined by commas. "
+                "Use `candidates.NAME` for one of several slots.",
+            ),
+            READER,
+            OpenApiParameter("device", str, enum=[device.name.lower() for device in Device]),
+        ],
+        responses={200: PicksSerializer, 404: OpenApiResponse(dict, "No such slot."), **REFUSALS},
+        **PUBLIC,
+    )
+    def get(self, request: Request) -> HttpResponse:
+        """Which stories to show in each of a page's slots."""
+        caller = caller_of(request)
+        site, now = caller.site, caller.now
+        # The rest of the query is the same for all of a page's readers, so it caches.
+        reader, text = query.take(caller.environ.get("QUERY_STRING", ""), "reader")
+        slots, device = _parse_cached(text) if len(text) < _CACHED_LENGTH else parse(text)
+        pools, missing = [], []
+        for name, offered in slots:
+            if slot := site.config.slots.get(name):
+                pools.append(site.pool(slot, offered, now))
+            else:
+                missing.append(name)
+                counters.add_free_text(site.id, "unknown_slot", name)
+        if not pools:
+            raise RequestRefused(404, "unknown_slot", "slot", f"There is no slot {missing[0]!r}.")
+        if caller.crawler:
+            counters.add(site.id, "crawler")
+        device = caller.device if device is None else device
+        who = caller.reader(reader)
+        reply: dict[str, object] = {
+            "slots": pick_page(site, caller.histories, pools, who, device, now, caller.crawler)
+        }
+        if missing:
+            reply["unknown_slots"] = missing
+        if site.config.observe_only:
+            reply["observe"] = True
+        return self.reply(reply)

@@ -1,32 +1,50 @@
-from random import getrandbits
-from typing import Any
+"""GET /visits."""
 
-from experiments.api.public.calls import (
-    Call,
-    RequestRefused,
-    check_id,
-    decode,
-    malformed,
-    parameters,
+from random import getrandbits
+
+from django.http import HttpResponse
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from rest_framework.request import Request
+
+from experiments.api.public import query
+from experiments.api.public.access import caller_of
+from experiments.api.public.base import KEY, PUBLIC, READER, REFUSALS, PublicView
+from experiments.api.public.errors import RequestRefused, malformed
+from experiments.api.public.query import check_id, decode
+from experiments.api.public.serializers import (
+    VisitSerializer,
 )
 from experiments.serving import tokens
 
 
-def answer(call: Call) -> tuple[int, Any]:
-    """An article page's own token, for the reader's history."""
-    query = parameters(call.environ.get("QUERY_STRING", ""))
-    call.admit(query.get("key", ""))
-    site = call.site
-    article = check_id(decode(query.get("article", ""), "article").strip(), "article")
-    if not article:
-        if not query.get("url"):
-            raise malformed("article", "Give the article's id, or its address as `url`.")
-        article = site.edition.by_url.get(decode(query["url"], "url"), "")
+class VisitsView(PublicView):
+    method = "GET"
+
+    @extend_schema(
+        operation_id="visits",
+        parameters=[KEY, OpenApiParameter("article", str), OpenApiParameter("url", str), READER],
+        responses={
+            200: VisitSerializer,
+            404: OpenApiResponse(dict, "No such address."),
+            **REFUSALS,
+        },
+        **PUBLIC,
+    )
+    def get(self, request: Request) -> HttpResponse:
+        """An article page's token. A `read` event with it enters the reader's history."""
+        caller = caller_of(request)
+        site, given = caller.site, dict(query.pairs(caller.environ.get("QUERY_STRING", "")))
+        article = check_id(decode(given.get("article", ""), "article").strip(), "article")
         if not article:
-            raise RequestRefused(
-                404, "unknown_article", "url", "No recent article has this address."
-            )
-    reader = call.reader(query.get("reader", ""))
-    kind = tokens.UNCOUNTED if call.crawler else tokens.VISIT
-    token = site.signer.sign(kind, int(call.now), getrandbits(63), 0, reader, article.encode())
-    return 200, {"token": token, "article": article}
+            if not given.get("url"):
+                raise malformed("article", "Give the article's id, or its address as `url`.")
+            article = site.config.by_url.get(decode(given["url"], "url"), "")
+            if not article:
+                message = "No recent article has this address."
+                raise RequestRefused(404, "unknown_article", "url", message)
+        reader = caller.reader(given.get("reader", ""))
+        kind = tokens.UNCOUNTED if caller.crawler else tokens.VISIT
+        token = site.signer.sign(
+            kind, int(caller.now), getrandbits(63), 0, reader, article.encode()
+        )
+        return self.reply({"token": token, "article": article})

@@ -24,6 +24,6 @@ class Command(commands.Command):
             result = backups.summary(backups.write(file))
         except OSError as error:
             raise CommandError(f"Cannot write {file}: {error.strerror}.") from None
-        except backups.Unusable as error:
+        except backups.UnusableBackup as error:
             raise CommandError(error) from None
         self.report(result, f"Wrote {result['rows']:,} rows to {file}.")

@@ -30,10 +30,10 @@ class Command(commands.Command):
         lock = lock_data_directory("Stop `abovefold serve` first.")
         try:
             result = backups.summary(backups.restore(file))
-            shutil.rmtree(snapshot_files.path(snapshot_files.FRAMES).parent, ignore_errors=True)
+            shutil.rmtree(snapshot_files.directory(), ignore_errors=True)
         except OSError as error:
             raise CommandError(f"Cannot read {file}: {error.strerror}.") from None
-        except backups.Unusable as error:
+        except backups.UnusableBackup as error:
             raise CommandError(error) from None
         finally:
             os.close(lock)

@@ -66,7 +66,7 @@ def test_a_token_gives_what_was_signed_or_is_refused(content, data):
     st.lists(st.lists(st.lists(values, max_size=3), min_size=1, max_size=2), max_size=3), st.data()
 )
 def test_damage_to_a_record_spares_its_neighbours_and_invents_nothing(records, data):
-    victim = [[spool.TALLY, 1, NOW, "pick", "top", 1]]
+    victim = [[3, 1, NOW, "pick", "top", 1]]
     whole = b"".join(map(spool.encode, records))
     lines = (whole + data.draw(spoiled(spool.encode(victim))) + whole).split(b"\n")
     found = [entries for line in lines if (entries := spool.decode(line)) is not None]

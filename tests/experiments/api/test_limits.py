@@ -7,7 +7,7 @@ import time
 import pytest
 import time_machine
 
-from experiments.api.public import calls
+from experiments.api.public import access
 from experiments.core.pick_state import PickState
 from experiments.ingest import client_guard
 from experiments.models import Pick, UnknownId
@@ -195,7 +195,7 @@ def test_unknown_ids_are_capped_by_site_and_by_client(node, settings, monkeypatc
 
 def test_the_default_rate_has_room_for_a_crowd_behind_one_address(node, settings):
     settings.RATE_LIMIT = 6000
-    calls.rate_limit.reset()
+    access.throttle.reset()
     with time_machine.travel(time.time(), tick=False) as clock:
         assert all(node.picks().status == 200 for _ in range(6000))
         refusal = node.picks()

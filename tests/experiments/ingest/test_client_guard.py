@@ -77,7 +77,7 @@ def test_it_could_without_the_guard(node, settings):
 def test_a_crowd_behind_one_address_teaches_a_fair_hundredth_of_a_busy_story(settings):
     settings.RATE_LIMIT = 6000
     guard, draw, taught = ClientGuard(), random.Random(0), Counter()
-    guard.turn_to(0)
+    guard.start_day(0)
     for client in range(2, 200_000):
         guard.admits(client, 1, "a", 1, draw.random() < 0.1)
         click = draw.random() < 0.1

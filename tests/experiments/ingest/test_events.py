@@ -191,9 +191,10 @@ def test_unknown_ids_past_the_cap_count_under_no_name(node, monkeypatch):
 
 def test_a_bad_record_never_blocks_the_drain(node, pick):
     node.report(pick)
-    spool.writer.append([(spool.PICK, "nonsense")])
-    spool.writer.append([(99,)])
-    (spool.directory() / "0-torn.spool").write_bytes(spool.encode([(spool.TALLY, 1)])[:-4])
+    (spool.directory() / "0-bad.spool").write_bytes(
+        spool.encode([(1, "x")]) + spool.encode([(99,)])
+    )
+    (spool.directory() / "0-torn.spool").write_bytes(spool.encode([(3, 1)])[:-4])
     node.report(pick, "click")
     node.sync()
     assert (node.stats()["clicks"], tally("damaged")) == (1, 3)

@@ -60,7 +60,7 @@ def test_lessons_wait_for_a_checkpoint(paper):
     assert [NOW - lesson.time for lesson in CountBatch.objects.all()] == [7200]
     click(paper, 0)
     Checkpoint.objects.update(time=NOW)
-    paper.publisher.finish()
+    paper.builder.finish()
     retention.expire(NOW)
     assert not CountBatch.objects.filter(time__lt=NOW - 3600).exists()
 

@@ -25,7 +25,7 @@ def test_the_better_story_takes_over_and_a_restart_keeps_it_there(node, policy):
     node.put_slot(policy=policy, holdout=0)
     teach(node, {"a2": 0.3}, 800)
     assert leader(node) == "a2"
-    node.publisher.finish()
+    node.builder.finish()
     CountBatch.objects.all().delete()
     StoryMinute.objects.all().delete()
     node.restart()

@@ -77,13 +77,13 @@ def test_erasure_leaves_no_trace_but_the_totals(node):
     node.cms("PUT", f"{PATH}/attributes", {"age": 30})
     node.sync()
     reader = node.site.reader_hash(READER)
-    assert snapshot.current.memory.recall(reader, time.time())
+    assert snapshot.current.histories.load(reader, time.time())
 
     for _ in range(2):
         assert node.cms("DELETE", PATH).status == 204
     node.sync()
     assert not any(node.cms("GET", PATH).json.values())
-    assert not snapshot.current.memory.recall(reader, time.time())
+    assert not snapshot.current.histories.load(reader, time.time())
     assert tables_holding(reader) == {
         "Erasure",
         "CountBatch",

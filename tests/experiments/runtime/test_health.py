@@ -28,7 +28,7 @@ def scrape(node, settings, monkeypatch):
     monkeypatch.setattr(metrics, "_noted", Counter())
 
     def read():
-        metrics.note_counts()
+        metrics.save_counters()
         text = node.request("GET", "/metrics", headers=TOKEN).body.decode()
         return {
             (sample.name, *(v for k, v in sample.labels.items() if k != "site")): sample.value
@@ -72,20 +72,20 @@ def test_a_nearly_full_disk_refuses_events_and_frees_room_for_takedowns(node, se
     node.sync()
     page = {"type": "page", "token": node.pick()["token"]}
     free_space(10**9)
-    disk_reserve.take_on()
+    disk_reserve.reserve()
     assert (settings.DATA_DIR / "ballast").stat().st_size == disk_reserve.BYTES
 
     free_space(1000)
     spool.writer.sync()
-    assert sum(iter(disk_reserve.shed, False)) == disk_reserve.BYTES // disk_reserve.PIECE
-    disk_reserve.take_on()
+    assert sum(iter(disk_reserve.release, False)) == disk_reserve.BYTES // disk_reserve.PIECE
+    disk_reserve.reserve()
     assert (settings.DATA_DIR / "ballast").stat().st_size == 0
     assert (node.events(page).status, statuses(node)) == (503, [200, 200, 503])
     assert node.shown() == ["a0"]
 
     free_space(10**9)
     with pytest.raises(OSError):  # this round's tallies wait for the next
-        refresher.settle()
+        refresher.flush()
     assert (node.events(page).status, statuses(node)) == (202, [200, 200, 200])
 
 
@@ -110,7 +110,7 @@ def test_metrics_follow_the_node(node, scrape):
 
     node.sync()
     quick_heartbeat()
-    metrics.note_drain(node.drain.offsets)
+    metrics.save_drain_state(node.drain.offsets)
     after = scrape()
     assert after["abovefold_picks_total", "top"] == 3
     assert after["abovefold_spool_backlog_bytes",] == 0
@@ -145,8 +145,8 @@ def test_hung_requests_never_take_every_thread(monkeypatch):
 
     application = concurrency_limit.limit_concurrency(django)
     with ThreadPoolExecutor(concurrency_limit.THREADS) as threads:
-        hung = [threads.submit(call, application) for _ in range(concurrency_limit.PLACES)]
-        eventually(lambda: len(inside) == concurrency_limit.PLACES)
+        hung = [threads.submit(call, application) for _ in range(concurrency_limit.MAX_INSIDE)]
+        eventually(lambda: len(inside) == concurrency_limit.MAX_INSIDE)
         later = [threads.submit(call, application) for _ in range(50)]
         assert {request.result(20)[0] for request in later} == {503}
         assert threads.submit(call, application, "/abovefold.js").result(20)[0] == 200
@@ -174,7 +174,7 @@ def test_a_download_keeps_its_place_until_it_ends_or_is_dropped(monkeypatch):
     application = concurrency_limit.limit_concurrency(
         lambda environ, start: start("200 OK", []) or Response([b"x"])
     )
-    downloads = [call(application)[1] for _ in range(concurrency_limit.PLACES)]
+    downloads = [call(application)[1] for _ in range(concurrency_limit.MAX_INSIDE)]
     assert call(application)[0] == 503
     downloads[0].close()
     assert list(downloads[1]) == [b"x"]

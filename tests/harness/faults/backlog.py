@@ -5,6 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from experiments.core import spool
+from experiments.core.spool_entries import (
+    PickEntry,
+    from_row,
+    to_row,
+)
 from tests.harness.api import Api, eventually
 from tests.harness.faults import run
 from tests.harness.server import Server
@@ -12,15 +17,17 @@ from tests.harness.server import Server
 PAGES = 200_000
 
 
-def _one_entry(cms: Api, folder: Path) -> list[Any]:
+def _one_entry(cms: Api, folder: Path) -> PickEntry:
     """A real entry to copy, so that this knows nothing of tokens."""
     for article in ("backlog-a", "backlog-b"):
         cms.put_article(article)
     pick = eventually(lambda: cms.pick("backlog", candidates="backlog-a,backlog-b"))
     cms.report(pick)
     lines = [line for path in folder.glob("*.spool") for line in path.read_bytes().split(b"\n")]
-    entries = [entry for line in lines if b"backlog-" in line for entry in spool.decode(line) or ()]
-    return list(next(entry for entry in entries if entry[0] == spool.PICK))
+    entries = [
+        from_row(row) for line in lines if b"backlog-" in line for row in spool.decode(line) or ()
+    ]
+    return next(entry for entry in entries if isinstance(entry, PickEntry))
 
 
 def catch_up(cms: Api, nodes: list[Api], data: Path, scale: float) -> dict[str, Any]:
@@ -30,7 +37,7 @@ def catch_up(cms: Api, nodes: list[Api], data: Path, scale: float) -> dict[str, 
     draft = data / "spool" / "0-backlog.new"
     with draft.open("wb") as file:
         for page in range(pages):
-            file.write(spool.encode([[*entry[:2], 0, 0, entry[4], page, *entry[6:]]]))
+            file.write(spool.encode([to_row(entry._replace(client=0, fingerprint=0, page=page))]))
     path = draft.rename(draft.with_suffix(spool.SUFFIX))
     started, takedowns = time.monotonic(), []
     while path.exists():

@@ -1,0 +1,124 @@
+"""The desk's board for each slot: the stories that readers get, and the next in line."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.utils import timezone
+
+from dashboard.controls.listing import ControlRow
+from dashboard.desk.explanations import REASONS, ReasonWords
+from dashboard.shell import figures
+from dashboard.shell.tables import PageColumn, PageTable
+from experiments.analytics.recent_ctr import RecentCtr, StoryCtr
+from experiments.core.served import Reason
+from experiments.engine.policies import POLICY_LABELS
+from experiments.models import Experiment, GreedyTopic, HeadlineTest
+from experiments.serving import previews
+from experiments.serving.previews import ArticlePreview, PreviewAudience, SlotPreview
+from newsroom.models import Pin, Site, Slot
+
+CONTENDERS = 3  # rows below the page itself, unless one slot is in focus
+COLUMNS = [
+    PageColumn("Position", "number"),
+    PageColumn("Story", "title"),
+    PageColumn("Id"),
+    PageColumn("Reason"),
+    PageColumn("Share of readers", "percent"),
+    PageColumn("Views", "number"),
+    PageColumn("Clicks", "number"),
+    *(PageColumn(label, "percent") for label in ("CTR at position 1", "Low", "High")),
+    PageColumn("Trend", "signed"),
+    PageColumn("Published", "time"),
+]
+
+
+@dataclass
+class DeskRow:
+    position: int | None  # on the page that most readers get
+    preview: ArticlePreview
+    ctr: StoryCtr
+    pin: ControlRow | None
+    pk: int | None = None  # of the article, if the catalogue has it
+    test: int | None = None
+
+    @property
+    def reason(self) -> ReasonWords | None:
+        if (reason := self.preview.reason) == Reason.BEST and not self.position:
+            return REASONS[Reason.BEST]._replace(label="Best for some", badge="plain")
+        return None if reason is None else REASONS[reason]
+
+    def exported(self) -> list[object]:
+        article, ctr = self.preview.candidate, self.ctr
+        about = [self.position, article.title, article.id, self.reason.label if self.reason else ""]
+        counts = [self.preview.share, ctr.views, ctr.clicks, *(ctr.rate or [None] * 3)]
+        return [*about, *counts, ctr.trend, article.story.published]
+
+
+@dataclass
+class Board:
+    slot: Slot
+    preview: SlotPreview | None
+    rows: list[DeskRow]
+    table: PageTable
+    greedy: GreedyTopic | None
+    experiment: Experiment | None
+
+    @property
+    def policy(self) -> str:
+        return POLICY_LABELS.get(self.slot.policy, self.slot.policy)
+
+
+def _rows(
+    slot: Slot, preview: SlotPreview, controls: list[ControlRow], now: datetime
+) -> list[DeskRow]:
+    rates = RecentCtr(slot.pk, slot.site.zone, now.timestamp())
+    pins = {
+        pin.article.cms_id: row
+        for row in reversed(controls)
+        if isinstance(pin := row.control, Pin) and pin.slot_id == slot.pk and pin.starts_at <= now
+    }
+    rows = [
+        DeskRow(
+            preview.usual.get(article),
+            own,
+            rates.of(article),
+            pins.get(article) if own.reason == Reason.PINNED else None,
+        )
+        for article, own in preview.articles.items()
+    ]
+    # Shares are rounded so that the rows do not swap places with every draw.
+    return sorted(
+        rows, key=lambda r: (r.position or 99, -round(r.preview.share * 10), -r.ctr.views)
+    )
+
+
+def boards(
+    site: Site,
+    slots: list[Slot],
+    audience: PreviewAudience,
+    controls: list[ControlRow],
+    whole: bool,
+) -> list[Board]:
+    """`whole`: with every candidate."""
+    ids, now = {slot.pk for slot in slots}, timezone.now()
+    drawn = previews.draw_pages(previews.live_site(site), ids, audience, now.timestamp())
+    greedy = {g.slot_id: g for g in GreedyTopic.objects.filter(slot__in=ids, bucket_id=0)}
+    running = Experiment.objects.filter(slot__in=ids, standing=False, status="running")
+    experiments = {experiment.slot_id: experiment for experiment in running}
+    found = []
+    for slot in slots:
+        rows = _rows(slot, preview, controls, now) if (preview := drawn.get(slot.pk)) else []
+        if preview and not whole:
+            del rows[len(preview.usual) + CONTENDERS :]
+        table = PageTable(f"slot-{slot.pk}", COLUMNS, [row.exported() for row in rows], slot.name)
+        found.append(
+            Board(slot, preview, rows, table, greedy.get(slot.pk), experiments.get(slot.pk))
+        )
+    rows = [row for board in found for row in board.rows]
+    stories = figures.Stories(site, [row.preview.candidate.id for row in rows])
+    testing = HeadlineTest.objects.filter(article__site=site, status="running", serving=True)
+    tests = dict(testing.values_list("article_id", "pk"))
+    for row in rows:
+        row.pk = stories[row.preview.candidate.id].pk
+        row.test = tests.get(row.pk or 0)
+    return found

@@ -1,0 +1,108 @@
+"""Who is calling a public endpoint and whether they may, as DRF's policy classes."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from wsgiref.types import WSGIEnvironment
+
+from django.conf import settings
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.permissions import BasePermission
+from rest_framework.request import Request
+from rest_framework.throttling import BaseThrottle
+from rest_framework.views import APIView
+
+from experiments.api.public import query, user_agents
+from experiments.api.public.errors import RequestRefused
+from experiments.core import counters
+from experiments.serving import snapshot
+from experiments.serving.reader_history import ReaderHistoryFile
+from newsroom import proxies
+from newsroom.models import ApiKey
+from newsroom.readers import hash_reader
+
+
+@dataclass(slots=True)
+class Caller:
+    """A public request's `auth`."""
+
+    site: snapshot.SiteSnapshot
+    histories: ReaderHistoryFile
+    environ: WSGIEnvironment
+    now: float
+    device: int
+    # The rest stay empty for the site's own server, which no guard applies to.
+    crawler: bool = False
+    client: str = ""
+    origin: str = ""
+
+    def reader(self, encoded: str) -> int:
+        """The reader's hash, or 0 for one who is, or asks to stay, anonymous."""
+        if not encoded or self.crawler or self.environ.get("HTTP_SEC_GPC") == "1":
+            return 0
+        reader = query.check_id(query.decode(encoded, "reader"), "reader")
+        return hash_reader(self.site.config.reader_key, reader)
+
+
+def caller_of(request: Request) -> Caller:
+    caller: object = request.auth
+    assert isinstance(caller, Caller)
+    return caller
+
+
+class SnapshotKeyAuthentication(BaseAuthentication):
+    """By the site's secret or public key, looked up in the snapshot."""
+
+    def authenticate(self, request: Request) -> tuple[None, Caller]:
+        environ, now = request._request.META, time.time()
+        if (current := snapshot.current) is None:
+            raise RequestRefused(503, "starting", "detail", "Not ready yet. Try again.")
+        crawler, device = user_agents.classify(environ.get("HTTP_USER_AGENT", "")[:512])
+        key, _ = query.take(environ.get("QUERY_STRING", ""), "key")
+        scheme, _, secret = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+        if secret and scheme.lower() == "bearer":
+            site, until = current.secret_digests.get(ApiKey.digest(secret.strip()), (None, 0))
+            if site and now < until:
+                return None, Caller(site, current.histories, environ, now, device)
+            if not key:  # else it may be an app's own login, sent to every address
+                message = "This is not a site's secret key."
+                raise RequestRefused(401, "bad_key", "authorization", message)
+        site, until = current.public_keys.get(key, (None, 0))
+        if not site or now >= until:
+            raise RequestRefused(401, "bad_key", "key", "Give the site's public key.")
+        if "HTTP_X_FORWARDED_FOR" in environ:
+            counters.add(site.id, "untrusted_proxy")
+        client = proxies.client_of(environ.get("REMOTE_ADDR") or "local")
+        origin = environ.get("HTTP_ORIGIN", "")
+        return None, Caller(site, current.histories, environ, now, device, crawler, client, origin)
+
+
+class FromSiteOrigin(BasePermission):
+    def has_permission(self, request: Request, view: APIView) -> bool:
+        caller = caller_of(request)
+        if caller.origin and caller.origin not in caller.site.config.origins:
+            counters.add_free_text(caller.site.id, "origin", caller.origin)
+            raise RequestRefused(403, "origin", "origin", "This origin is not one of the site's.")
+        return True
+
+
+class ClientRateThrottle(BaseThrottle):
+    """Requests in the current minute, by client, in this worker."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self, now: float = 0) -> None:
+        self._started = now
+        self._counts: defaultdict[str, int] = defaultdict(int)
+        self._most = settings.RATE_LIMIT
+
+    def allow_request(self, request: Request, view: APIView) -> bool:
+        caller = caller_of(request)
+        if not 0 <= caller.now - self._started < 60:
+            self.reset(caller.now)
+        self._counts[caller.client] += 1
+        return not caller.client or self._counts[caller.client] <= self._most
+
+
+throttle = ClientRateThrottle()

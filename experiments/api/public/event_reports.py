@@ -1,0 +1,72 @@
+"""One call's events, gathered by token and turned into spool entries."""
+
+import zlib
+from dataclasses import dataclass, field
+from hashlib import blake2b
+
+from experiments.api.public.access import Caller
+from experiments.core.served import Served
+from experiments.core.spool_entries import Entry, PickEntry, ReadingEntry
+from experiments.serving import tokens
+from experiments.serving.tokens import BadToken, Token
+
+
+@dataclass(slots=True)
+class TokenReport:
+    """What the call says happened to one token's pick. The fields are those of PickState."""
+
+    token: Token
+    articles: list[str]  # that the pick showed
+    seen: int = 0
+    clicked: int = 0
+    seconds: dict[str, float] = field(default_factory=dict)
+    outside: set[int] = field(default_factory=set)
+
+    def position(self, article: str) -> int:
+        if article not in self.articles:
+            raise BadToken("not_in_pick")
+        return self.articles.index(article) + 1
+
+
+class CallReport:
+    def __init__(self, caller: Caller) -> None:
+        self.caller = caller
+        self._by_token: dict[str, TokenReport] = {}
+
+    def of(self, text: str, *kinds: int) -> TokenReport:
+        """For a token that must be valid, and of one of these kinds."""
+        report = self._by_token.get(text)
+        if report is None:
+            token = self.caller.site.signer.verify(text, self.caller.now)
+            shown = Served.parse(token.body).shown if token.kind == tokens.PICK else ()
+            report = self._by_token[text] = TokenReport(token, [s.article for s in shown])
+        if report.token.kind not in kinds:
+            raise BadToken("crawler" if report.token.kind == tokens.UNCOUNTED else "bad_token")
+        return report
+
+    def entries(self) -> list[Entry]:
+        caller, site = self.caller, self.caller.site
+        client = browser = 0
+        if caller.client:
+            # The address goes no further than this hash, which changes daily.
+            stamp = b"%d %b" % (caller.now // 86400, caller.client.encode())
+            client = int.from_bytes(
+                blake2b(stamp, key=site.config.reader_key, digest_size=4).digest()
+            )
+            browser = zlib.crc32(caller.environ.get("HTTP_USER_AGENT", "").encode(), client)
+        entries: list[Entry] = []
+        for report in self._by_token.values():
+            kind, time, page, slot, reader, body = report.token
+            if kind == tokens.VISIT:
+                if report.seen and reader:
+                    entries.append(ReadingEntry(site.id, reader, body.decode(), time))
+            elif report.seen or report.seconds:
+                sender = (site.id, client, hash((browser, page)) % 255 + 1 if browser else 0)
+                pick = (*sender, time, page, slot, reader, body.decode())
+                extra = (
+                    (report.seconds, list(report.outside))
+                    if report.seconds or report.outside
+                    else None
+                )
+                entries.append(PickEntry(*pick, report.seen, report.clicked, extra or 0))
+        return entries

@@ -1,0 +1,83 @@
+"""Each type of event: what it holds and what it adds. The docstrings go into the API's schema."""
+
+import zlib
+from collections.abc import Callable, Mapping
+
+from experiments.api.public.errors import malformed
+from experiments.api.public.event_reports import CallReport
+from experiments.core import counters
+from experiments.serving.tokens import PICK, REFERENCE, VISIT, BadToken
+from newsroom import limits
+
+FALLBACK_CAUSES = ("timeout", "error", "late")
+PAGE_SEEN = 1  # bit 0. Any event with a pick's token implies its page.
+
+Event = Mapping[str, object]
+
+
+def _text(event: Event, field: str) -> str:
+    value = event.get(field)
+    if not isinstance(value, str):
+        raise malformed(field, "This must be a string.")
+    return value
+
+
+def view(event: Event, call: CallReport) -> None:
+    """The reader saw `article`."""
+    report = call.of(_text(event, "token"), PICK)
+    report.seen |= PAGE_SEEN | 1 << report.position(_text(event, "article"))
+
+
+def click(event: Event, call: CallReport) -> None:
+    """They clicked it, which implies the view."""
+    report = call.of(_text(event, "token"), PICK)
+    bit = 1 << report.position(_text(event, "article"))
+    report.seen |= PAGE_SEEN | bit
+    report.clicked |= bit
+
+
+def read(event: Event, call: CallReport) -> None:
+    """They read it for `seconds`; the largest counts."""
+    seconds = event.get("seconds")
+    if not isinstance(seconds, int | float) or isinstance(seconds, bool) or seconds < 0:
+        raise malformed("seconds", "This must be a number, 0 or more.")
+    if "ref" in event:
+        text, _, place = _text(event, "ref").partition(".")
+        position = int(place) if place.isdecimal() and len(place) < 3 else 0
+        if not 1 <= position <= limits.POSITIONS:
+            raise malformed("ref", "This must be a slot's ref, a dot and a position.")
+        report = call.of(text, REFERENCE)
+    else:
+        report = call.of(_text(event, "token"), PICK, VISIT)
+        position = report.position(_text(event, "article")) if report.token.kind == PICK else 0
+        report.seen |= PAGE_SEEN
+    longest = report.seconds.get(str(position), 0)
+    report.seconds[str(position)] = max(round(min(seconds, limits.READ_SECONDS), 1), longest)
+
+
+def page(event: Event, call: CallReport) -> None:
+    """The page was shown."""
+    call.of(_text(event, "token"), PICK).seen |= PAGE_SEEN
+
+
+def outside(event: Event, call: CallReport) -> None:
+    """They clicked a link that is not among the picks."""
+    report, link = call.of(_text(event, "token"), PICK), _text(event, "article")
+    report.seen |= PAGE_SEEN
+    if len(report.outside) < limits.OUTSIDE_CLICKS:
+        report.outside.add(zlib.crc32(link.encode()))
+
+
+def fallback(event: Event, call: CallReport) -> None:
+    """`slot` kept the editors' order, for a `cause`."""
+    slot, cause, site = _text(event, "slot"), event.get("cause", "error"), call.caller.site
+    if cause not in FALLBACK_CAUSES:
+        raise malformed("cause", f"Choose one of: {', '.join(FALLBACK_CAUSES)}.")
+    if slot not in site.config.slots:
+        raise BadToken("unknown_slot")
+    counters.add(site.id, "fallback", f"{slot}:{cause}")
+
+
+EVENT_TYPES: dict[str, Callable[[Event, CallReport], None]] = {
+    add.__name__: add for add in (view, click, read, page, outside, fallback)
+}

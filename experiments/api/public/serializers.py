@@ -1,0 +1,60 @@
+"""The public endpoints' bodies, for the OpenAPI schema."""
+
+from rest_framework import serializers
+
+from experiments.api.public.event_types import EVENT_TYPES, FALLBACK_CAUSES
+from experiments.core.served import Reason
+from newsroom import limits
+
+
+class PickedArticleSerializer(serializers.Serializer[object]):
+    id = serializers.CharField()
+    title = serializers.CharField(allow_blank=True)
+    url = serializers.CharField(allow_blank=True)
+    image_url = serializers.CharField(allow_blank=True)
+    section = serializers.CharField(allow_blank=True)
+    reason = serializers.ChoiceField([reason.name.lower() for reason in Reason])
+    variant = serializers.CharField(required=False, help_text="In a headline test.")
+    variant_image = serializers.BooleanField(required=False, help_text="It has its own image.")
+
+
+class SlotPickSerializer(serializers.Serializer[object]):
+    token = serializers.CharField(help_text="Send it with every event. Keep it out of URLs.")
+    ref = serializers.CharField(required=False, help_text="For reading time only.")
+    bucket = serializers.CharField()
+    articles = PickedArticleSerializer(many=True)
+    withdrawn = serializers.ListField(child=serializers.CharField(), required=False)
+    unknown = serializers.ListField(child=serializers.CharField(), required=False)
+
+
+class PicksSerializer(serializers.Serializer[object]):
+    slots = serializers.DictField(child=SlotPickSerializer())
+    unknown_slots = serializers.ListField(child=serializers.CharField(), required=False)
+    observe = serializers.BooleanField(required=False)
+
+
+class EventSerializer(serializers.Serializer[object]):
+    type = serializers.ChoiceField(
+        list(EVENT_TYPES),
+        help_text=" ".join(f"`{name}`: {add.__doc__}" for name, add in EVENT_TYPES.items()),
+    )
+    token = serializers.CharField(required=False)
+    article = serializers.CharField(required=False)
+    seconds = serializers.FloatField(required=False, min_value=0)
+    ref = serializers.CharField(required=False)
+    slot = serializers.CharField(required=False)
+    cause = serializers.ChoiceField(FALLBACK_CAUSES, required=False)
+
+
+class EventsSerializer(serializers.Serializer[object]):
+    events = serializers.ListField(child=EventSerializer(), max_length=limits.EVENTS_PER_CALL)
+
+
+class ReceiptSerializer(serializers.Serializer[object]):
+    accepted = serializers.IntegerField()
+    rejected = serializers.DictField(child=serializers.IntegerField())
+
+
+class VisitSerializer(serializers.Serializer[object]):
+    token = serializers.CharField()
+    article = serializers.CharField()

@@ -1,0 +1,71 @@
+"""What the spool holds. An entry is stored as a list: its kind's number, then its fields."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+# Seconds read by position, and digests of the links that were clicked outside the slots.
+Extra = tuple[dict[str, float], Sequence[int]]
+
+
+class PickEntry(NamedTuple):
+    """What one call reported about one pick."""
+
+    site: int
+    client: int  # a daily hash of the caller's address; 0 for the site's own server
+    fingerprint: int  # 8 bits of address and user agent, to notice a cache that shares a token
+    time: int  # of the pick
+    page: int
+    slot: int
+    reader: int
+    served: str  # a Served as JSON; empty where only a reading time came
+    seen: int
+    clicked: int
+    extra: Extra | Literal[0] = 0
+
+
+class ReadingEntry(NamedTuple):
+    """A known reader read an article."""
+
+    site: int
+    reader: int
+    article: str
+    time: int
+
+
+class CounterEntry(NamedTuple):
+    site: int
+    time: int
+    name: str
+    detail: str
+    amount: int
+
+
+class CandidatesEntry(NamedTuple):
+    """The candidate set behind a digest in tokens."""
+
+    slot: int
+    digest: int
+    articles: list[str]
+    offered: bool
+    time: int
+
+
+Entry = PickEntry | ReadingEntry | CounterEntry | CandidatesEntry
+
+# A new layout gets a new number, because a spool may outlive an upgrade.
+_TYPES: dict[int, type[Entry]] = {
+    1: PickEntry,
+    2: ReadingEntry,
+    3: CounterEntry,
+    4: CandidatesEntry,
+}
+_NUMBERS = {kind: number for number, kind in _TYPES.items()}
+
+
+def to_row(entry: Entry) -> Sequence[object]:
+    return (_NUMBERS[type(entry)], *entry)
+
+
+def from_row(row: Sequence[Any]) -> Entry:
+    """Raises where the kind or the number of fields is unknown."""
+    return _TYPES[row[0]]._make(row[1:])

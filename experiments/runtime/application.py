@@ -1,0 +1,49 @@
+"""The WSGI application: Django, with the public views and the probes ahead of its middleware.
+
+The middleware costs more than a whole pick, and those views use none of it: no session, no
+database, and for the probes not even a known Host header.
+"""
+
+import io
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from django.core.handlers.wsgi import WSGIRequest
+
+from experiments.api.public import urls as public
+from experiments.runtime import health
+from experiments.runtime.concurrency_limit import limit_concurrency
+from newsroom import limits, proxies
+
+_VIEWS = {f"/api/v1/{route.pattern}": route.callback for route in public.urlpatterns} | {
+    f"/{route.pattern}": route.callback for route in health.urlpatterns
+}
+
+
+def _measure_chunked_body(environ: WSGIEnvironment, most: int) -> None:
+    """Django would take it for an empty one, and a PUT would quietly change nothing."""
+    if environ.get("HTTP_TRANSFER_ENCODING") and not environ.get("CONTENT_LENGTH"):
+        body = environ["wsgi.input"].read(most + 1)
+        environ |= {"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
+
+
+def around(django: WSGIApplication) -> WSGIApplication:
+    def measured(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        _measure_chunked_body(environ, limits.CMS_BYTES)
+        return django(environ, start_response)
+
+    limited = limit_concurrency(measured)
+
+    def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if "HTTP_X_FORWARDED_FOR" in environ or "HTTP_X_FORWARDED_PROTO" in environ:
+            proxies.unwrap(environ)
+        if not (view := _VIEWS.get(environ["PATH_INFO"])):
+            return limited(environ, start_response)
+        _measure_chunked_body(environ, limits.EVENTS_BYTES)
+        response = view(WSGIRequest(environ))
+        body = response.content
+        headers = [*response.items(), ("content-length", str(len(body)))]
+        start_response(f"{response.status_code} {response.reason_phrase}", headers)
+        return [body]
+
+    return application
