@@ -6,7 +6,7 @@ from newsroom.models import Feed
 def poll_due_feeds() -> None:
     """A task for each, so that a slow feed holds up no other."""
     for feed_id in Feed.objects.due().values_list("pk", flat=True):
-        poll_feed.apply_async([feed_id], expires=300)
+        poll_feed.apply_async((feed_id,), expires=300)
 
 
 @app.task

@@ -8,18 +8,18 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from experiments.core.rest import SiteView, responses
-from newsroom.actions import feeds
 from newsroom.actions.base import CMS
+from newsroom.intake import actions
 from newsroom.models import Feed
 
 
-class FeedSerializer(serializers.ModelSerializer):
+class FeedSerializer(serializers.ModelSerializer[Feed]):
     status = serializers.ChoiceField(["waiting", "working", "failing", "paused"], read_only=True)
 
     class Meta:
         model = Feed
         fields = [
-            *("id", *feeds.SETTINGS, "status", "last_polled_at", "last_success_at"),
+            *("id", *actions.SETTINGS, "status", "last_polled_at", "last_success_at"),
             *("failures", "last_error", "entries", "warnings"),
         ]
 
@@ -33,7 +33,7 @@ class FeedList(SiteView):
     def post(self, request: Request) -> Response:
         """Add a feed. Its first poll follows within seconds."""
         feed = Feed(site=self.site, **self.validated(FeedSerializer, request.data))
-        return Response(FeedSerializer(feeds.save_feed(CMS, feed)).data, 201)
+        return Response(FeedSerializer(actions.save_feed(CMS, feed)).data, 201)
 
 
 class FeedView(SiteView):
@@ -52,12 +52,12 @@ class FeedDetail(FeedView):
         changes.is_valid(raise_exception=True)
         for name, value in changes.validated_data.items():
             setattr(feed, name, value)
-        return Response(FeedSerializer(feeds.save_feed(CMS, feed)).data)
+        return Response(FeedSerializer(actions.save_feed(CMS, feed)).data)
 
     @extend_schema(responses=responses(None, 204))
     def delete(self, request: Request, id: int) -> Response:
         """Stop following a feed. Its articles stay."""
-        feeds.remove_feed(CMS, self.feed(id))
+        actions.remove_feed(CMS, self.feed(id))
         return Response(status=204)
 
 
@@ -65,7 +65,7 @@ class FeedPoll(FeedView):
     @extend_schema(request=None, responses=responses(None, 202))
     def post(self, request: Request, id: int) -> Response:
         """Poll within seconds: for a CMS to call when it publishes."""
-        feeds.request_poll(CMS, self.feed(id))
+        actions.request_poll(CMS, self.feed(id))
         return Response(status=202)
 
 

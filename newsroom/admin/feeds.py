@@ -5,9 +5,9 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from newsroom.actions import feeds
 from newsroom.actions.base import Actor
 from newsroom.admin.base import SiteScopedAdmin
+from newsroom.intake.actions import SETTINGS, check_feed, remove_feed, request_poll, save_feed
 from newsroom.models import Feed, Role
 
 STATE = ["state", "last_polled_at", "last_success_at", "entries", "warnings"]
@@ -18,7 +18,7 @@ class FeedForm(forms.ModelForm):
         values = self.cleaned_data
         if not self.errors:
             site = values.get("site") or self.instance.site
-            feeds.check_feed(Feed(self.instance.pk, **{**values, "site": site}))
+            check_feed(Feed(self.instance.pk, **{**values, "site": site}))
         return values
 
 
@@ -32,10 +32,10 @@ class FeedAdmin(SiteScopedAdmin):
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         if obj is None:
-            return ["site", *feeds.SETTINGS]
+            return ["site", *SETTINGS]
         if not self.has_change_permission(request, obj):
             return ["site", "label", *STATE]  # the whole address may hold a password
-        return ["site", *feeds.SETTINGS, *STATE]
+        return ["site", *SETTINGS, *STATE]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["site", "label", *STATE] if obj else []
@@ -67,14 +67,14 @@ class FeedAdmin(SiteScopedAdmin):
     @admin.action(description="Poll the selected feeds now", permissions=["poll"])
     def poll_now(self, request: HttpRequest, queryset: QuerySet[Feed]) -> None:
         for feed in queryset:
-            feeds.request_poll(Actor.of(request.user), feed)
+            request_poll(Actor.of(request.user), feed)
         self.message_user(request, "They will be polled within seconds.")
 
     def save_model(self, request: HttpRequest, obj: Feed, form: Any, change: bool) -> None:
-        feeds.save_feed(Actor.of(request.user), obj)
+        save_feed(Actor.of(request.user), obj)
 
     def delete_model(self, request: HttpRequest, obj: Feed) -> None:
-        feeds.remove_feed(Actor.of(request.user), obj)
+        remove_feed(Actor.of(request.user), obj)
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Feed]) -> None:
         for feed in queryset:

@@ -2,28 +2,34 @@
 
 import ipaddress
 import socket
-import threading
-import time
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
-from http.client import HTTPException
-from urllib.parse import unquote, urljoin
+import ssl
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
 
+import pycurl
 from django.conf import settings
-from urllib3 import BaseHTTPResponse
-from urllib3.connection import HTTPConnection, HTTPSConnection
-from urllib3.exceptions import HTTPError
-from urllib3.util import Url, make_headers, parse_url
+from urllib3.exceptions import LocationParseError
+from urllib3.util import Url, parse_url
 
 SECONDS = 20.0
 MAX_BYTES = 10 * 2**20
 MAX_REDIRECTS = 5
-USER_AGENT = "Abovefold"
-_REDIRECTS = (301, 302, 303, 307, 308)
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
+_PRIVATE = (
+    "{host} is on a private network. "
+    "The operator can allow that with ABOVEFOLD_ALLOW_PRIVATE_URLS=true."
+)
+_CURL_ERRORS = {
+    pycurl.E_COULDNT_RESOLVE_HOST: "The name {host} could not be found.",
+    pycurl.E_OPERATION_TIMEDOUT: "{host} took too long to answer.",
+    pycurl.E_PARTIAL_FILE: "The reply from {host} was cut short.",
+    pycurl.E_TOO_MANY_REDIRECTS: f"The server redirected more than {MAX_REDIRECTS} times.",
+    pycurl.E_WRITE_ERROR: "The reply is larger than {megabytes:g} MB.",
+}
+_OTHER_ERROR = "The request to {host} failed: {detail}."
 
 
 class FetchError(Exception):
@@ -34,7 +40,7 @@ class FetchError(Exception):
 class Reply:
     url: str  # after redirects; without a login, because links are resolved against it
     status: int
-    headers: Mapping[str, str]
+    headers: Mapping[str, str]  # names in lower case
     body: bytes
 
 
@@ -47,39 +53,23 @@ def get(
     max_bytes: int = MAX_BYTES,
 ) -> Reply:
     """A 2xx or 304 reply. `seconds` covers everything; `max_bytes` counts after decompression."""
-    deadline = time.monotonic() + seconds
-    sent = {"Accept-Encoding": "gzip", **(headers or {})}
-    for _ in range(MAX_REDIRECTS + 1):
-        with _exchange("GET", url, sent, None, allow_private, deadline) as response:
-            if response.status in _REDIRECTS and "Location" in response.headers:
-                url = urljoin(url, response.headers["Location"])
-                continue
-            if response.status != 304:
-                _require_success(response)
-            final = _parse(url)._replace(auth=None).url
-            return Reply(final, response.status, response.headers, _read(response, max_bytes))
-    raise FetchError(f"The server redirected more than {MAX_REDIRECTS} times.")
+    return _Transfer(seconds, allow_private, max_bytes).run(url, headers or {})
 
 
-def post(
-    url: str, body: bytes, *, headers: Mapping[str, str] | None = None, seconds: float = 10.0
-) -> int:
+def post(url: str, body: bytes, *, seconds: float = 10.0) -> int:
     """Send JSON and return the 2xx status. A redirect fails, so the body goes nowhere else."""
-    sent = {"Content-Type": "application/json", **(headers or {})}
-    with _exchange("POST", url, sent, body, False, time.monotonic() + seconds) as response:
-        _require_success(response)
-        return response.status
+    return _Transfer(seconds).run(url, {"Content-Type": "application/json"}, body).status
 
 
 def check_url(url: str) -> None:
     """For forms: refuse what can be refused without the network. Every request checks again."""
-    host = _host(_parse(url))
+    host = _host(url)
     try:
         private = not is_public(host)
     except ValueError:
         private = host.rstrip(".").rpartition(".")[2] == "localhost"
     if private and not settings.ALLOW_PRIVATE_URLS:
-        raise _refusal(host)
+        raise FetchError(_PRIVATE.format(host=host))
 
 
 def is_public(address: str) -> bool:
@@ -87,123 +77,91 @@ def is_public(address: str) -> bool:
     if isinstance(ip, ipaddress.IPv6Address):
         if ip in _NAT64:
             ip = ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF)
-        elif carried := ip.ipv4_mapped or ip.sixtofour:
-            ip = carried
+        elif embedded := ip.ipv4_mapped or ip.sixtofour:
+            ip = embedded
         elif ip not in _GLOBAL_UNICAST:
             return False
     return ip.is_global and not ip.is_multicast
 
 
-def _refusal(host: str) -> FetchError:
-    return FetchError(
-        f"{host} is on a private network. "
-        "The operator can allow that with ABOVEFOLD_ALLOW_PRIVATE_URLS=true."
-    )
-
-
 def _parse(url: str) -> Url:
     try:
         parts = parse_url(url.strip())
-    except HTTPError:
+    except LocationParseError:
         raise FetchError("The address is not a valid URL.") from None
     if parts.scheme not in ("http", "https") or not parts.host:
         raise FetchError("The address must start with http:// or https://.")
     return parts
 
 
-def _host(parts: Url) -> str:
-    return (parts.host or "").strip("[]")
+def _host(url: str) -> str:
+    return (_parse(url).host or "").strip("[]")
 
 
-def _resolve(host: str, port: int, deadline: float) -> list[str]:
-    pool = ThreadPoolExecutor(1)  # getaddrinfo takes no time limit
-    try:
-        lookup = pool.submit(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
-        found = lookup.result(deadline - time.monotonic())
-    except (socket.gaierror, UnicodeError):
-        raise FetchError(f"The name {host} could not be found.") from None
-    finally:
-        pool.shutdown(wait=False)
-    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+@dataclass
+class _Transfer:
+    """One request with its redirects. libcurl calls the underscored methods."""
 
+    seconds: float
+    allow_private: bool = False
+    max_bytes: int = MAX_BYTES
+    met_private: bool = False
+    headers: dict[str, str] = field(default_factory=dict)
+    body: bytearray = field(default_factory=bytearray)
 
-def _connect(host: str, port: int, allow_private: bool, deadline: float) -> socket.socket:
-    """Connect to the very addresses that were checked, so a second DNS answer changes nothing."""
-    addresses = _resolve(host, port, deadline)
-    allowed = allow_private or settings.ALLOW_PRIVATE_URLS
-    if not allowed and not all(map(is_public, addresses)):
-        raise _refusal(host)
-    failure: OSError = TimeoutError()
-    for tried, address in enumerate(addresses):
-        try:
-            share = (deadline - time.monotonic()) / min(2, len(addresses) - tried)
-            if share > 0:
-                return socket.create_connection((address, port), share)
-        except OSError as error:
-            failure = error
-    raise failure
+    def run(self, url: str, headers: Mapping[str, str], body: bytes | None = None) -> Reply:
+        trusted = ssl.get_default_verify_paths()  # libcurl's are those of its build machine
+        options = {
+            pycurl.URL: _parse(url).url,
+            pycurl.HTTPHEADER: [f"{k}: {v}".encode("latin-1") for k, v in headers.items()],
+            pycurl.POSTFIELDS: body,
+            pycurl.USERAGENT: "Abovefold",
+            pycurl.ACCEPT_ENCODING: "gzip",
+            pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
+            pycurl.PROXY: "",  # or only the proxy's address would be checked
+            pycurl.FOLLOWLOCATION: body is None,
+            pycurl.MAXREDIRS: MAX_REDIRECTS,
+            pycurl.TIMEOUT_MS: int(self.seconds * 1000),
+            pycurl.NOSIGNAL: True,  # tasks run in threads
+            pycurl.CAINFO: trusted.cafile,
+            pycurl.CAPATH: trusted.capath,
+            pycurl.OPENSOCKETFUNCTION: self._open_socket,
+            pycurl.HEADERFUNCTION: self._add_header,
+            pycurl.WRITEFUNCTION: self._add_to_body,
+        }
+        with closing(pycurl.Curl()) as curl:
+            for option, value in options.items():
+                if value is not None:
+                    curl.setopt(option, value)
+            try:
+                curl.perform()
+            except pycurl.error as error:
+                code, detail = error.args
+                refused = self.met_private and code == pycurl.E_COULDNT_CONNECT
+                message = _PRIVATE if refused else _CURL_ERRORS.get(code, _OTHER_ERROR)
+                host, megabytes = _host(curl.getinfo(pycurl.EFFECTIVE_URL)), self.max_bytes / 2**20
+                message = message.format(host=host, detail=detail, megabytes=megabytes)
+                raise FetchError(message) from None
+            url, status = curl.getinfo(pycurl.EFFECTIVE_URL), curl.getinfo(pycurl.RESPONSE_CODE)
+        if not (200 <= status < 300 or (status == 304 and body is None)):
+            raise FetchError(f"The server answered with status {status}.")
+        return Reply(_parse(url)._replace(auth=None).url, status, self.headers, bytes(self.body))
 
+    def _open_socket(self, purpose: int, address: Any) -> socket.socket | int:
+        """Sees the resolved address of every connection, so no redirect or DNS change evades it."""
+        if self.allow_private or settings.ALLOW_PRIVATE_URLS or is_public(address.addr[0]):
+            return socket.socket(address.family, address.socktype, address.protocol)
+        self.met_private = True
+        return pycurl.SOCKET_BAD
 
-@contextmanager
-def _cut_off(sock: socket.socket, deadline: float) -> Iterator[None]:
-    """A socket's timeout starts again with each byte, so a trickling server needs a timer."""
-    with sock.dup() as twin:  # TLS takes over the original
+    def _add_header(self, line: bytes) -> None:
+        if line.startswith(b"HTTP/"):  # the reply after a redirect
+            self.headers.clear()
+        elif b":" in line:
+            name, _, value = line.decode("latin-1").partition(":")
+            self.headers[name.lower()] = value.strip()
 
-        def cut() -> None:
-            with suppress(OSError):
-                twin.shutdown(socket.SHUT_RDWR)
-
-        timer = threading.Timer(deadline - time.monotonic(), cut)
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-    if time.monotonic() >= deadline:  # the cut looks like the end of a reply without a length
-        raise TimeoutError
-
-
-@contextmanager
-def _exchange(
-    method: str,
-    url: str,
-    headers: Mapping[str, str],
-    body: bytes | None,
-    allow_private: bool,
-    deadline: float,
-) -> Iterator[BaseHTTPResponse]:
-    parts = _parse(url)
-    host, kind = _host(parts), HTTPSConnection if parts.scheme == "https" else HTTPConnection
-    port = parts.port or kind.default_port
-    login = unquote(parts.auth) if parts.auth else None
-    try:
-        sent = {**make_headers(user_agent=USER_AGENT, basic_auth=login), **headers}
-        with (
-            _connect(host, port, allow_private, deadline) as sock,
-            _cut_off(sock, deadline),
-            closing(kind(host, port, timeout=None)) as connection,
-        ):
-            sock.settimeout(None)
-            connection._new_conn = lambda: sock  # type: ignore[method-assign]
-            connection.request(method, parts.request_uri, body, sent, preload_content=False)
-            with closing(connection.getresponse()) as response:
-                yield response
-    except (OSError, HTTPError, HTTPException, ValueError) as error:
-        if isinstance(error, TimeoutError) or time.monotonic() >= deadline:
-            raise FetchError(f"{host} took too long to answer.") from None
-        cause = getattr(error, "strerror", None) or "the reply was cut short or malformed"
-        raise FetchError(f"The request to {host} failed: {cause}.") from error
-
-
-def _require_success(response: BaseHTTPResponse) -> None:
-    if not 200 <= response.status < 300:
-        raise FetchError(f"The server answered with status {response.status}.")
-
-
-def _read(response: BaseHTTPResponse, max_bytes: int) -> bytes:
-    body = bytearray()
-    for chunk in response.stream(2**16):
-        body += chunk
-        if len(body) > max_bytes:
-            raise FetchError(f"The reply is larger than {max_bytes / 2**20:g} MB.")
-    return bytes(body)
+    def _add_to_body(self, chunk: bytes) -> int:
+        """Taking less than the whole chunk ends the transfer."""
+        self.body += chunk
+        return len(chunk) if len(self.body) <= self.max_bytes else 0

@@ -1,24 +1,24 @@
 """HTML to plain text."""
 
-import re
-from html import unescape
+from lxml import etree
 
-# No pattern can run past the next "<" without matching, so broken markup stays linear.
-_TAG = re.compile(
-    r"""<(/?)([a-zA-Z][\w:-]*+)((?:[^<>"']|"[^<"]*+"|'[^<']*+'|["'])*+)>|<[!?][^<>]*+>"""
-)
-_HIDDEN = re.compile(
-    r"<!--.*?(?:-->|\Z)|<(script|style|template|svg)\b.*?(?:</\1\s*>|\Z)", re.DOTALL | re.IGNORECASE
-)
-_BLOCKS = re.compile(
-    "p|br|hr|div|li|[uod]l|d[dt]|h[1-6]|t[rdh]|table|blockquote|pre|figure|figcaption"
-    "|section|article|aside|header|footer",
-    re.IGNORECASE,
-)
+_HIDDEN = {"script", "style", "template", "svg"}
+_BLOCKS = {
+    *("p", "br", "hr", "div", "pre", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"),
+    *("ul", "ol", "li", "dl", "dt", "dd", "table", "tr", "td", "th", "figure", "figcaption"),
+    *("section", "article", "aside", "header", "footer"),
+}
 
 
 def html_to_text(html: str) -> str:
-    """One paragraph on each line."""
-    flat = " ".join(_HIDDEN.sub("", html).split())
-    text = unescape(_TAG.sub(lambda tag: "\n" if _BLOCKS.fullmatch(tag[2] or "") else "", flat))
-    return "\n".join(" ".join(words) for line in text.split("\n") if (words := line.split()))
+    """One paragraph on each line. Reading stops where elements nest over 2,048 deep."""
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True)
+    root = etree.fromstring(b"<body>" + html.encode(errors="replace"), parser)
+    lines: list[list[str]] = [[]]
+    for top in (root, *root.itersiblings()):  # what follows a stray </html> is a sibling
+        etree.strip_elements(top, *_HIDDEN, with_tail=False)
+        for event, element in etree.iterwalk(top, ("start", "end")):
+            if element.tag in _BLOCKS:
+                lines.append([])
+            lines[-1].append((element.text if event == "start" else element.tail) or "")
+    return "\n".join(" ".join(words) for line in lines if (words := "".join(line).split()))

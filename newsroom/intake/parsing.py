@@ -9,7 +9,9 @@ from datetime import UTC, datetime, tzinfo
 from typing import Any
 from urllib.parse import urljoin
 
+import feedparser
 import orjson
+from ftfy import fix_encoding
 
 from newsroom.intake.markup import html_to_text
 from newsroom.tables.dates import parse_time
@@ -17,8 +19,6 @@ from newsroom.tables.errors import Ambiguous
 
 ACCEPT = "application/rss+xml, application/atom+xml, application/feed+json, */*;q=0.5"
 _LARGE_ENTITY = re.compile(rb"<!ENTITY[^>]{200}")
-# A UTF-8 lead byte and its follower, seen as Western text. Far quicker than ftfy's own test.
-_SUSPECT = re.compile("[Â-ô][\x80-\xbfŒ-˜–-™]|Ã ")
 _JSON_FEED = re.compile(rb'"version"\s*:\s*"https?:\\?/\\?/jsonfeed\.org|"items"\s*:\s*\[')
 
 
@@ -71,18 +71,13 @@ def parse_feed(
 
 
 def _parse_xml(body: bytes, url: str, content_type: str, zone: tzinfo) -> ParsedFeed:
-    import feedparser
-
     if _LARGE_ENTITY.search(body.replace(b"\0", b"")):
         raise FeedError("The feed declares large XML entities, which are not read.")
-    # A document's own declaration is more often right than its server's default charset.
-    declared = b"encoding" in body[:100] or "charset" not in content_type
-    charset = "" if declared else ";" + content_type.partition(";")[2]
     try:
         # A stream, because feedparser would take bytes for a file name. Nothing is kept as HTML.
         feed = feedparser.parse(
             io.BytesIO(body),
-            response_headers={"content-type": "application/xml" + charset},
+            response_headers={"content-type": content_type},
             sanitize_html=False,
             resolve_relative_uris=False,
         )
@@ -102,38 +97,31 @@ def _parse_xml(body: bytes, url: str, content_type: str, zone: tzinfo) -> Parsed
 
 
 def _xml_entry(item: Any, base: str, zone: tzinfo) -> Entry:
-    texts = [_plain(part) for part in (*item.get("content", ()), item.get("summary_detail"))]
+    texts = [_xml_text(part) for part in (*item.get("content", ()), item.get("summary_detail"))]
     guid, link = item.get("id", ""), item.get("feedburner_origlink") or item.get("link", "")
     if link == guid and not link.startswith(("http", "/")):
         link = ""  # feedparser takes any guid for a link
     return Entry(
         guid=guid.strip(),
         url=_absolute(base, link),
-        title=" ".join(_plain(item.get("title_detail")).split()),
+        title=" ".join(_xml_text(item.get("title_detail")).split()),
         published_at=_xml_time(item, "published", zone),
         updated_at=_xml_time(item, "updated", zone),
-        section=next((_tag(tag) for tag in item.get("tags", ()) if _tag(tag)), ""),
+        section=next(filter(None, map(_xml_tag, item.get("tags", ()))), ""),
         text=max(texts, key=len),
         image_url=_absolute(base, _xml_image(item)),
     )
 
 
-def _plain(detail: Mapping[str, str] | None) -> str:
+def _xml_text(detail: Mapping[str, str] | None) -> str:
     if not detail:
         return ""
-    text = _mended(detail["value"])
+    text = fix_encoding(detail["value"])  # publishers' systems often send "FrÃ¼her" for "Früher"
     return html_to_text(text) if "html" in detail["type"] else text.strip()
 
 
-def _mended(text: str) -> str:
-    """Publishers' systems often encode a part of a feed twice: "FrÃ¼her" for "Früher"."""
-    from ftfy import fix_encoding
-
-    return fix_encoding(text) if not text.isascii() and _SUSPECT.search(text) else text
-
-
-def _tag(tag: Mapping[str, str]) -> str:
-    return html_to_text(_mended(tag.get("label") or tag.get("term") or ""))
+def _xml_tag(tag: Mapping[str, str]) -> str:
+    return html_to_text(fix_encoding(tag.get("label") or tag.get("term") or ""))
 
 
 def _xml_image(item: Any) -> str:
@@ -146,7 +134,7 @@ def _xml_image(item: Any) -> str:
     images.sort(key=lambda image: -int(w) if (w := image.get("width", "")[:6]).isdecimal() else 0)
     for image in (*images, *item.get("media_thumbnail", ())):
         if address := image.get("url") or image.get("href"):
-            return address
+            return str(address)
     return ""
 
 
@@ -181,34 +169,34 @@ def _parse_json(body: bytes, url: str, zone: tzinfo) -> ParsedFeed:
         raise FeedError(f"The feed is not valid JSON: {error}.") from None
     if not isinstance(items := feed.get("items"), list):
         raise FeedError("This is JSON, but not a JSON Feed: it has no list of items.")
-    base = url or _field(feed, "feed_url", "home_page_url")
+    base = url or _json_text(feed, "feed_url", "home_page_url")
     return ParsedFeed(
         [_json_entry(item if isinstance(item, dict) else {}, base, zone) for item in items]
     )
 
 
-def _field(item: Mapping[str, Any], *keys: str) -> str:
+def _json_text(item: Mapping[str, object], *keys: str) -> str:
     for key in keys:
         value = item.get(key)
         if isinstance(value, list) and value:
             value = value[0]
         if isinstance(value, str | int | float) and (text := str(value).strip()):
-            return _mended(text)
+            return fix_encoding(text)
     return ""
 
 
-def _json_entry(item: Mapping[str, Any], base: str, zone: tzinfo) -> Entry:
-    guid = _field(item, "id")
-    link = _field(item, "url", "external_url") or (guid if guid.startswith("http") else "")
+def _json_entry(item: Mapping[str, object], base: str, zone: tzinfo) -> Entry:
+    guid = _json_text(item, "id")
+    link = _json_text(item, "url", "external_url") or (guid if guid.startswith("http") else "")
     return Entry(
         guid=guid,
         url=_absolute(base, link),
-        title=" ".join(_field(item, "title").split()),
-        published_at=_time(_field(item, "date_published"), zone),
-        updated_at=_time(_field(item, "date_modified"), zone),
-        section=_field(item, "tags"),
-        text=_field(item, "content_text")
-        or html_to_text(_field(item, "content_html"))
-        or _field(item, "summary"),
-        image_url=_absolute(base, _field(item, "image", "banner_image")),
+        title=" ".join(_json_text(item, "title").split()),
+        published_at=_time(_json_text(item, "date_published"), zone),
+        updated_at=_time(_json_text(item, "date_modified"), zone),
+        section=_json_text(item, "tags"),
+        text=_json_text(item, "content_text")
+        or html_to_text(_json_text(item, "content_html"))
+        or _json_text(item, "summary"),
+        image_url=_absolute(base, _json_text(item, "image", "banner_image")),
     )

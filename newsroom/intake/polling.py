@@ -2,8 +2,8 @@
 
 import hashlib
 import logging
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
+from typing import TypedDict
 
 from django.utils import timezone
 
@@ -17,6 +17,19 @@ LONGEST_BACKOFF = 30  # minutes
 log = logging.getLogger(__name__)
 
 
+class PollResult(TypedDict, total=False):
+    """The fields of a feed that one poll changes."""
+
+    failures: int
+    last_error: str
+    last_success_at: datetime
+    etag: str
+    last_modified: str
+    digest: str
+    warnings: str
+    entries: int
+
+
 def poll(feed_id: int) -> None:
     """Read the feed if it is due. Of any number of simultaneous calls, one does the work."""
     due = Feed.objects.due().filter(pk=feed_id)
@@ -27,7 +40,7 @@ def poll(feed_id: int) -> None:
     if not due.update(next_poll_at=claim):
         return
     try:
-        state = _read(feed) | {"failures": 0, "last_error": "", "last_success_at": now}
+        result = _read(feed) | {"failures": 0, "last_error": "", "last_success_at": now}
     except Exception as error:
         message = str(error)
         if not isinstance(error, fetch.FetchError | FeedError):
@@ -36,13 +49,13 @@ def poll(feed_id: int) -> None:
         backoff = min(2 ** min(feed.failures, 10), LONGEST_BACKOFF)
         retry = max(claim, now + timedelta(minutes=backoff))
         Feed.objects.filter(pk=feed_id, next_poll_at=claim).update(next_poll_at=retry)
-        state = {"failures": feed.failures + 1, "last_error": _storable(message)}
+        result = {"failures": feed.failures + 1, "last_error": _storable(message)}
     # If someone changed the feed meanwhile, this result is about something else.
     same = Feed.objects.filter(pk=feed_id, url=feed.url, id_from=feed.id_from, section=feed.section)
-    same.update(last_polled_at=now, **state)
+    same.update(last_polled_at=now, **result)
 
 
-def _read(feed: Feed) -> dict[str, Any]:
+def _read(feed: Feed) -> PollResult:
     headers = {
         "Accept": ACCEPT,
         "If-None-Match": feed.etag,
@@ -51,17 +64,17 @@ def _read(feed: Feed) -> dict[str, Any]:
     reply = fetch.get(feed.url, headers={name: value for name, value in headers.items() if value})
     if reply.status == 304:
         return {}
-    state: dict[str, Any] = {
-        "etag": _storable(reply.headers.get("ETag", "")),
-        "last_modified": _storable(reply.headers.get("Last-Modified", "")),
+    result: PollResult = {
+        "etag": _storable(reply.headers.get("etag", "")),
+        "last_modified": _storable(reply.headers.get("last-modified", "")),
         "digest": hashlib.sha256(reply.body).hexdigest(),
     }
-    if state["digest"] == feed.digest:
-        return state
+    if result["digest"] == feed.digest:
+        return result
     parsed = parse_feed(
         reply.body,
         url=reply.url,
-        content_type=reply.headers.get("Content-Type", ""),
+        content_type=reply.headers.get("content-type", ""),
         zone=feed.site.zone,
     )
     importer = Importer(SYSTEM, feed.site)
@@ -70,8 +83,8 @@ def _read(feed: Feed) -> dict[str, Any]:
     if importer.skipped == len(parsed.entries) > 0:
         raise FeedError(f"No entry could be used. The first: {importer.skips[0]}")
     warnings = [parsed.warning, *(f"Skipped {skip}" for skip in importer.skips[:20])]
-    state["warnings"] = "\n".join(map(_storable, filter(None, warnings)))
-    return state | {"entries": len(parsed.entries)}
+    result["warnings"] = "\n".join(map(_storable, filter(None, warnings)))
+    return result | {"entries": len(parsed.entries)}
 
 
 def _storable(text: str) -> str:

@@ -67,6 +67,20 @@ def test_every_format_gives_the_same_entry(body):
     ]
 
 
+@pytest.mark.parametrize(
+    ("declaration", "content_type"),
+    [
+        ("", "text/xml; charset=windows-1251"),
+        ('<?xml version="1.0" encoding="windows-1251"?>', "text/xml"),
+        ('<?xml version="1.0" encoding="windows-1251"?>', "text/html; charset=utf-8"),
+    ],
+)
+def test_the_server_or_the_document_names_the_encoding(declaration, content_type):
+    body = (declaration + ATOM.replace("Café &amp; crème", "Новости")).encode("cp1251")
+    feed = parse_feed(body, content_type=content_type)
+    assert (feed.entries[0].title, feed.warning) == ("Новости", "")
+
+
 def test_a_plain_title_that_looks_like_html_stays_as_it_is():
     body = ATOM.replace("Café &amp; crème", "Why &lt;b&gt;bold&lt;/b&gt; is back").encode()
     assert parse_feed(body).entries[0].title == "Why <b>bold</b> is back"
@@ -106,6 +120,12 @@ def test_what_is_no_feed_is_named(body, message):
         ('un<i title="a > b">believ</i>able', "unbelievable"),
         ("3 < 4 and 5 > 2", "3 < 4 and 5 > 2"),
         ("a<!-- <p>b</p> --><style>p {}</style>&nbsp;&eacute;", "a é"),
+        ("Lead <svg-icon></svg-icon> rest", "Lead rest"),
+        ("Lead <svg><svg></svg><text>Logo</text></svg> rest <svg/> end", "Lead rest end"),
+        ("<p>One\ntwo<p>Three</body></html><p>Four", "One two\nThree\nFour"),
+        ('<meta charset="latin-1">Früher', "Früher"),
+        pytest.param("<div>" * 2000 + "Deep", "Deep", id="deep"),
+        ("", ""),
     ],
 )
 def test_html_to_text(html, text):

@@ -154,6 +154,7 @@ def test_rest(node):
 
 
 @pytest.mark.once
+@pytest.mark.slow
 def test_celery_polls_a_new_feed_and_its_story_is_served(tmp_path, publisher):
     publisher.pages["/feed"] = (200, {}, rss(item("A", "/a", "<guid>a</guid>")))
     with Server(tmp_path, 1, ABOVEFOLD_ALLOW_PRIVATE_URLS="true", REDIS_URL="") as server:

@@ -1,16 +1,15 @@
 import gzip
 import shutil
-import socket
 import ssl
 import subprocess
-import threading
 import time
 
+import pycurl
 import pytest
 
 from newsroom.intake import fetch
 from newsroom.intake.fetch import FetchError
-from tests.newsroom.conftest import Publisher
+from tests.harness.web_server import web_server
 
 pytestmark = pytest.mark.once
 
@@ -22,24 +21,30 @@ def guarded(settings):
     settings.ALLOW_PRIVATE_URLS = False
 
 
-@pytest.fixture
-def dns(monkeypatch):
-    """Names answer from a table, one list of addresses per look-up, and PUBLIC counts as public.
+@pytest.fixture(autouse=True)
+def dns(monkeypatch, publisher):
+    """Addresses by name, on the publisher's port. No other name is looked up."""
+    answers = {"news.test": PUBLIC, "other.test": PUBLIC, "inside.test": PRIVATE}
+    answers |= {"localhost": PUBLIC, PUBLIC: PUBLIC, PRIVATE: PRIVATE}
+    real_curl = pycurl.Curl
 
-    Any other address fails the test before a connection is made.
-    """
-    answers = {PUBLIC: [[PUBLIC]]}
+    def curl():
+        made, port = real_curl(), publisher.server_port
+        made.setopt(pycurl.RESOLVE, [f"{name}:{port}:{to}" for name, to in answers.items()])
+        made.setopt(pycurl.RESOLVER_START_FUNCTION, lambda *details: 1)
+        return made
 
-    def resolve(host, port, *args, **kwargs):
-        assert host != PRIVATE, "connected to a private address"
-        if host not in answers:
-            raise socket.gaierror
-        addresses = answers[host].pop(0) if len(answers[host]) > 1 else answers[host][0]
-        return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", (one, port)) for one in addresses]
-
-    monkeypatch.setattr(socket, "getaddrinfo", resolve)
-    monkeypatch.setattr(fetch, "is_public", lambda address: address == PUBLIC)
+    monkeypatch.setattr(pycurl, "Curl", curl)
     return answers
+
+
+@pytest.fixture
+def intranet(monkeypatch, publisher):
+    """A second server on the same port. Its address counts as private, the publisher's not."""
+    monkeypatch.setattr(fetch, "is_public", lambda address: address == PUBLIC)
+    with web_server(PRIVATE, publisher.server_port) as server:
+        server.pages["/feed"] = (200, {}, b"secrets")
+        yield server
 
 
 @pytest.mark.parametrize(
@@ -72,25 +77,44 @@ def test_loopback_is_refused_until_the_operator_allows_it(publisher, settings, h
     assert fetch.get(url).body == b"news"
 
 
-def test_a_redirect_cannot_lead_to_a_private_address(publisher, dns):
-    dns.update({"news.test": [[PUBLIC]], "inside.test": [[PRIVATE]]})
-    publisher.pages["/feed"] = (302, {"Location": publisher.url("/x", "inside.test")}, b"")
-    with pytest.raises(FetchError, match=r"inside\.test is on a private network"):
+@pytest.mark.parametrize("host", ["inside.test", PRIVATE])
+def test_a_redirect_cannot_lead_to_a_private_address(publisher, intranet, host):
+    publisher.pages["/feed"] = (302, {"Location": intranet.url(host=host)}, b"")
+    with pytest.raises(FetchError, match=f"{host} is on a private network"):
         fetch.get(publisher.url(host="news.test"))
-    assert len(publisher.requests) == 1
+    assert (len(publisher.requests), intranet.requests) == (1, [])
+    assert fetch.get(publisher.url(host="news.test"), allow_private=True).body == b"secrets"
 
 
-def test_a_name_that_changes_its_address_is_checked_each_time(publisher, dns):
-    dns["news.test"] = [[PUBLIC], [PUBLIC, PRIVATE]]
+def test_a_name_that_changes_its_address_is_checked_each_time(publisher, intranet, dns):
     publisher.pages["/feed"] = (200, {}, b"news")
-    assert fetch.get(publisher.url(host="news.test")).body == b"news"
+    url = publisher.url(host="news.test")
+    assert fetch.get(url).body == b"news"
     assert publisher.requests[0].headers["Host"] == f"news.test:{publisher.server_port}"
+    dns["news.test"] = f"{PRIVATE},{PUBLIC}"
+    assert fetch.get(url).body == b"news"
+    dns["news.test"] = PRIVATE
     with pytest.raises(FetchError, match="private network"):
-        fetch.get(publisher.url(host="news.test"))
+        fetch.get(url)
+    assert intranet.requests == []
 
 
-def test_a_login_does_not_follow_a_redirect_to_another_host(publisher, dns):
-    dns.update({"news.test": [[PUBLIC]], "other.test": [[PUBLIC]]})
+def test_a_proxy_in_the_environment_is_not_used(publisher, intranet, monkeypatch):
+    monkeypatch.setenv("http_proxy", publisher.url(""))
+    with pytest.raises(FetchError, match="private network"):
+        fetch.get(intranet.url(host="inside.test"))
+    assert publisher.requests == []
+
+
+def test_a_reply_has_the_last_address_and_only_its_headers(publisher, intranet):
+    publisher.pages["/caf%C3%A9%201"] = (302, {"Location": "/new", "ETag": "old"}, b"Moved")
+    publisher.pages["/new"] = (200, {"Last-Modified": "today"}, b"news")
+    reply = fetch.get(publisher.url("/café 1", "a:b@news.test"))
+    assert (reply.url, reply.body) == (publisher.url("/new", "news.test"), b"news")
+    assert (reply.headers["last-modified"], reply.headers.get("etag")) == ("today", None)
+
+
+def test_a_login_does_not_follow_a_redirect_to_another_host(publisher, intranet):
     publisher.pages["/feed"] = (301, {"Location": publisher.url("/new", "other.test")}, b"")
     publisher.pages["/new"] = (200, {"Content-Encoding": "gzip"}, gzip.compress(b"news"))
     assert fetch.get(publisher.url(host="a:b@news.test")).body == b"news"
@@ -103,14 +127,15 @@ def test_a_login_does_not_follow_a_redirect_to_another_host(publisher, dns):
         ((503, {}, b""), "status 503"),
         ((302, {"Location": "/feed"}, b""), "redirected more than 5 times"),
         ((302, {"Location": "ftp://news.test/"}, b""), "must start with http"),
-        ((302, {"Location": "http://gone.test/"}, b""), "gone.test could not be found"),
+        # libcurl knows without a look-up that DNS has no such name.
+        ((302, {"Location": "http://gone.onion/"}, b""), "gone.onion could not be found"),
         ((200, {}, b"x" * 2**21), "larger than 1 MB"),
         ((200, {"Content-Encoding": "gzip"}, gzip.compress(b"x" * 2**24)), "larger than 1 MB"),
         ((200, {"Content-Length": 99}, b"short"), "cut short"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_failures_name_their_cause(publisher, dns, page, message):
+def test_failures_name_their_cause(publisher, intranet, page, message):
     publisher.pages["/feed"] = page
     with pytest.raises(FetchError, match=message):
         fetch.get(publisher.url(), max_bytes=2**20)
@@ -133,7 +158,7 @@ def test_a_trickling_server_is_cut_off(publisher, start):
     assert not finished
 
 
-def test_post_sends_json_and_follows_no_redirect(publisher, dns):
+def test_post_sends_json_and_follows_no_redirect(publisher, intranet):
     publisher.pages.update({"/hook": (204, {}, b""), "/moved": (307, {"Location": "/hook"}, b"")})
     assert fetch.post(publisher.url("/hook"), b'{"a": 1}') == 204
     with pytest.raises(FetchError, match="status 307"):
@@ -142,24 +167,20 @@ def test_post_sends_json_and_follows_no_redirect(publisher, dns):
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
-def test_the_certificate_must_be_trusted_and_match_the_name(tmp_path, dns, monkeypatch):
+def test_the_certificate_must_be_trusted_and_match_the_name(
+    publisher, intranet, tmp_path, monkeypatch
+):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=news.test"
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=news.test"
     extras = ["-addext", "subjectAltName=DNS:news.test", "-keyout", key, "-out", certificate]
     subprocess.run([*request.split(), *extras], check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
-    dns.update({"news.test": [[PUBLIC]], "other.test": [[PUBLIC]]})
-    with Publisher() as server:
-        server.socket = context.wrap_socket(server.socket, server_side=True)
-        server.pages["/"] = (200, {}, b"news")
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            with pytest.raises(FetchError, match="certificate"):
-                fetch.get(f"https://news.test:{server.server_port}/")
-            monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-            assert fetch.get(f"https://news.test:{server.server_port}/").body == b"news"
-            with pytest.raises(FetchError, match="certificate"):
-                fetch.get(f"https://other.test:{server.server_port}/")
-        finally:
-            server.shutdown()
+    publisher.socket = context.wrap_socket(publisher.socket, server_side=True)
+    publisher.pages["/"] = (200, {}, b"news")
+    with pytest.raises(FetchError, match="certificate"):
+        fetch.get(f"https://news.test:{publisher.server_port}/")
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    assert fetch.get(f"https://news.test:{publisher.server_port}/").body == b"news"
+    with pytest.raises(FetchError, match="certificate"):
+        fetch.get(f"https://other.test:{publisher.server_port}/")

@@ -82,7 +82,7 @@ class Command(BaseCommand):
         with TemporaryDirectory() as folder:
             path = Path(folder, "the download")
             path.write_bytes(reply.body)
-            origin = {"url": reply.url, "content_type": reply.headers.get("Content-Type", "")}
+            origin = {"url": reply.url, "content_type": reply.headers.get("content-type", "")}
             del reply
             self.read(path, **origin)
 

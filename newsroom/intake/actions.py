@@ -1,9 +1,10 @@
-from typing import Any
+"""Adding, changing and removing feeds."""
 
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from newsroom.actions.base import Actor, changing, record
+from newsroom.intake.fetch import FetchError, check_url
 from newsroom.models import Feed, Role
 
 FEEDS_PER_SITE = 200
@@ -11,8 +12,6 @@ SETTINGS = ["url", "id_from", "section", "interval_minutes", "active"]
 
 
 def check_feed(feed: Feed) -> None:
-    from newsroom.intake.fetch import FetchError, check_url
-
     others = Feed.objects.filter(site=feed.site).exclude(pk=feed.pk)
     if others.filter(url=feed.url).exists():
         raise ValidationError({"url": "This site already has this feed."})
@@ -31,11 +30,10 @@ def save_feed(actor: Actor, feed: Feed) -> Feed:
         feed.full_clean()
         check_feed(feed)
         verb = "Changed" if feed.pk else "Added"
-        afresh: dict[str, Any] = {"etag": "", "last_modified": "", "digest": ""}
-        afresh["next_poll_at"] = timezone.now()
-        for name, value in afresh.items():
-            setattr(feed, name, value)
-        feed.save(update_fields=[*SETTINGS, *afresh] if feed.pk else None)
+        feed.etag = feed.last_modified = feed.digest = ""
+        feed.next_poll_at = timezone.now()
+        changed = [*SETTINGS, "etag", "last_modified", "digest", "next_poll_at"]
+        feed.save(update_fields=changed if feed.pk else None)
         record(actor, feed.site, "save_feed", f"{verb} the feed {feed}")
         return feed
 
