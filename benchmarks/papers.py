@@ -54,7 +54,7 @@ class TenMinuteGreedy(IndexPolicy):
         super().__init__(Goal(), 12.0, segmented)
         self._held: tuple[float, Beliefs] | None = None
 
-    def beliefs(self, now: float, pool: Sequence[Story], lasts: float) -> Beliefs:
+    def beliefs(self, now: float, pool: Sequence[Story], ttl: float) -> Beliefs:
         if self._held is None or now - self._held[0] >= 600:
             self._held = now, super().beliefs(now, pool, 0.0)
         return self._held[1]

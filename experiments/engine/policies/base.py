@@ -1,4 +1,9 @@
-"""What every policy takes and gives. Times are Unix seconds; positions count from 0."""
+"""The interface between policies and the rest: serving, learning, simulation and replay.
+
+In a contextual bandit's terms, the context is the reader's segment and the candidates, an action
+is a story at a position, the reward is set by the slot's goal, and the propensity is the
+probability of an action under a `Plan`. Times are Unix seconds; positions count from 0.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,10 +24,10 @@ class Story(NamedTuple):
 
 
 class Observation(NamedTuple):
-    """An addition to the counts of picks made at `time`.
+    """Feedback on one action in one context, summed over the picks made at `time`.
 
-    Clicks and rewards come later than their views, under the same `time`, so `views` may be 0.
-    `reward` may be negative: a click is a bounce until its reading time arrives.
+    Feedback is delayed: clicks and rewards come after their views, under the same `time`, so
+    `views` may be 0. `reward` may be negative: a click is a bounce until its reading time arrives.
     """
 
     time: float
@@ -36,41 +41,60 @@ class Observation(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """A mixture of rankings of some stories.
+    """A distribution over pages, as a mixture of rankings of the candidates.
 
     Each position draws one ranking by `shares` and shows its best story that is still free, or,
-    with chance `explore`, any free story. Rankings stay meaningful when a pin, a rule or another
-    slot takes the favourite away, which rescaled weights do not.
+    with probability `explore`, any free story. Rankings stay meaningful when a pin, a rule or
+    another slot takes the favourite away, which rescaled weights do not.
     """
 
     scores: Floats  # [row, ranking, story], positive; row p is position p, the last row the rest
     shares: Floats  # [ranking], summing to 1
-    means: Floats  # [story], the plain estimates: they tell "best" from "exploring"
+    means: Floats  # [story], estimated rewards without a bonus: they tell exploiting from exploring
     explore: float = 0.0
 
 
 class Beliefs(Protocol):
-    """What a policy knows at one moment: small, picklable, never changed, shared by threads."""
+    """The acting half of a policy: a small, picklable, immutable snapshot that threads share."""
 
     def plan(
         self, stories: Sequence[Story], segment: int, size: int, rng: np.random.Generator
     ) -> Plan:
-        """Rank one or more `stories`, which come in the editors' order and may be unheard of."""
+        """The distribution over actions in one context.
+
+        Args:
+            stories: The available arms, one or more, in the editors' order. Any may be unseen.
+            segment: The context: the reader's segment, which may be unseen too.
+            size: The number of positions to fill.
+            rng: The only source of randomness, so that a seeded run repeats.
+        """
 
 
 class Policy(Protocol):
-    """A learner for one bucket of one slot."""
+    """The learning half: one for each bucket of a slot, in one process."""
 
-    def observe(self, observations: Sequence[Observation], now: float) -> None: ...
+    def observe(self, observations: Sequence[Observation], now: float) -> None:
+        """Learn from a batch of feedback.
 
-    def beliefs(self, now: float, pool: Sequence[Story], lasts: float) -> Beliefs:
-        """Beliefs to serve for about `lasts` seconds. `pool` is empty where callers name it."""
+        Args:
+            observations: Rewards for earlier actions, in any order, without their propensities.
+            now: When the batch arrived. Less an observation's `time`, it is the feedback delay.
+        """
+
+    def beliefs(self, now: float, pool: Sequence[Story], ttl: float, /) -> Beliefs:
+        """A snapshot to act on until the next one.
+
+        Args:
+            now: The present time.
+            pool: The arms likely to be offered. Empty where each request names its own.
+            ttl: About how many seconds it will serve without feedback; 0 for a single request.
+        """
 
     def state(self) -> dict[str, Any]:
-        """What was learned, as JSON types and NumPy arrays."""
+        """What was learned, for a checkpoint, as JSON types and NumPy arrays."""
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        """Take back `state()` after a trip through JSON, so with lists for arrays."""
+        """Load `state()` after a trip through JSON, so with lists for arrays."""
 
 
 def single_ranking(scores: Floats, explore: float = 0.0) -> Plan:

@@ -1,4 +1,4 @@
-"""The textbook bandits, over a knowledge window."""
+"""The textbook bandits, over a sliding window."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class IndexBeliefs:
 
 
 class IndexPolicy(WindowedPolicy):
-    """The highest mean + alpha / sqrt(views), or with chance epsilon any story.
+    """The highest mean + alpha / sqrt(views), or with probability epsilon any story.
 
     UCB has no epsilon, epsilon-greedy no alpha, and greedy neither.
     """
@@ -72,8 +72,8 @@ class IndexPolicy(WindowedPolicy):
         self.alpha = alpha
         self.epsilon = epsilon
 
-    def beliefs(self, now: float, pool: Sequence[Story], lasts: float) -> Beliefs:
-        return IndexBeliefs(self.window.evidence(now, lasts), self.alpha, self.epsilon, lasts <= 0)
+    def beliefs(self, now: float, pool: Sequence[Story], ttl: float) -> Beliefs:
+        return IndexBeliefs(self.window.evidence(now, ttl), self.alpha, self.epsilon, ttl <= 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,8 +105,8 @@ class ThompsonBeliefs:
 class Thompson(WindowedPolicy):
     """Each story as often as it is likely to be the best, from Beta posteriors."""
 
-    def beliefs(self, now: float, pool: Sequence[Story], lasts: float) -> Beliefs:
+    def beliefs(self, now: float, pool: Sequence[Story], ttl: float) -> Beliefs:
         goal = self.goal
         rewards = (0.0, goal.reward(0.0), goal.reward(max(goal.max_seconds, goal.engaged_seconds)))
         span = max(rewards) - min(rewards)
-        return ThompsonBeliefs(self.window.evidence(now, lasts), min(rewards), span or 1.0)
+        return ThompsonBeliefs(self.window.evidence(now, ttl), min(rewards), span or 1.0)

@@ -20,7 +20,7 @@ class FixedPolicy:
     def observe(self, observations: Sequence[Observation], now: float) -> None:
         pass
 
-    def beliefs(self, now: float, pool: Sequence[Story], lasts: float) -> Beliefs:
+    def beliefs(self, now: float, pool: Sequence[Story], ttl: float) -> Beliefs:
         return self
 
     def plan(

@@ -1,4 +1,4 @@
-"""From a plan to the exact chance of each story at a position."""
+"""From a plan to the exact probability of each story at a position."""
 
 from experiments.engine.policies.base import Floats, Plan
 
@@ -23,19 +23,19 @@ class Propensities:
         ruled_out = taken.bit_count()
         if ruled_out >= count:
             return {}
-        chances: dict[int, float] = {}
+        found: dict[int, float] = {}
         if self._explore:
             each = self._explore / (count - ruled_out)
-            chances = {story: each for story in range(count) if not taken >> story & 1}
+            found = {story: each for story in range(count) if not taken >> story & 1}
         exploit = 1.0 - self._explore
         if exploit:
             row = self._rankings[min(position, len(self._rankings) - 1), :, : ruled_out + 1]
             for share, ranking in zip(self._shares, row.tolist(), strict=True):
                 for story in ranking:
                     if not taken >> story & 1:
-                        chances[story] = chances.get(story, 0.0) + share * exploit
+                        found[story] = found.get(story, 0.0) + share * exploit
                         break
-        return chances
+        return found
 
     def best(self, taken: int) -> int:
         return next(story for story in self._by_mean if not taken >> story & 1)

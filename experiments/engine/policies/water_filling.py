@@ -9,8 +9,8 @@ import numpy as np
 from experiments.engine.policies.base import Floats, Plan
 
 MAX_RANKINGS = 64
-TRIAL_VIEWS = 10  # a story seen less often gets at most half a batch, whose size is only a guess
-DOUBT = 10.0  # clicks' worth of belief that a story is an average one
+FEW_VIEWS = 10  # a story seen less often gets at most half a batch, whose size is only a guess
+PRIOR_CLICKS = 10.0  # the weight of the prior that a story is an average one
 GRID = np.linspace(0.0, 1.0, 24)
 TINY = 1e-12
 
@@ -38,11 +38,11 @@ def filled_plan(
     index = means + alpha / np.sqrt(seen)
     unseen = views < 0.5 if alpha and views.min() < 0.5 else None
     if page_views:
-        # A lucky start will not last: `luck` is the reward that further views are to dilute.
-        doubt = DOUBT / max(abs(average), 1e-3)
-        luck = np.maximum(means - average, 0.0) * (seen * doubt / (seen + doubt))
+        # Regression to the mean: `excess` is the reward that further views will dilute.
+        prior_views = PRIOR_CLICKS / max(abs(average), 1e-3)
+        excess = np.maximum(means - average, 0.0) * (seen * prior_views / (seen + prior_views))
         shares, after = _fill(
-            seen, means - luck / seen, luck, index, unseen, alpha, page_views, size
+            seen, means - excess / seen, excess, index, unseen, alpha, page_views, size
         )
     else:
         after = index if unseen is None else np.where(unseen, index.max() + alpha, index)
@@ -57,15 +57,15 @@ def filled_plan(
 
 
 def _top_shares(index: Floats, size: int) -> Floats:
-    level = np.sort(index)[-size]
+    level: float = np.sort(index)[-size]
     above, tied = index > level, index == level
-    return above + tied * ((size - np.count_nonzero(above)) / np.count_nonzero(tied))
+    return np.where(tied, (size - np.count_nonzero(above)) / np.count_nonzero(tied), above)
 
 
 def _fill(
     seen: Floats,
-    lasting: Floats,
-    luck: Floats,
+    shrunk_means: Floats,
+    excess: Floats,
     index: Floats,
     unseen: np.ndarray | None,
     alpha: float,
@@ -75,7 +75,7 @@ def _fill(
     """Each story's share of the page views, summing to `size`, and its index afterwards."""
 
     def index_at(views: Floats) -> Floats:
-        return lasting + luck / views + alpha / np.sqrt(views)
+        return shrunk_means + excess / views + alpha / np.sqrt(views)
 
     count = len(seen)
     floor = index_at(seen + batch)
@@ -85,8 +85,8 @@ def _fill(
     least: Floats | float = 0.0
     low, ranked = np.sort(floor)[-size], np.sort(index)
     high = ranked[-size]
-    if seen.min() < TRIAL_VIEWS:
-        most = np.where(seen < TRIAL_VIEWS, batch * max(0.5, size / count), batch)
+    if seen.min() < FEW_VIEWS:
+        most = np.where(seen < FEW_VIEWS, batch * max(0.5, size / count), batch)
         low = np.sort(floor)[-min(2 * size, count)]
         if unseen is not None:
             least = unseen * np.minimum(most, min(1.0, size * batch / unseen.sum()))
@@ -97,9 +97,9 @@ def _fill(
     budget = size * batch
     for _ in range(2):
         levels = low + (high - low) * GRID
-        gap = np.maximum(levels[:, None] - lasting, TINY)
+        gap = np.maximum(levels[:, None] - shrunk_means, TINY)
         # The views at which each index falls to each level: a quadratic in 1 / sqrt(views).
-        root = (alpha + np.sqrt(alpha * alpha + (4 * luck + 1e-30) * gap)) / (2 * gap)
+        root = (alpha + np.sqrt(alpha * alpha + (4 * excess + 1e-30) * gap)) / (2 * gap)
         wanted = np.minimum(np.maximum(root * root - seen, least), most)
         if not alpha:
             wanted = np.where(gap <= TINY, most, wanted)
@@ -116,7 +116,7 @@ def _rankings(
     scores: Floats,
     shares: Floats,
     partial: np.ndarray,
-    urgency: Floats,
+    priority: Floats,
     size: int,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
@@ -129,7 +129,7 @@ def _rankings(
         weights = shares[leaders]
         return rows, weights / weights.sum()
     active = (shares > 1e-9).nonzero()[0]
-    order = active[np.lexsort((-scores[active], -urgency[active]))]
+    order = active[np.lexsort((-scores[active], -priority[active]))]
     ends = shares[order].cumsum()
     ends *= size / ends[-1]
     cuts = np.array(sorted({0.0, 1.0, *(ends % 1).round(9).tolist()}))

@@ -98,7 +98,7 @@ class Window:
             ranked = sorted(self._columns, key=lambda name: -views_by_column[self._columns[name]])
             self._keep(ranked[: MAX_STORIES // 2])
 
-    def evidence(self, now: float, lasts: float) -> Evidence:
+    def evidence(self, now: float, ttl: float) -> Evidence:
         self._expire(now)
         if self._now is not None and now > self._now:
             self._advance(now, {})
@@ -107,7 +107,7 @@ class Window:
         if self._totals[READING].any():
             means += self._per_view(views, READING, OPEN_READING)
         averages = (means * views).sum(axis=1) / np.maximum(views.sum(axis=1), 1e-9)
-        page_views = np.array([0.0, *(self._rates.get(row, 0.0) * lasts for row in self._rows)])
+        page_views = np.array([0.0, *(self._rates.get(row, 0.0) * ttl for row in self._rows)])
         rows = self._rows if self._segmented else None
         return Evidence(rows, self._columns, views, means, averages, page_views)
 

@@ -35,9 +35,9 @@ def taught(name, counts, rate=0, **chosen):
     return policy
 
 
-def shares(policy, count, *, size=1, segment=0, now=NOW, lasts=1.0):
+def shares(policy, count, *, size=1, segment=0, now=NOW, ttl=1.0):
     rng = np.random.default_rng(0)
-    beliefs = pickle.loads(pickle.dumps(policy.beliefs(now, [], lasts)))
+    beliefs = pickle.loads(pickle.dumps(policy.beliefs(now, [], ttl)))
     table = position_chances(beliefs.plan(stories(count), segment, size, rng), size, 2000, rng)
     return table.sum(axis=0)
 
@@ -79,9 +79,9 @@ def test_latest_puts_unknown_stories_last():
 
 def test_ucb_follows_the_formula_for_one_request():
     counts = [(10000, 800), (100, 5)]  # 0.08 + 0.004 against 0.05 + 0.04
-    assert shares(taught("ucb", counts), 2, lasts=0).tolist() == [0, 1]
-    assert shares(taught("ucb", counts, alpha=0.2), 2, lasts=0).tolist() == [1, 0]
-    assert shares(taught("ucb", [(1, 1)]), 3, lasts=0).tolist() == [0, 0.5, 0.5]
+    assert shares(taught("ucb", counts), 2, ttl=0).tolist() == [0, 1]
+    assert shares(taught("ucb", counts, alpha=0.2), 2, ttl=0).tolist() == [1, 0]
+    assert shares(taught("ucb", [(1, 1)]), 3, ttl=0).tolist() == [0, 0.5, 0.5]
 
 
 @pytest.mark.parametrize("size", [1, 3])
@@ -163,7 +163,7 @@ def test_state_survives_json(name):
     policy = taught(name, [(900, 30), (800, 70), (20, 1)], segmented=True)
     copy = make_policy(name, {"segmented": True})
     copy.restore(json.loads(json.dumps(policy.state())))
-    assert shares(copy, 3, lasts=0) == pytest.approx(shares(policy, 3, lasts=0))
+    assert shares(copy, 3, ttl=0) == pytest.approx(shares(policy, 3, ttl=0))
 
 
 @pytest.mark.parametrize("goal", [Goal("engaged"), Goal("weighted", bounce_penalty=3)])
@@ -203,9 +203,9 @@ def test_memory_is_bounded_under_made_up_stories():
         max_size=12,
     ),
     size=st.integers(1, 14),
-    lasts=st.sampled_from([0, 1, 600]),
+    ttl=st.sampled_from([0, 1, 600]),
 )
-def test_every_plan_is_a_distribution(name, counts, size, lasts):
+def test_every_plan_is_a_distribution(name, counts, size, ttl):
     policy, pool = make_policy(name, goal=Goal("weighted")), stories(len(counts))
     policy.observe(
         [
@@ -214,7 +214,7 @@ def test_every_plan_is_a_distribution(name, counts, size, lasts):
         ],
         NOW,
     )
-    plan = policy.beliefs(NOW, pool, lasts).plan(pool, 0, size, np.random.default_rng(0))
+    plan = policy.beliefs(NOW, pool, ttl).plan(pool, 0, size, np.random.default_rng(0))
     assert (plan.scores > 0).all()
     assert len(plan.shares) <= 64
     assert sum(Propensities(plan).at(0, 0).values()) == pytest.approx(1)

@@ -23,9 +23,9 @@ class FeedbackDelay:
     def __init__(self, reading: bool) -> None:
         self.arrivals = np.zeros((3, HORIZON))  # [kind, seconds since the cohort began]
         # What waits, what answers it, and the table's columns for its cohorts and its open part.
-        self._pairs = [(VIEWS, CLICKS, "exposure_cohorts", "open_exposure")]
+        self._pairs = [(VIEWS, CLICKS, "exposure_cohorts", "pending_exposure")]
         if reading:
-            self._pairs.append((CLICKS, READING, "click_cohorts", "open_clicks"))
+            self._pairs.append((CLICKS, READING, "click_cohorts", "pending_clicks"))
         self._shares: dict[str, Floats] = {}  # unanswered, by seconds; only where there is a wait
         self._cohort = 0
         self._measured = -math.inf
@@ -76,8 +76,12 @@ class FeedbackDelay:
         for asked, _, name, column in self._pairs:
             if name in self._shares:
                 still_open = getattr(table, name) @ self._shares[name][ages]
-                worth = table.rate * table.variance if asked == VIEWS else 1 / (table.read + 4)
-                table.news += np.abs(still_open - getattr(table, column)) * worth
+                worth = (
+                    table.rate * table.variance
+                    if asked == VIEWS
+                    else 1 / (table.reading_clicks + 4)
+                )
+                table.staleness += np.abs(still_open - getattr(table, column)) * worth
                 setattr(table, column, still_open)
 
     def _measure(self, table: StoryCounts, now: float) -> None:

@@ -1,4 +1,4 @@
-"""The learner: it counts at once, estimates on demand, and reviews its priors now and then."""
+"""The learner: it counts on arrival, estimates on demand, and refits its priors periodically."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,14 +8,14 @@ import numpy as np
 
 from experiments.engine.goals import Goal
 from experiments.engine.policies.auto import change_detection
-from experiments.engine.policies.auto.beliefs import FIRST_DAY, OLDEST, AutoBeliefs, Strangers
+from experiments.engine.policies.auto.beliefs import FIRST_DAY, OLDEST, AutoBeliefs, ColdStartPrior
 from experiments.engine.policies.auto.decay_curves import CURVES, HOUR, LOG_CURVES, age_steps
 from experiments.engine.policies.auto.estimates import estimate
 from experiments.engine.policies.auto.exposure import Exposure
 from experiments.engine.policies.auto.feedback_delay import HORIZON, FeedbackDelay
 from experiments.engine.policies.auto.position_bias import DEPTH, PositionBias
 from experiments.engine.policies.auto.priors import Priors
-from experiments.engine.policies.auto.rewards import ClickValue
+from experiments.engine.policies.auto.rewards import ClickReward
 from experiments.engine.policies.auto.story_counts import BY_POSITION, BY_SEGMENT, Rows, StoryCounts
 from experiments.engine.policies.base import Floats, Observation, Story
 
@@ -24,66 +24,66 @@ CHUNK = 256  # observations at a time
 MAX_STORIES = 1500
 MAX_SEGMENTS = 256
 RETIRE_AFTER = 24 * HOUR
-REVIEW_EVERY = HOUR / 2
-AGE_EVERY = 300.0
-NEWSWORTHY = 0.02  # a smaller possible change in a log rate waits for more
+REFIT_EVERY = HOUR / 2
+ESTIMATE_ALL_EVERY = 300.0
+MAX_STALENESS = 0.02  # in a log rate; a story is estimated again beyond it
 FEEDBACK_SECONDS = 2.0  # from a view to the beliefs that know of it
 
 
 class Auto:
     def __init__(self, goal: Goal) -> None:
-        self._worth = ClickValue(goal)
+        self._click_reward = ClickReward(goal)
         self._start()
 
     def _start(self) -> None:
         self.table, self.priors, self.positions = StoryCounts(), Priors(), PositionBias()
-        self._traffic, self._waits = Exposure(), FeedbackDelay(self._worth.varies)
+        self._traffic, self._waits = Exposure(), FeedbackDelay(self._click_reward.varies)
         self._now: float | None = None
-        self._reviewed = self._aged = -math.inf
-        self._views = self._reviewed_views = 0.0
+        self._refitted = self._estimated_all = -math.inf
+        self._views = self._refitted_views = 0.0
         self._rows: dict[Story, int] = {}
         self._pool: list[Story] = []
-        self._figures = np.zeros((1, 4, 0), np.float32)
-        self._strangers: Strangers | None = None
-        self._ahead = np.zeros(0)
+        self._estimates = np.zeros((1, 4, 0), np.float32)
+        self._cold_start: ColdStartPrior | None = None
+        self._future_exposure = np.zeros(0)
 
     def observe(self, observations: Sequence[Observation], now: float) -> None:
         now = self._advance(now)
         for start in range(0, len(observations), CHUNK):
-            self._count(observations[start : start + CHUNK], now)
-            # Reviews come thick and fast while the slot is new.
-            if self._views > 1.5 * self._reviewed_views + 50 or len(self.table) > MAX_STORIES:
-                self._review(now)
-        if now - self._reviewed >= REVIEW_EVERY:
-            self._review(now)
+            self._add_counts(observations[start : start + CHUNK], now)
+            # Refits are frequent while the slot is new.
+            if self._views > 1.5 * self._refitted_views + 50 or len(self.table) > MAX_STORIES:
+                self._refit(now)
+        if now - self._refitted >= REFIT_EVERY:
+            self._refit(now)
 
-    def beliefs(self, now: float, pool: Sequence[Story], lasts: float) -> AutoBeliefs:
+    def beliefs(self, now: float, pool: Sequence[Story], ttl: float) -> AutoBeliefs:
         now = self._advance(now)
         if (pool := list(pool[: MAX_STORIES // 2])) != self._pool:
             self._pool = pool
             rows = self._rows_of(pool, now)
-            self.table.seen[rows] = now
-        if now - self._reviewed >= REVIEW_EVERY:
-            self._review(now)
-        table, typical = self.table, math.exp(self.priors.site)
+            self.table.last_seen[rows] = now
+        if now - self._refitted >= REFIT_EVERY:
+            self._refit(now)
+        table, typical = self.table, math.exp(self.priors.slot_mean)
         self._waits.settle(table, now)
-        self._refresh(now)
+        self._update_estimates(now)
         if table.position_views.shape[1] > 1 and self.positions.due(now, self._traffic.age):
-            self.positions.turn(table, now)
-        # Until the traffic is known, a rush is assumed.
+            self.positions.roll(table, now)
+        # Until the traffic is known, a burst is assumed.
         least_batch = 0.7 / typical + 1000 * math.exp(-self._views / 100)
-        self._strangers = self._strangers or self._meet_strangers()
+        self._cold_start = self._cold_start or self._cold_start_prior()
         return AutoBeliefs(
             now=now,
             index=table.index,
             segments=table.segments,
-            figures=self._figures,
+            estimates=self._estimates,
             origins=table.origin.copy(),
-            strangers=self._strangers,
+            cold_start=self._cold_start,
             shares=self._traffic.shares(),
             weights=self.positions.weights.tolist(),
-            ahead=self._ahead,
-            batch=1.3 * self._traffic.peak * (lasts + FEEDBACK_SECONDS),
+            future_exposure=self._future_exposure,
+            batch=1.3 * self._traffic.peak * (ttl + FEEDBACK_SECONDS),
             least_batch=least_batch,
         )
 
@@ -95,8 +95,8 @@ class Auto:
             "positions": self.positions.state(),
             "traffic": self._traffic.state(),
             "waits": self._waits.arrivals.astype(np.float32),
-            "clock": None if self._now is None else [self._now, self._reviewed],
-            "views": [self._views, self._reviewed_views],
+            "clock": None if self._now is None else [self._now, self._refitted],
+            "views": [self._views, self._refitted_views],
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
@@ -108,28 +108,28 @@ class Auto:
         self.positions.restore(state["positions"])
         self._traffic.restore(state["traffic"])
         self._waits.arrivals[:] = state["waits"]
-        self._now, self._reviewed = state["clock"]
-        self._views, self._reviewed_views = state["views"]
+        self._now, self._refitted = state["clock"]
+        self._views, self._refitted_views = state["views"]
 
     def _advance(self, now: float) -> float:
         """Move the clock, never backwards."""
         if self._now is None:
-            self._now = self._reviewed = now
+            self._now = self._refitted = now
         elapsed, table = now - self._now, self.table
         if elapsed <= 0:
             return self._now
         self._now = now
         self._traffic.advance(elapsed, now)
-        change_detection.let_pass(table, elapsed)
+        change_detection.decay_recent(table, elapsed)
         self._waits.advance(table, now)
         return now
 
-    def _count(self, observations: Sequence[Observation], now: float) -> None:
+    def _add_counts(self, observations: Sequence[Observation], now: float) -> None:
         times, stories, segments, positions, *amounts = zip(*observations, strict=True)
         rows, columns = self._rows_of(stories, now), self._columns_of(segments)
         table, counts = self.table, np.array([*amounts, times], np.float64)
         views, clicks, reading, time = counts
-        reading -= self._worth.unread * clicks
+        reading -= self._click_reward.unread * clicks
         lags = np.maximum(now - time, 0.0)
         timely = lags < HORIZON
         self._views += float(views.sum())
@@ -146,22 +146,26 @@ class Auto:
 
         touched = np.array(sorted(set(rows.tolist())))
         members, steps = touched[:, None] == rows, age_steps(time - table.origin[rows])
-        weighed = exposure * factor
-        table.exposure[touched] += (members * weighed) @ CURVES[steps]
-        table.timing[touched] += (members * clicks) @ LOG_CURVES[steps]
+        adjusted = exposure * factor
+        table.exposure[touched] += (members * adjusted) @ CURVES[steps]
+        table.click_log_curves[touched] += (members * clicks) @ LOG_CURVES[steps]
         np.add.at(table.segment_exposure, (rows, columns), exposure * table.curve[rows])
         np.add.at(table.segment_clicks, (rows, columns), clicks)
         np.add.at(table.clicks, rows, clicks)
         np.add.at(table.recent_clicks, rows, clicks * timely)
-        np.add.at(table.recent_exposure, rows, weighed * timely)
-        doubt = table.variance[rows] + (len(table.segments) > 1) * self.priors.story_taste_variance
-        np.add.at(table.news, rows, (clicks + weighed * table.rate[rows]) * doubt)
-        table.seen[touched] = now
-        self._waits.add(table, rows, time, counts, weighed, now)
-        if self._worth.varies:
-            np.add.at(table.read, rows, clicks)
-            np.add.at(table.reading, rows, reading)
-            np.add.at(table.news, rows, (np.abs(reading) + clicks) / (table.read[rows] + 4))
+        np.add.at(table.recent_exposure, rows, adjusted * timely)
+        variance = (
+            table.variance[rows] + (len(table.segments) > 1) * self.priors.story_taste_variance
+        )
+        np.add.at(table.staleness, rows, (clicks + adjusted * table.rate[rows]) * variance)
+        table.last_seen[touched] = now
+        self._waits.add(table, rows, time, counts, adjusted, now)
+        if self._click_reward.varies:
+            np.add.at(table.reading_clicks, rows, clicks)
+            np.add.at(table.reading_reward, rows, reading)
+            np.add.at(
+                table.staleness, rows, (np.abs(reading) + clicks) / (table.reading_clicks[rows] + 4)
+            )
 
     def _rows_of(self, stories: Sequence[Story], now: float) -> Rows:
         if new := [story for story in dict.fromkeys(stories) if story not in self._rows]:
@@ -177,15 +181,15 @@ class Auto:
             row = self._rows[story] = table.index[story.id]
             published = now if story.published is None else min(story.published, now)
             origin = max(published, now - OLDEST)
-            if row >= known and not table.seen[row]:
-                table.origin[row], table.seen[row] = origin, now
+            if row >= known and not table.last_seen[row]:
+                table.origin[row], table.last_seen[row] = origin, now
             elif (story.published or 0) > max(table.published[row], table.origin[row]) + 60:
                 change_detection.renew(table, self.priors, row, origin, now)
             table.published[row] = max(table.published[row], story.published or 0)
             if story.section:
                 table.section[row] = self.priors.section_row(story.section, table.section)
-        self._aged = -math.inf
-        self._strangers = None
+        self._estimated_all = -math.inf
+        self._cold_start = None
 
     def _columns_of(self, segments: Iterable[int]) -> Rows:
         table = self.table
@@ -196,66 +200,73 @@ class Auto:
             table.widen(BY_SEGMENT, len(table.segments))
             self.priors.add_segments(len(table.segments))
             self._traffic.add_segments(len(table.segments))
-            self._aged, self._strangers = -math.inf, None
+            self._estimated_all, self._cold_start = -math.inf, None
         return np.array([table.segments.get(segment, 0) for segment in segments])
 
-    def _refresh(self, now: float) -> None:
-        """Estimate anew the stories that have news, and every few minutes all of them."""
+    def _update_estimates(self, now: float) -> None:
+        """Estimate again the stories whose counts have moved, and every few minutes all."""
         table = self.table
-        if now - self._aged >= AGE_EVERY:
-            self._aged, rows = now, np.arange(len(table))
-            figures = np.empty((table.factor.shape[1], 4, len(table)), np.float32)
+        if now - self._estimated_all >= ESTIMATE_ALL_EVERY:
+            self._estimated_all, rows = now, np.arange(len(table))
+            estimates = np.empty((table.factor.shape[1], 4, len(table)), np.float32)
             expected = 2000 * math.exp(-self._views / 300) + 1  # before there is traffic to go by
-            self._ahead = self._traffic.ahead(self.priors.fading, now) + expected
-        elif (rows := (table.news > NEWSWORTHY).nonzero()[0]).size:
-            figures = self._figures.copy()
+            self._future_exposure = self._traffic.forecast(self.priors.decay_rate, now) + expected
+        elif (rows := (table.staleness > MAX_STALENESS).nonzero()[0]).size:
+            estimates = self._estimates.copy()
         else:
             return
         if rows.size:
             found = estimate(table, self.priors, rows, now, self._waits.for_clicks)
-            values, shared = found.rates, found.shared
-            if self._worth.varies:
-                worth, variance = self._worth.of(table, rows)
-                values, shared = values * worth[:-1, None], shared + variance[:-1, None]
-            figures[:, :, rows] = np.array([found.rates, values, shared, found.own]).transpose(
-                2, 0, 1
-            )
-        self._figures = figures
-        if rows.size and change_detection.notice(table, rows, now):
-            self._refresh(now)  # ends, as a restart clears the recent counts
+            values, shared = found.rates, found.shared_variance
+            if self._click_reward.varies:
+                reward, variance = self._click_reward.of(table, rows)
+                values, shared = values * reward[:-1, None], shared + variance[:-1, None]
+            estimates[:, :, rows] = np.array(
+                [found.rates, values, shared, found.segment_variance]
+            ).transpose(2, 0, 1)
+        self._estimates = estimates
+        if rows.size and change_detection.detect(table, rows, now):
+            self._update_estimates(now)  # ends, as a restart clears the recent counts
 
-    def _review(self, now: float) -> None:
-        table, priors, elapsed = self.table, self.priors, now - self._reviewed
-        self._reviewed, self._reviewed_views = now, self._views
-        self._aged, self._strangers = -math.inf, None
-        table.seen[[table.index[s.id] for s in self._pool if s.id in table.index]] = now
+    def _refit(self, now: float) -> None:
+        table, priors, elapsed = self.table, self.priors, now - self._refitted
+        self._refitted, self._refitted_views = now, self._views
+        self._estimated_all, self._cold_start = -math.inf, None
+        table.last_seen[[table.index[s.id] for s in self._pool if s.id in table.index]] = now
         self._waits.settle(table, now)
-        report = estimate(table, priors, np.arange(len(table)), now, self._waits.for_clicks).report
+        posteriors = estimate(
+            table, priors, np.arange(len(table)), now, self._waits.for_clicks
+        ).posteriors
         shown = table.segment_exposure.any(axis=1)
-        gone = table.seen < now - RETIRE_AFTER
+        gone = table.last_seen < now - RETIRE_AFTER
         if len(table) > MAX_STORIES:
-            gone[np.lexsort((table.clicks, table.seen))[: len(table) - MAX_STORIES * 2 // 3]] = True
+            gone[
+                np.lexsort((table.clicks, table.last_seen))[: len(table) - MAX_STORIES * 2 // 3]
+            ] = True
         if gone.any():
-            priors.retire(report.of(gone & shown))
+            priors.retire(posteriors.of(gone & shown))
             table.keep(~gone)
             self.positions.keep(~gone)
         if len(self._rows) > len(table) or gone.any():
             self._rows = {}
-        priors.refit(report.of(~gone & shown))
+        priors.refit(posteriors.of(~gone & shown))
         if elapsed:
-            change_detection.forget(table, priors, elapsed, now)
+            change_detection.discount(table, priors, elapsed, now)
 
-    def _meet_strangers(self) -> Strangers:
-        priors, worth, doubt = self.priors, 1.0, 0.0
-        if self._worth.varies:
-            worth, doubt = (float(x[0]) for x in self._worth.of(self.table, np.arange(0)))
-        curve: Floats = FIRST_DAY @ priors.lives
-        return Strangers(
+    def _cold_start_prior(self) -> ColdStartPrior:
+        priors, reward, variance = self.priors, 1.0, 0.0
+        if self._click_reward.varies:
+            reward, variance = (
+                float(x[0]) for x in self._click_reward.of(self.table, np.arange(0))
+            )
+        curve: Floats = FIRST_DAY @ priors.curve_prior
+        return ColdStartPrior(
             sections=priors.sections,
-            rates=np.minimum(priors.median * np.exp(priors.spread / 2), 2)[:, None]
+            rates=np.minimum(priors.median * np.exp(priors.prior_variance / 2), 2)[:, None]
             * priors.taste_factor,
-            shared=priors.spread + doubt,
-            own=priors.story_taste_variance + priors.taste_doubt,
-            ageing=np.array([curve, np.log(FIRST_DAY**2 @ priors.lives / curve**2)]),
-            worth=worth,
+            shared_variance=priors.prior_variance + variance,
+            segment_variance=priors.story_taste_variance + priors.taste_uncertainty,
+            curve=curve,
+            curve_variance=np.log(FIRST_DAY**2 @ priors.curve_prior / curve**2),
+            click_reward=reward,
         )

@@ -18,16 +18,16 @@ LONGEST_WINDOW = 600.0
 MEMORY = 14 * 86_400.0
 
 _LOGS = np.log(np.arange(2.0, DEPTH + 1))
-# The first guess is a power law, free to be steeper, flatter or uneven. Position 0 weighs 1.
-_GUESS = -0.6 * _LOGS
-_PRECISION = np.linalg.inv(
+# The prior is a power law, free to be steeper, flatter or uneven. Position 0 weighs 1.
+_PRIOR_MEAN = -0.6 * _LOGS
+_PRIOR_PRECISION = np.linalg.inv(
     0.35**2 * np.outer(_LOGS, _LOGS)
     + 0.15**2 * np.minimum.outer(_LOGS, _LOGS)
     + 0.05**2 * np.eye(DEPTH - 1)
 )
 
 
-class MoveWindow:
+class ForecastWindow:
     """The forecasts of one moment, and the counts of the picks made soon after."""
 
     def __init__(self, table: StoryCounts, weights: Floats, now: float) -> None:
@@ -39,12 +39,10 @@ class MoveWindow:
 
 class PositionBias:
     def __init__(self) -> None:
-        self.weights = np.exp(np.append(0.0, _GUESS))
+        self.weights = np.exp(np.append(0.0, _PRIOR_MEAN))
         self._precision = np.zeros((DEPTH, DEPTH))
         self._weighted = np.zeros(DEPTH)  # the precision times the estimate of the log weights
-        self._windows: list[
-            MoveWindow
-        ] = []  # the present one, then one that awaits its late clicks
+        self._windows: list[ForecastWindow] = []  # the present one, then one awaiting late clicks
 
     def add(self, rows: Rows, places: Rows, times: Floats, views: Floats, clicks: Floats) -> None:
         end = math.inf
@@ -68,16 +66,16 @@ class PositionBias:
         length = min(max(slot_age / 4, 5.0), LONGEST_WINDOW)
         return not self._windows or now >= self._windows[0].start + length
 
-    def turn(self, table: StoryCounts, now: float) -> None:
+    def roll(self, table: StoryCounts, now: float) -> None:
         """Learn from the older window, restate the table in the new weights, and open another."""
         if len(self._windows) == 2:
             depth, before = table.position_views.shape[1], self.weights
             self._learn(self._windows.pop(), now)
             exposures = table.position_views @ np.array([self.weights, before])[:, :depth].T + 1e-9
             table.rescale(exposures[:, 0] / exposures[:, 1])
-        self._windows.insert(0, MoveWindow(table, self.weights, now))
+        self._windows.insert(0, ForecastWindow(table, self.weights, now))
 
-    def _learn(self, window: MoveWindow, now: float) -> None:
+    def _learn(self, window: ForecastWindow, now: float) -> None:
         """A Newton step. The forecast enters as clicks made at the positions it was based on."""
         used = window.history.any(axis=1) & window.views.any(axis=1) & (window.rate > 0)
         history, clicks = window.history[used], window.clicks[used]
@@ -99,7 +97,8 @@ class PositionBias:
         self._precision[:depth, :depth] += curvature
         self._weighted[:depth] += curvature @ logs[:depth] + slope
         best = np.linalg.solve(
-            _PRECISION + self._precision[1:, 1:], _PRECISION @ _GUESS + self._weighted[1:]
+            _PRIOR_PRECISION + self._precision[1:, 1:],
+            _PRIOR_PRECISION @ _PRIOR_MEAN + self._weighted[1:],
         )
         best = np.clip(best, logs[1:] - 0.5, logs[1:] + 0.5).clip(-7, 3)
         self.weights = np.exp(np.append(0.0, best))

@@ -1,4 +1,4 @@
-"""What a click on each story is worth."""
+"""The expected reward of a click on each story."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from experiments.engine.policies.base import Floats
 PRIOR_CLICKS = 4.0  # the weight of the slot's usual reading in a story's estimate
 
 
-class ClickValue:
+class ClickReward:
     """Only clicks that have had time to be read count, so a young story is not taken for bait."""
 
     def __init__(self, goal: Goal) -> None:
@@ -20,14 +20,14 @@ class ClickValue:
         self.varies = self._good_read != 0
 
     def of(self, table: StoryCounts, rows: Rows) -> tuple[Floats, Floats]:
-        """A positive worth and the variance of its log; the last entry is an unseen story's."""
-        read = np.maximum(table.read - table.open_clicks, 0.0)
-        usual = (table.reading.sum() + 1.4 * self._good_read) / (read.sum() + 2)
-        count = np.append(read[rows], 0.0) + PRIOR_CLICKS
-        reading = (np.append(table.reading[rows], 0.0) + PRIOR_CLICKS * usual) / count
+        """A positive reward and the variance of its log; the last entry is an unseen story's."""
+        settled = np.maximum(table.reading_clicks - table.pending_clicks, 0.0)
+        usual = (table.reading_reward.sum() + 1.4 * self._good_read) / (settled.sum() + 2)
+        count = np.append(settled[rows], 0.0) + PRIOR_CLICKS
+        reading = (np.append(table.reading_reward[rows], 0.0) + PRIOR_CLICKS * usual) / count
         scale = abs(self._good_read)
         # The small bonus makes clicks decide where no reading times come at all.
-        worth = self.unread + reading + 0.02 * scale
-        worth = (worth + np.hypot(worth, 0.02 * scale)) / 2
-        variance = (scale / 2) ** 2 / (np.append(table.read[rows], 0.0) + PRIOR_CLICKS)
-        return worth, variance / (worth**2 + 2 * variance)
+        reward = self.unread + reading + 0.02 * scale
+        reward = (reward + np.hypot(reward, 0.02 * scale)) / 2
+        variance = (scale / 2) ** 2 / (np.append(table.reading_clicks[rows], 0.0) + PRIOR_CLICKS)
+        return reward, variance / (reward**2 + 2 * variance)

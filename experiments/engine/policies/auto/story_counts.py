@@ -1,4 +1,4 @@
-"""The counts of the stories in play, one row each."""
+"""The sufficient statistics and latest estimates of the current stories, one row each."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from experiments.engine.policies.auto.decay_curves import CURVES, LIVES, LOG_CURVES, age_steps
+from experiments.engine.policies.auto.decay_curves import CURVE_COUNT, CURVES, LOG_CURVES, age_steps
 from experiments.engine.policies.base import Floats
 
 Rows = NDArray[np.intp]
@@ -17,33 +17,33 @@ class StoryCounts:
 
     origin: Floats  # when its age was 0
     published: Floats  # as last told, or 0
-    seen: Floats  # when it was last counted or in the pool
+    last_seen: Floats  # when it was last counted or in the pool
     section: Floats  # a row of the priors
 
-    # The three sums of lives.fit, slowly forgotten.
+    # The arguments of decay_curves.fit, slowly discounted.
     clicks: Floats
-    exposure: Floats  # [story, life], times the curve and the segment's factor
-    timing: Floats  # [story, life]
+    exposure: Floats  # [story, curve], times the curve and the segment's factor
+    click_log_curves: Floats  # [story, curve], the log curve summed over the clicks
 
     segment_clicks: Floats  # [story, segment]
     segment_exposure: Floats  # [story, segment], times `curve`
     factor: Floats  # [story, segment]
     position_views: Floats  # [story, position]
-    recent_clicks: Floats  # the last few dozen, for noticing a sudden change
+    recent_clicks: Floats  # the last few dozen, for change detection
     recent_exposure: Floats
     exposure_cohorts: Floats  # [story, cohort] of the last minutes, where clicks come late
     click_cohorts: Floats  # likewise, where reading times do
-    open_exposure: Floats  # whose clicks may still come
-    open_clicks: Floats  # whose reading times may still come
-    read: Floats  # clicks
-    reading: Floats  # the reward that reading added to those
+    pending_exposure: Floats  # whose clicks may still come
+    pending_clicks: Floats  # whose reading times may still come
+    reading_clicks: Floats  # all clicks, where the goal counts reading
+    reading_reward: Floats  # the reward that reading added to those
 
     # As last estimated.
     rate: Floats  # clicks per exposure now
     variance: Floats  # of its log
     offset: Floats  # the log level against the prior's
     curve: Floats  # the rate against the level
-    news: Floats  # roughly how far later counts may have moved the log rate
+    staleness: Floats  # roughly how far later counts may have moved the log rate
 
     def __init__(self) -> None:
         self.index: dict[str, int] = {}  # replaced, never changed: beliefs share it
@@ -78,9 +78,9 @@ class StoryCounts:
         for name in ("exposure", "segment_exposure", "exposure_cohorts"):
             getattr(self, name)[:] *= ratio[:, None]
         self.recent_exposure *= ratio
-        self.open_exposure *= ratio
+        self.pending_exposure *= ratio
         self.rate /= ratio
-        self.news += np.abs(ratio - 1)
+        self.staleness += np.abs(ratio - 1)
 
     def restart(self, rows: Rows, clicks: Floats, exposure: Floats, now: float) -> None:
         """Replace what is known of these stories' rates by counts made just now."""
@@ -88,13 +88,13 @@ class StoryCounts:
         self.clicks[rows] = clicks
         self.recent_clicks[rows] = self.recent_exposure[rows] = 0.0
         self.exposure[rows] = exposure[:, None] * CURVES[steps]
-        self.timing[rows] = clicks[:, None] * LOG_CURVES[steps]
-        self.news[rows] = 1.0
+        self.click_log_curves[rows] = clicks[:, None] * LOG_CURVES[steps]
+        self.staleness[rows] = 1.0
 
     def state(self) -> dict[str, Any]:
-        columns = {name: getattr(self, name).copy() for name in COLUMNS if name not in PASSING}
-        for name in ("exposure", "timing"):  # most of the bulk
-            columns[name] = columns[name].astype(np.float32)
+        columns = {key: getattr(self, name).copy() for name, key in STORED.items()}
+        for key in (STORED[name] for name in BY_CURVE):  # most of the bulk
+            columns[key] = columns[key].astype(np.float32)
         depth = self.position_views.shape[1]
         return {"ids": list(self.index), "segments": list(self.segments), "depth": depth, **columns}
 
@@ -105,17 +105,26 @@ class StoryCounts:
         widths |= dict.fromkeys(BY_POSITION, state["depth"])
         for name in COLUMNS:
             shape = (len(self), widths[name]) if name in widths else len(self)
-            values = np.zeros(shape) if name in PASSING else np.array(state[name], np.float64)
+            values = np.array(state[STORED[name]], float) if name in STORED else np.zeros(shape)
             setattr(self, name, values.reshape(shape))
 
 
 COLUMNS = tuple(StoryCounts.__annotations__)
-PASSING = ("exposure_cohorts", "click_cohorts", "open_exposure", "open_clicks")  # never saved
+TRANSIENT = ("exposure_cohorts", "click_cohorts", "pending_exposure", "pending_clicks")
+# Each saved column, and its key in a checkpoint.
+STORED = {name: name for name in COLUMNS if name not in TRANSIENT} | {
+    "last_seen": "seen",
+    "click_log_curves": "timing",
+    "reading_clicks": "read",
+    "reading_reward": "reading",
+    "staleness": "news",
+}
+BY_CURVE = ("exposure", "click_log_curves")
 BY_SEGMENT = ("segment_clicks", "segment_exposure", "factor")
 BY_POSITION = ("position_views",)
-ONES = ("factor", "curve", "news")
+ONES = ("factor", "curve", "staleness")
 WIDTHS = {
-    **dict.fromkeys(("exposure", "timing"), LIVES),
+    **dict.fromkeys(BY_CURVE, CURVE_COUNT),
     **dict.fromkeys(("exposure_cohorts", "click_cohorts"), 0),
     **dict.fromkeys(BY_SEGMENT + BY_POSITION, 1),
 }
