@@ -1,27 +1,37 @@
-"""The knowledge window: each story's views and reward over the last hours."""
+"""The sliding window: each story's views and reward over the last hours."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from experiments.engine.goals import Goal
 from experiments.engine.policies.base import Floats, Observation, Story
-from experiments.engine.policies.delays import HORIZON, Delays
+from experiments.engine.policies.feedback_delay import (
+    CLICK_AFTER_VIEW,
+    CLICKS,
+    COHORTS,
+    READING,
+    READING_AFTER_VIEW,
+    VIEWS,
+    Delay,
+    FeedbackDelay,
+    ring_columns,
+)
 
 BINS = 144  # the window slides in steps of this fraction of itself
 MAX_STORIES = 2000  # beyond it the least seen half is forgotten
 RATE_MEMORY = 30.0  # seconds
-STAND_INS = 20.0  # at most this many waiting views count as average ones
+STAND_INS = 20.0  # at most this many pending views count as average ones
 
-VIEWS, CLICKS, READING, OPEN_CLICKS, OPEN_READING = range(5)
+_Key = TypeVar("_Key")
 
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """The window at one moment. Row 0 and column 0 stand for the unheard of, and are empty."""
+    """The window at one moment. Row 0 and column 0 stand for the unseen, and are empty."""
 
     rows: Mapping[int, int] | None  # by segment; None where all segments share row 1
     columns: Mapping[str, int]
@@ -51,19 +61,19 @@ class Window:
         # The two look-ups are replaced, never changed, because Evidence shares them.
         self._rows: dict[int, int] = {} if self._segmented else {0: 1}
         self._columns: dict[str, int] = {}
-        self._totals = np.zeros((5, len(self._rows) + 1, 1))
+        self._totals = np.zeros((3, len(self._rows) + 1, 1))  # [kind, row, column]
         self._bins: dict[int, dict[tuple[int, str], list[float]]] = {}
         self._oldest = -(2**62)
         self._now: float | None = None
-        self._delays = Delays()
+        self._delays = FeedbackDelay(CLICK_AFTER_VIEW, READING_AFTER_VIEW)
+        self._cohorts: dict[tuple[int, str], Floats] = {}  # recent views, by segment and story
         self._rates: dict[int, float] = {}
         self._unrated: dict[tuple[int, int], float] = {}
 
     def add(self, observations: Sequence[Observation], now: float) -> None:
         self._expire(now)
         added: dict[tuple[int, int, str], list[float]] = {}
-        fresh: dict[tuple[int, str], float] = {}
-        mass, waited = [0.0, 0.0, 0.0], [0.0, 0.0, 0.0]
+        times, cells, counts = [], [], []
         step, oldest, unrated = self._step, self._oldest, self._unrated
         recent = max(2 * RATE_MEMORY, 0.0 if self._now is None else now - self._now)
         for time, story, segment, position, views, clicks, reward in observations:
@@ -74,25 +84,18 @@ class Window:
                 segment = 0
             reading = reward - clicks * self._bare_click
             sums = added.setdefault((number, segment, story.id), [0.0, 0.0, 0.0])
-            sums[0] += views
-            sums[1] += clicks
-            sums[2] += reading
-            delay = now - time
-            if views and delay <= recent:
-                fresh[segment, story.id] = fresh.get((segment, story.id), 0.0) + views
+            sums[VIEWS] += views
+            sums[CLICKS] += clicks
+            sums[READING] += reading
+            if views and now - time <= recent:
                 unrated[segment, position] = unrated.get((segment, position), 0.0) + views
-            if delay < HORIZON and self._now is not None:
-                mass[0] += views
-                waited[0] += views * delay
-                if clicks or reading:
-                    mass[1] += clicks
-                    waited[1] += clicks * delay
-                    mass[2] += abs(reading)
-                    waited[2] += abs(reading) * delay
+            times.append(time)
+            cells.append((segment, story.id))
+            counts.append((views, clicks, reading))
         self._store(added)
-        elapsed = 0.0 if self._now is None else max(0.0, now - self._now)
-        self._delays.add(elapsed, mass, waited)
-        self._advance(now, fresh)
+        self._advance(now)
+        if times:
+            self._add_recent(np.array(times), cells, np.array(counts, np.float64).T, now)
         if len(self._columns) > MAX_STORIES:
             views_by_column = self._totals[VIEWS].sum(axis=0)
             ranked = sorted(self._columns, key=lambda name: -views_by_column[self._columns[name]])
@@ -101,11 +104,11 @@ class Window:
     def evidence(self, now: float, ttl: float) -> Evidence:
         self._expire(now)
         if self._now is not None and now > self._now:
-            self._advance(now, {})
+            self._advance(now)
         views = np.maximum(self._totals[VIEWS], 0.0)
-        means = self._bare_click * self._per_view(views, CLICKS, OPEN_CLICKS)
+        means = self._bare_click * self._per_view(views, CLICK_AFTER_VIEW)
         if self._totals[READING].any():
-            means += self._per_view(views, READING, OPEN_READING)
+            means += self._per_view(views, READING_AFTER_VIEW)
         averages = (means * views).sum(axis=1) / np.maximum(views.sum(axis=1), 1e-9)
         page_views = np.array([0.0, *(self._rates.get(row, 0.0) * ttl for row in self._rows)])
         rows = self._rows if self._segmented else None
@@ -118,7 +121,7 @@ class Window:
                 for number, cells in self._bins.items()
                 for (segment, name), sums in cells.items()
             ],
-            "delays": [self._delays.mass, self._delays.waited],
+            "arrivals": self._delays.arrivals.round(4).tolist(),
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
@@ -128,19 +131,39 @@ class Window:
             key = (int(time // self._step), segment if self._segmented else 0, name)
             added[key] = [a + b for a, b in zip(added.get(key, (0, 0, 0)), sums, strict=True)]
         self._store(added)
-        if "delays" in state:
-            self._delays.mass, self._delays.waited = map(list, state["delays"])
+        if "arrivals" in state:
+            self._delays.arrivals[:] = state["arrivals"]
+        elif "delays" in state:
+            self._delays.restore_means(*state["delays"])
 
-    def _per_view(self, views: Floats, earned: int, waiting: int) -> Floats:
-        """Reward over the views that have had time to earn it."""
-        total, still_open = self._totals[earned], self._totals[waiting]
-        if not still_open.any():
+    def _add_recent(
+        self, times: Floats, cells: list[tuple[int, str]], counts: Floats, now: float
+    ) -> None:
+        self._delays.add(times, counts, now)
+        if self._delays.survival:
+            columns = ring_columns(times, now).tolist()
+            for cell, column, views in zip(cells, columns, counts[VIEWS].tolist(), strict=True):
+                if views and column >= 0:
+                    if cell not in self._cohorts:
+                        self._cohorts[cell] = np.zeros(COHORTS)
+                    self._cohorts[cell][column] += views
+
+    def _per_view(self, views: Floats, delay: Delay) -> Floats:
+        """The feedback over the views that have had time to earn it."""
+        total: Floats = self._totals[delay.feedback]
+        if delay not in self._delays.survival or not self._cohorts or self._now is None:
             return total / np.maximum(views, 1.0)
-        still_open = np.minimum(still_open, views)
-        settled = views - still_open
+        rows = [self._rows[segment] for segment, _ in self._cohorts]
+        columns = [self._columns[name] for _, name in self._cohorts]
+        shares = self._delays.pending_shares(delay, self._now)
+        pending = np.zeros_like(views)
+        pending[rows, columns] = np.array(list(self._cohorts.values())) @ shares
+        pending = np.minimum(pending, views)
+        settled = views - pending
         average = total.sum(axis=1) / np.maximum(settled.sum(axis=1), 1.0)
-        stand_ins = np.minimum(still_open, STAND_INS)
-        return (total + stand_ins * average[:, None]) / np.maximum(settled + stand_ins, 1.0)
+        stand_ins = np.minimum(pending, STAND_INS)
+        total = total + stand_ins * average[:, None]
+        return total / np.maximum(settled + stand_ins, 1.0)
 
     def _store(self, added: Mapping[tuple[int, int, str], list[float]]) -> None:
         segments = sorted({key[1] for key in added if key[1] not in self._rows})
@@ -158,19 +181,16 @@ class Window:
                     stored[kind] += amount
                     totals[kind, row, column] += amount
 
-    def _advance(self, now: float, fresh: Mapping[tuple[int, str], float]) -> None:
-        """Let waiting views settle, and follow the traffic: at once upwards, slowly downwards."""
+    def _advance(self, now: float) -> None:
+        """Drop old cohorts, and follow the traffic: at once upwards, slowly downwards."""
         first = self._now is None
         elapsed = 0.0 if self._now is None else max(0.0, now - self._now)
         self._now = now if self._now is None else max(now, self._now)
-        for kind, share in zip(
-            (OPEN_CLICKS, OPEN_READING), self._delays.still_open(elapsed), strict=True
-        ):
-            waiting = self._totals[kind]
-            if share:
-                for (segment, name), views in fresh.items():
-                    waiting[self._rows[segment], self._columns[name]] += views
-            waiting *= share
+        if (reused := self._delays.advance(now)).size and self._cohorts:
+            rings = np.array(list(self._cohorts.values()))
+            rings[:, reused] = 0.0
+            kept = zip(self._cohorts, rings, rings.any(axis=1).tolist(), strict=True)
+            self._cohorts = {cell: ring for cell, ring, has_views in kept if has_views}
         if elapsed or first:
             keep = math.exp(-elapsed / RATE_MEMORY)
             rates = {segment: rate * keep for segment, rate in self._rates.items()}
@@ -186,8 +206,8 @@ class Window:
         self._oldest = oldest
         for number in [number for number in self._bins if number < oldest]:
             for (segment, name), sums in self._bins.pop(number).items():
-                self._totals[:3, self._rows[segment], self._columns[name]] -= sums
-        counts = self._totals[:3]
+                self._totals[:, self._rows[segment], self._columns[name]] -= sums
+        counts = self._totals
         counts[np.abs(counts) < 1e-6] = 0.0  # rounding left over from the subtraction
         alive = np.abs(counts).sum(axis=(0, 1)) > 0
         if alive.sum() < len(self._columns) * 0.75:
@@ -196,10 +216,10 @@ class Window:
     def _keep(self, names: list[str]) -> None:
         self._totals = self._totals[:, :, [0, *(self._columns[name] for name in names)]].copy()
         self._columns = _numbered(names)
-        for cells in self._bins.values():
+        for cells in (*self._bins.values(), self._cohorts):
             for key in [key for key in cells if key[1] not in self._columns]:
                 del cells[key]
 
 
-def _numbered(keys: list[Any]) -> dict[Any, int]:
+def _numbered(keys: list[_Key]) -> dict[_Key, int]:
     return {key: number for number, key in enumerate(keys, start=1)}

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from experiments.engine.goals import Goal
-from experiments.engine.policies.base import Floats, Observation, Story
-from experiments.engine.simulation.page_draws import Indices
+from experiments.engine.policies.base import Floats, Indices, Observation, Story
 from experiments.engine.simulation.scenario import Scenario
 
 BOUNCE_SECONDS = 4.0  # the mean stay of a reader who bounces

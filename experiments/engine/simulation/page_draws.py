@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from experiments.engine.policies.base import Plan
-
-Indices = NDArray[np.intp]
+from experiments.engine.policies.base import Floats, Indices, Plan
 
 
 def draw_pages(
@@ -41,7 +38,7 @@ def draw_pages(
     return shown
 
 
-def _with_rows(plan: Plan, rows: int) -> NDArray[np.float64]:
+def _with_rows(plan: Plan, rows: int) -> Floats:
     if len(plan.scores) == rows:
         return plan.scores
     return plan.scores[np.minimum(np.arange(rows), len(plan.scores) - 1)]

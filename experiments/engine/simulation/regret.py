@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from experiments.engine.policies.base import Floats
-from experiments.engine.simulation.page_draws import Indices
+from experiments.engine.policies.base import Floats, Indices
 from experiments.engine.simulation.scenario import Scenario
 
 

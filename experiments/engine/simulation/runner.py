@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from experiments.engine.goals import CLICKS, Goal
-from experiments.engine.policies.base import Floats, Plan, Policy, Story
+from experiments.engine.policies.base import Floats, Indices, Plan, Policy, Story
 from experiments.engine.policies.propensities import Propensities
 from experiments.engine.simulation.feedback import Feedback, click_worth
-from experiments.engine.simulation.page_draws import Indices, draw_pages
+from experiments.engine.simulation.page_draws import draw_pages
 from experiments.engine.simulation.regret import RegretTracker, Result
 from experiments.engine.simulation.scenario import Scenario
 

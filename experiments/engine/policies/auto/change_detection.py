@@ -7,7 +7,8 @@ import numpy as np
 from experiments.engine.policies.auto.decay_curves import HOUR
 from experiments.engine.policies.auto.estimates import fit_curves
 from experiments.engine.policies.auto.priors import Priors
-from experiments.engine.policies.auto.story_counts import Rows, StoryCounts
+from experiments.engine.policies.auto.story_counts import StoryCounts
+from experiments.engine.policies.base import Indices
 
 DRIFT = 0.03**2 / HOUR  # the variance that a log rate gains in a second
 OLD = 48 * HOUR
@@ -46,7 +47,7 @@ def decay_recent(table: StoryCounts, elapsed: float) -> None:
     table.recent_exposure *= keep
 
 
-def detect(table: StoryCounts, rows: Rows, now: float) -> bool:
+def detect(table: StoryCounts, rows: Indices, now: float) -> bool:
     """Restart the stories whose latest clicks contradict their estimate. True if there were any."""
     clicks, rate = table.recent_clicks[rows], table.rate[rows]
     exposure = table.recent_exposure[rows]
@@ -78,7 +79,7 @@ def renew(table: StoryCounts, priors: Priors, row: int, origin: float, now: floa
     _weaken(table, rows, np.maximum(level, table.rate[rows]), RENEWED_CLICKS, now)
 
 
-def _weaken(table: StoryCounts, rows: Rows, rates: np.ndarray, most: float, now: float) -> None:
+def _weaken(table: StoryCounts, rows: Indices, rates: np.ndarray, most: float, now: float) -> None:
     clicks = np.minimum(table.clicks[rows], most)
     table.pending_exposure[rows] = table.exposure_cohorts[rows] = 0.0
     table.restart(rows, clicks, clicks / np.maximum(rates, 1e-6), now)

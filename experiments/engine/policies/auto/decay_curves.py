@@ -74,7 +74,7 @@ class CurveFit(NamedTuple):
 def fit(clicks: Floats, expected: Floats, click_log_curves: Floats, variance: Floats) -> CurveFit:
     """Laplace's approximation. `expected` is the clicks of a story at the prior's median level.
 
-    `click_log_curves` is the sum of the log curve over the clicks. `clicks` and `variance` are columns.
+    `click_log_curves` sums the log curve over the clicks. `clicks` and `variance` are columns.
     """
     log_expected = np.log(variance * expected + 1e-200)
     # At the mode, w = variance × fitted clicks solves w + log w = target.

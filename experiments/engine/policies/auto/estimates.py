@@ -12,8 +12,9 @@ from experiments.engine.policies.auto.decay_curves import (
     normalised,
 )
 from experiments.engine.policies.auto.priors import Posteriors, Priors
-from experiments.engine.policies.auto.story_counts import Rows, StoryCounts
-from experiments.engine.policies.base import Floats
+from experiments.engine.policies.auto.story_counts import StoryCounts
+from experiments.engine.policies.base import Floats, Indices
+from experiments.engine.policies.feedback_delay import CLICK_AFTER_VIEW, FeedbackDelay
 
 
 class RateEstimate(NamedTuple):
@@ -25,9 +26,10 @@ class RateEstimate(NamedTuple):
 
 
 def estimate(
-    table: StoryCounts, priors: Priors, rows: Rows, now: float, delayed: bool
+    table: StoryCounts, priors: Priors, rows: Indices, now: float, delays: FeedbackDelay
 ) -> RateEstimate:
-    """Also stores the estimates in `table`. `delayed`: some views' clicks are still to come."""
+    """Also stores the estimates in `table`."""
+    delayed = CLICK_AFTER_VIEW in delays.survival
     section = table.section[rows].astype(np.intp)
     median, prior_variance = priors.median[section], priors.prior_variance[section]
     clicks = expected = table.segment_clicks[rows]
@@ -68,7 +70,9 @@ def estimate(
     return RateEstimate(posteriors, rates, shared, own)
 
 
-def fit_curves(table: StoryCounts, priors: Priors, rows: Rows, curves: Floats | None) -> CurveFit:
+def fit_curves(
+    table: StoryCounts, priors: Priors, rows: Indices, curves: Floats | None
+) -> CurveFit:
     """Given the present `curves`, views whose clicks may still come are left out."""
     section = table.section[rows, None].astype(np.intp)
     exposure, clicks = table.exposure[rows], table.clicks[rows, None]
@@ -86,7 +90,7 @@ def fit_curves(table: StoryCounts, priors: Priors, rows: Rows, curves: Floats | 
 
 
 def _fit_factors(
-    table: StoryCounts, priors: Priors, rows: Rows, section: Rows, clicks: Floats
+    table: StoryCounts, priors: Priors, rows: Indices, section: Indices, clicks: Floats
 ) -> Floats:
     """Shrink each story's factors to its section's. Gives the clicks expected under those."""
     exposure, factor = table.segment_exposure[rows], table.factor[rows]

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from experiments.engine.policies.auto.decay_curves import HOUR
-from experiments.engine.policies.auto.story_counts import Rows
-from experiments.engine.policies.base import Floats
+from experiments.engine.policies.base import Floats, Indices
 
 TIME_CONSTANTS = np.array([HOUR / 2, 24 * HOUR])
 PEAK_MEMORY = 60.0
@@ -39,7 +38,7 @@ class Exposure:
             self.by_hour *= math.exp(-HOUR / BY_HOUR_MEMORY)
         self.by_hour[OBSERVED, hour] += min(elapsed / HOUR, 1.0)
 
-    def add(self, exposure: Floats, lags: Floats, columns: Rows) -> None:
+    def add(self, exposure: Floats, lags: Floats, columns: Indices) -> None:
         self.age = max(self.age, float(lags.max()))
         live = float(exposure @ (lags < LIVE_SECONDS))
         self._live += live

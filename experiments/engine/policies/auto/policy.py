@@ -7,17 +7,23 @@ from typing import Any
 import numpy as np
 
 from experiments.engine.goals import Goal
-from experiments.engine.policies.auto import change_detection
+from experiments.engine.policies.auto import change_detection, pending
 from experiments.engine.policies.auto.beliefs import FIRST_DAY, OLDEST, AutoBeliefs, ColdStartPrior
 from experiments.engine.policies.auto.decay_curves import CURVES, HOUR, LOG_CURVES, age_steps
 from experiments.engine.policies.auto.estimates import estimate
 from experiments.engine.policies.auto.exposure import Exposure
-from experiments.engine.policies.auto.feedback_delay import HORIZON, FeedbackDelay
 from experiments.engine.policies.auto.position_bias import DEPTH, PositionBias
 from experiments.engine.policies.auto.priors import Priors
 from experiments.engine.policies.auto.rewards import ClickReward
-from experiments.engine.policies.auto.story_counts import BY_POSITION, BY_SEGMENT, Rows, StoryCounts
-from experiments.engine.policies.base import Floats, Observation, Story
+from experiments.engine.policies.auto.story_counts import BY_POSITION, BY_SEGMENT, StoryCounts
+from experiments.engine.policies.base import Floats, Indices, Observation, Story
+from experiments.engine.policies.feedback_delay import (
+    CLICK_AFTER_VIEW,
+    HORIZON,
+    READING_AFTER_CLICK,
+    FeedbackDelay,
+    ring_columns,
+)
 
 VERSION = 4  # of the state; any other is dropped
 CHUNK = 256  # observations at a time
@@ -37,7 +43,8 @@ class Auto:
 
     def _start(self) -> None:
         self.table, self.priors, self.positions = StoryCounts(), Priors(), PositionBias()
-        self._traffic, self._waits = Exposure(), FeedbackDelay(self._click_reward.varies)
+        reading = [READING_AFTER_CLICK] if self._click_reward.varies else []
+        self._traffic, self._delays = Exposure(), FeedbackDelay(CLICK_AFTER_VIEW, *reading)
         self._now: float | None = None
         self._refitted = self._estimated_all = -math.inf
         self._views = self._refitted_views = 0.0
@@ -66,7 +73,7 @@ class Auto:
         if now - self._refitted >= REFIT_EVERY:
             self._refit(now)
         table, typical = self.table, math.exp(self.priors.slot_mean)
-        self._waits.settle(table, now)
+        pending.update(table, self._delays, now)
         self._update_estimates(now)
         if table.position_views.shape[1] > 1 and self.positions.due(now, self._traffic.age):
             self.positions.roll(table, now)
@@ -94,7 +101,7 @@ class Auto:
             "priors": self.priors.state(),
             "positions": self.positions.state(),
             "traffic": self._traffic.state(),
-            "waits": self._waits.arrivals.astype(np.float32),
+            "waits": self._delays.arrivals.astype(np.float32),
             "clock": None if self._now is None else [self._now, self._refitted],
             "views": [self._views, self._refitted_views],
         }
@@ -107,7 +114,7 @@ class Auto:
         self.priors.restore(state["priors"])
         self.positions.restore(state["positions"])
         self._traffic.restore(state["traffic"])
-        self._waits.arrivals[:] = state["waits"]
+        self._delays.arrivals[:] = state["waits"]
         self._now, self._refitted = state["clock"]
         self._views, self._refitted_views = state["views"]
 
@@ -121,7 +128,7 @@ class Auto:
         self._now = now
         self._traffic.advance(elapsed, now)
         change_detection.decay_recent(table, elapsed)
-        self._waits.advance(table, now)
+        pending.advance(table, self._delays, now)
         return now
 
     def _add_counts(self, observations: Sequence[Observation], now: float) -> None:
@@ -159,7 +166,8 @@ class Auto:
         )
         np.add.at(table.staleness, rows, (clicks + adjusted * table.rate[rows]) * variance)
         table.last_seen[touched] = now
-        self._waits.add(table, rows, time, counts, adjusted, now)
+        self._delays.add(time, counts, now)
+        pending.add(table, self._delays, rows, ring_columns(time, now), adjusted, clicks)
         if self._click_reward.varies:
             np.add.at(table.reading_clicks, rows, clicks)
             np.add.at(table.reading_reward, rows, reading)
@@ -167,7 +175,7 @@ class Auto:
                 table.staleness, rows, (np.abs(reading) + clicks) / (table.reading_clicks[rows] + 4)
             )
 
-    def _rows_of(self, stories: Sequence[Story], now: float) -> Rows:
+    def _rows_of(self, stories: Sequence[Story], now: float) -> Indices:
         if new := [story for story in dict.fromkeys(stories) if story not in self._rows]:
             self._register(new, now)
         return np.array([self._rows[story] for story in stories], np.intp)
@@ -191,7 +199,7 @@ class Auto:
         self._estimated_all = -math.inf
         self._cold_start = None
 
-    def _columns_of(self, segments: Iterable[int]) -> Rows:
+    def _columns_of(self, segments: Iterable[int]) -> Indices:
         table = self.table
         if new := sorted(set(segments) - table.segments.keys())[
             : MAX_SEGMENTS - len(table.segments)
@@ -216,7 +224,7 @@ class Auto:
         else:
             return
         if rows.size:
-            found = estimate(table, self.priors, rows, now, self._waits.for_clicks)
+            found = estimate(table, self.priors, rows, now, self._delays)
             values, shared = found.rates, found.shared_variance
             if self._click_reward.varies:
                 reward, variance = self._click_reward.of(table, rows)
@@ -233,10 +241,8 @@ class Auto:
         self._refitted, self._refitted_views = now, self._views
         self._estimated_all, self._cold_start = -math.inf, None
         table.last_seen[[table.index[s.id] for s in self._pool if s.id in table.index]] = now
-        self._waits.settle(table, now)
-        posteriors = estimate(
-            table, priors, np.arange(len(table)), now, self._waits.for_clicks
-        ).posteriors
+        pending.update(table, self._delays, now)
+        posteriors = estimate(table, priors, np.arange(len(table)), now, self._delays).posteriors
         shown = table.segment_exposure.any(axis=1)
         gone = table.last_seen < now - RETIRE_AFTER
         if len(table) > MAX_STORIES:

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from experiments.engine.policies.auto.story_counts import Rows, StoryCounts
-from experiments.engine.policies.base import Floats
+from experiments.engine.policies.auto.story_counts import StoryCounts
+from experiments.engine.policies.base import Floats, Indices
 
 DEPTH = 32  # deeper positions count as the last of these
 LONGEST_WINDOW = 600.0
@@ -44,7 +44,9 @@ class PositionBias:
         self._weighted = np.zeros(DEPTH)  # the precision times the estimate of the log weights
         self._windows: list[ForecastWindow] = []  # the present one, then one awaiting late clicks
 
-    def add(self, rows: Rows, places: Rows, times: Floats, views: Floats, clicks: Floats) -> None:
+    def add(
+        self, rows: Indices, places: Indices, times: Floats, views: Floats, clicks: Floats
+    ) -> None:
         end = math.inf
         for window in self._windows:
             stories, depth = window.history.shape

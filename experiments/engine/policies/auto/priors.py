@@ -18,8 +18,7 @@ from experiments.engine.policies.auto.decay_curves import (
     age_steps,
     normalised,
 )
-from experiments.engine.policies.auto.story_counts import Rows
-from experiments.engine.policies.base import Floats
+from experiments.engine.policies.base import Floats, Indices
 
 MEMORY = 500  # stories
 MAX_SECTIONS = 200
@@ -44,7 +43,7 @@ COEFFICIENT_PRECISION = 1.5
 class Posteriors(NamedTuple):
     """Some stories' posteriors, one row each."""
 
-    section: Rows
+    section: Indices
     offset: Floats  # the mean log level, against the prior's
     variance: Floats
     curve_weights: Floats  # [story, curve], summing to 1

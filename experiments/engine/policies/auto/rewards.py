@@ -3,8 +3,8 @@
 import numpy as np
 
 from experiments.engine.goals import Goal
-from experiments.engine.policies.auto.story_counts import Rows, StoryCounts
-from experiments.engine.policies.base import Floats
+from experiments.engine.policies.auto.story_counts import StoryCounts
+from experiments.engine.policies.base import Floats, Indices
 
 PRIOR_CLICKS = 4.0  # the weight of the slot's usual reading in a story's estimate
 
@@ -19,7 +19,7 @@ class ClickReward:
         self._good_read = gain or goal.reward(goal.max_seconds) - self.unread
         self.varies = self._good_read != 0
 
-    def of(self, table: StoryCounts, rows: Rows) -> tuple[Floats, Floats]:
+    def of(self, table: StoryCounts, rows: Indices) -> tuple[Floats, Floats]:
         """A positive reward and the variance of its log; the last entry is an unseen story's."""
         settled = np.maximum(table.reading_clicks - table.pending_clicks, 0.0)
         usual = (table.reading_reward.sum() + 1.4 * self._good_read) / (settled.sum() + 2)

@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from experiments.engine.policies.auto.decay_curves import CURVE_COUNT, CURVES, LOG_CURVES, age_steps
-from experiments.engine.policies.base import Floats
-
-Rows = NDArray[np.intp]
+from experiments.engine.policies.base import Floats, Indices
 
 
 class StoryCounts:
@@ -82,7 +80,7 @@ class StoryCounts:
         self.rate /= ratio
         self.staleness += np.abs(ratio - 1)
 
-    def restart(self, rows: Rows, clicks: Floats, exposure: Floats, now: float) -> None:
+    def restart(self, rows: Indices, clicks: Floats, exposure: Floats, now: float) -> None:
         """Replace what is known of these stories' rates by counts made just now."""
         steps = age_steps(now - self.origin[rows])
         self.clicks[rows] = clicks
@@ -110,7 +108,8 @@ class StoryCounts:
 
 
 COLUMNS = tuple(StoryCounts.__annotations__)
-TRANSIENT = ("exposure_cohorts", "click_cohorts", "pending_exposure", "pending_clicks")
+BY_COHORT = ("exposure_cohorts", "click_cohorts")
+TRANSIENT = (*BY_COHORT, "pending_exposure", "pending_clicks")
 # Each saved column, and its key in a checkpoint.
 STORED = {name: name for name in COLUMNS if name not in TRANSIENT} | {
     "last_seen": "seen",
@@ -125,6 +124,6 @@ BY_POSITION = ("position_views",)
 ONES = ("factor", "curve", "staleness")
 WIDTHS = {
     **dict.fromkeys(BY_CURVE, CURVE_COUNT),
-    **dict.fromkeys(("exposure_cohorts", "click_cohorts"), 0),
+    **dict.fromkeys(BY_COHORT, 0),
     **dict.fromkeys(BY_SEGMENT + BY_POSITION, 1),
 }
