@@ -14,10 +14,10 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, geometric_mean
-from typing import Any
 
 from experiments.engine.policies import make_policy
 from experiments.engine.simulation import World, load_scenario, run
+from experiments.engine.tuning.sweep import PolicyChoice
 
 USUAL = World(days=5, warmup_hours=48, evergreens=0.1)
 WORLDS = {
@@ -30,18 +30,17 @@ WORLDS = {
     ),
     "strong tastes": replace(USUAL, segments=4, taste=0.7, story_taste=0.3),
 }
-PolicyChoice = tuple[str, dict[str, Any]]
 
 
 def grid(world: World) -> list[PolicyChoice]:
     windows = (world.lifetime_hours / 4, world.lifetime_hours * 1.5)
-    explorers: list[PolicyChoice] = [
+    explorers: list[tuple[str, dict[str, float]]] = [
         *(("ucb", {"alpha": alpha}) for alpha in (0.1, 0.2, 0.4, 0.8)),
         ("epsilon-greedy", {"epsilon": 0.05}),
         ("thompson", {}),
     ]
     return [
-        (name, {**settings, "window_hours": window, "segmented": segmented})
+        PolicyChoice(name, {**settings, "window_hours": window, "segmented": segmented})
         for name, settings in explorers
         for window in windows
         for segmented in ((False, True) if world.segments > 1 else (False,))
@@ -77,7 +76,7 @@ def main() -> None:
         for name, source in sources.items():
             if options.names and not any(part in name for part in options.names):
                 continue
-            ours, seconds = over_seeds(source, ("auto", {}))
+            ours, seconds = over_seeds(source, PolicyChoice("auto", {}))
             if isinstance(source, World):
                 tried = [(over_seeds(source, setting)[0], str(setting)) for setting in grid(source)]
                 theirs, which = min(tried)

@@ -46,7 +46,7 @@ def main() -> None:
     run(scenario, trained, watch=last.append)
     start, pool, rates = last[0].time, list(last[0].pool), last[0].rates
     policies = [pickle.loads(pickle.dumps(trained)) for _ in range(options.slots)]
-    news: list[list[Observation]] = [[] for _ in policies]
+    batches: list[list[Observation]] = [[] for _ in policies]
     rng, spent = np.random.default_rng(0), dict[str, float]()
 
     @contextmanager
@@ -56,13 +56,13 @@ def main() -> None:
         spent[step] = spent.get(step, 0.0) + time.process_time() - started
 
     for now in (start + 1 + np.arange(SECONDS)).tolist():
-        with timed("Publisher: learning"):
-            for policy, observations in zip(policies, news, strict=True):
+        with timed("Builder: learning"):
+            for policy, observations in zip(policies, batches, strict=True):
                 policy.observe(observations, now)
-        with timed("Publisher: beliefs"):
+        with timed("Builder: beliefs"):
             packed = [pickle.dumps(policy.beliefs(now, pool, 1.0), 5) for policy in policies]
         plans = []
-        with timed("Worker: plans and chances"):
+        with timed("Worker: plans"):
             for beliefs in map(pickle.loads, packed):
                 plans.append([beliefs.plan(pool, segment, size, rng) for segment in segments])
                 for plan in plans[-1]:
@@ -75,12 +75,14 @@ def main() -> None:
                 for segment, page in zip(np.repeat(segments, counts).tolist(), shown, strict=True)
                 for position, story in enumerate(page)
             )
-            news[slot] = []
+            batches[slot] = []
             for (story, segment, position), views in cells.items():
                 clicks = rng.binomial(views, rates[story, segment] * scenario.positions[position])
-                seen = Observation(now, pool[story], segment, position, views, clicks, clicks)
-                news[slot].append(seen)
-    with timed("Publisher: checkpoints"):
+                observation = Observation(
+                    now, pool[story], segment, position, views, clicks, clicks
+                )
+                batches[slot].append(observation)
+    with timed("Builder: checkpoints"):
         for policy in policies:
             saved = zlib.compress(
                 orjson.dumps(policy.state(), option=orjson.OPT_SERIALIZE_NUMPY), 1

@@ -3,6 +3,7 @@
 from typing import Any, cast
 
 from django import forms
+from django.http import QueryDict
 
 from experiments.abtests.designs import MAX_BUCKETS, MAX_WEIGHT
 from experiments.abtests.presets import PRESETS
@@ -20,7 +21,7 @@ class SlotChoiceForm(forms.Form):
 
     def __init__(self, site: Site, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        cast(forms.ModelChoiceField, self.fields["slot"]).queryset = site.slots.all()
+        cast("forms.ModelChoiceField[Slot]", self.fields["slot"]).queryset = site.slots.all()
 
 
 class NewExperimentForm(SlotChoiceForm):
@@ -101,7 +102,7 @@ class BucketForm(forms.Form):
         return {key: data[key] for key in own} | {"settings": settings}
 
 
-def bucket_forms(experiment: Experiment, data: Any) -> list[BucketForm]:
+def bucket_forms(experiment: Experiment, data: QueryDict | None) -> list[BucketForm]:
     """The control first, and a spare one last."""
     slot = experiment.slot
     buckets = sorted(experiment.buckets.all(), key=lambda bucket: not bucket.control)
@@ -119,7 +120,7 @@ def bucket_forms(experiment: Experiment, data: Any) -> list[BucketForm]:
 
 def _initial(bucket: Bucket) -> dict[str, Any]:
     own = {key: getattr(bucket, key) for key in ("name", "policy", "segmentation", "weight")}
-    return own | bucket.settings | {"learns_from": str(bucket.learns_from or "")}
+    return {**own, **bucket.settings, "learns_from": str(bucket.learns_from or "")}
 
 
 class RampForm(forms.Form):

@@ -1,7 +1,5 @@
 """Experiments: the list, one experiment's results, and the steps of its life."""
 
-from typing import Any
-
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Case, When
@@ -42,7 +40,7 @@ def _front_runner(found: Results) -> Comparison:
     return max(found.comparisons, key=lambda c: (c.verdict.kind == "better", c.goal.estimate or 0))
 
 
-def _outcome(experiment: Experiment) -> list[Any]:
+def _outcome(experiment: Experiment) -> list[Cell | None]:
     if experiment.status == Status.DRAFT:
         return [None, None, None, None]
     found = results(experiment, detail=False)
@@ -61,12 +59,14 @@ def experiments(request: Request) -> HttpResponse:
     site = request.site
     everything = Experiment.objects.filter(slot__site=site).select_related("slot__site")
     everything = everything.prefetch_related("buckets")
-    trials = Paginator(everything.filter(standing=False).order_by(_STAGE, "-pk"), PAGE_SIZE)
+    abtests = Paginator(everything.filter(standing=False).order_by(_STAGE, "-pk"), PAGE_SIZE)
     holdouts = Paginator(everything.filter(standing=True).order_by("slot_id"), PAGE_SIZE)
-    shown = [p.get_page(request.GET.get("page")) for p in (trials, holdouts)]
+    pages = abtests_page, holdouts_page = [
+        p.get_page(request.GET.get("page")) for p in (abtests, holdouts)
+    ]
     outcome = [PageColumn("Verdict"), PageColumn("Lift", "change"), *figures.RANGE_COLUMNS]
     context = {
-        "trials": PageTable(
+        "abtests": PageTable(
             "experiments",
             [PageColumn("Experiment", "title"), PageColumn("State", wide_only=True), *outcome],
             [
@@ -75,7 +75,7 @@ def experiments(request: Request) -> HttpResponse:
                     Cell(e.get_status_display(), badge=_STATUS_TONES.get(e.status, "plain")),
                     *_outcome(e),
                 ]
-                for e in shown[0]
+                for e in abtests_page
             ],
             "Experiments",
             empty="None yet. An experiment compares two or more ways of ordering a slot.",
@@ -89,13 +89,13 @@ def experiments(request: Request) -> HttpResponse:
             ],
             [
                 [Cell(e.slot.name, url(site, "experiment", e.pk)), e.slot.holdout, *_outcome(e)]
-                for e in shown[1]
+                for e in holdouts_page
             ],
             "Does it beat our own order?",
             "In each slot a holdout of readers keeps the editors' order, for comparison.",
             empty="There are no slots yet. Add one under Slots.",
         ),
-        "paging": max(shown, key=lambda part: part.paginator.num_pages),
+        "paging": max(pages, key=lambda part: part.paginator.num_pages),
     }
     return render(request, "dashboard/experiments/list.html", context)
 
@@ -161,11 +161,11 @@ def design(request: Request, pk: int) -> HttpResponse:
 
 @page("experiments", role=Role.ADMIN)
 def ramp(request: Request, pk: int) -> HttpResponse:
-    trial = _find(request, pk)
-    form = forms.RampForm(trial, request.POST or None)
+    running = _find(request, pk)
+    form = forms.RampForm(running, request.POST or None)
     if form.is_valid():
         with attempt(form):
-            actions.ramp(request.actor, trial, form.weights())
+            actions.ramp(request.actor, running, form.weights())
             return go(request, "experiment", pk)
     lead = (
         "Shares of the traffic outside the holdout; the control gets the rest. "
@@ -176,19 +176,19 @@ def ramp(request: Request, pk: int) -> HttpResponse:
 
 @page("experiments", role=Role.ADMIN)
 def decide(request: Request, pk: int) -> HttpResponse:
-    trial = _find(request, pk)
-    found = results(trial, detail=False)
+    running = _find(request, pk)
+    found = results(running, detail=False)
     notes = {c.bucket: c.verdict.label.lower() for c in found.comparisons}
     choices = {
         bucket.name: f"{bucket} ({notes.get(bucket.name, 'the control')})"
-        for bucket in trial.buckets.filter(learns_from=None)
+        for bucket in running.buckets.filter(learns_from=None)
     }
     best = _front_runner(found)
     suggested = best.bucket if best.verdict.kind == "better" else found.control
     form = forms.DecideForm(choices, request.POST or None, initial={"winner": suggested})
     if form.is_valid():
         with attempt(form):
-            actions.decide(request.actor, trial, form.cleaned_data["winner"])
+            actions.decide(request.actor, running, form.cleaned_data["winner"])
             return go(request, "experiment", pk)
     lead = "This ends the experiment, and the slot is ordered the winner's way from now on."
     return form_page(request, "Apply a winner", form, "Apply", lead=lead)

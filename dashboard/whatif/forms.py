@@ -1,6 +1,7 @@
-from typing import Any
+from typing import cast
 
 from django import forms
+from django.http import QueryDict
 
 from experiments.engine.policies import POLICY_LABELS
 from experiments.models import Study
@@ -17,10 +18,9 @@ class StudyForm(forms.Form):
         "of the simpler policies for one that beats the automatic policy."
     )
 
-    def __init__(self, site: Site, data: Any) -> None:
+    def __init__(self, site: Site, data: QueryDict | None) -> None:
         super().__init__(data, label_suffix="")
-        field: Any = self.fields["slot"]
-        field.queryset = Slot.objects.filter(site=site)
+        cast("forms.ModelChoiceField[Slot]", self.fields["slot"]).queryset = site.slots.all()
 
 
 class SimulateForm(StudyForm):

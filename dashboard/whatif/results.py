@@ -1,26 +1,33 @@
 """A study's stored result as a finding, tiles, charts and tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import astuple, dataclass, field
+from typing import Any, NamedTuple
 
 from dashboard.shell import formats
 from dashboard.shell.charts import PERCENT_AXIS, Chart, line
 from dashboard.shell.tables import Cell, PageColumn, PageTable
 from experiments.engine.policies import POLICY_LABELS, POLICY_SETTINGS
-from experiments.engine.replay.evaluate import ESTIMATOR_LABELS
+from experiments.engine.replay.evaluate import ESTIMATOR_LABELS, Evaluation
+from experiments.engine.tuning.sweep import PolicyComparison, Score, Tuning
 from experiments.models import Study
+from experiments.whatif.stored_results import load_result
 from experiments.whatif.terminal_text import verdict, world_facts
 
-Result = dict[str, Any]
 COLOURS = {name: f"@{number}" for number, name in enumerate(POLICY_LABELS, start=1)}
 PER_PAGE = "Clicks per 100 page views"
+
+
+class AnswerTile(NamedTuple):
+    label: str
+    value: str
+    note: str
 
 
 @dataclass
 class Answer:
     finding: str
-    tiles: list[tuple[str, str, str]]  # label, value, note
+    tiles: list[AnswerTile]
     charts: list[Chart]
     tables: list[PageTable]
     notes: list[str]
@@ -28,25 +35,29 @@ class Answer:
 
 
 def present(study: Study) -> Answer:
-    return {"simulate": _simulation, "tune": _tuning, "replay": _replay}[study.kind](study.result)
+    if study.kind == Study.Kind.SIMULATE:
+        return _simulation(load_result(PolicyComparison, study.result))
+    if study.kind == Study.Kind.TUNE:
+        return _tuning(load_result(Tuning, study.result))
+    return _replay(load_result(Evaluation, study.result))
 
 
-def _per_hundred(ctr: float) -> str:
-    return formats.number(100 * ctr, 2)
+def _tile(label: str, ctr: float, note: str = PER_PAGE.lower()) -> AnswerTile:
+    return AnswerTile(label, formats.number(100 * ctr, 2), note)
 
 
-def _value(value: Any) -> str:
+def _value(value: float) -> str:
     return {True: "yes", False: "no"}[value] if isinstance(value, bool) else f"{value:g}"
 
 
-def _settings(score: Result) -> str:
-    chosen = score["settings"].items()
+def _settings(score: Score) -> str:
+    chosen = score.settings.items()
     return ". ".join(
         f"{POLICY_SETTINGS[k].label}: {_value(v)}" for k, v in chosen if v is not False
     )
 
 
-def _scores(scores: Sequence[tuple[Result, str]]) -> PageTable:
+def _scores(scores: Sequence[tuple[Score, str]]) -> PageTable:
     columns = [
         PageColumn("Policy"),
         PageColumn("Settings", csv_only=True),
@@ -58,10 +69,10 @@ def _scores(scores: Sequence[tuple[Result, str]]) -> PageTable:
     ]
     rows = [
         [
-            Cell(POLICY_LABELS[score["policy"]] + remark, note=_settings(score)),
+            Cell(POLICY_LABELS[score.policy] + remark, note=_settings(score)),
             _settings(score),
-            100 * score["ctr"],
-            *(score[key] for key in ("lift", "low", "high", "best_share")),
+            100 * score.ctr,
+            *(score.lift, score.low, score.high, score.best_share),
         ]
         for score, remark in scores
     ]
@@ -69,40 +80,36 @@ def _scores(scores: Sequence[tuple[Result, str]]) -> PageTable:
     return PageTable("policies", columns, rows, title="Policies side by side", note=note)
 
 
-def _simulation(result: Result) -> Answer:
-    scores = {score["policy"]: score for score in result["scores"]}
-    best, now = result["scores"][0], scores.get(result["current"])
-    finding = f"“{POLICY_LABELS[best['policy']]}” earns the most clicks in this simulation"
+def _simulation(result: PolicyComparison) -> Answer:
+    scores = {score.policy: score for score in result.scores}
+    best, now = result.scores[0], scores.get(result.current)
+    finding = f"“{POLICY_LABELS[best.policy]}” earns the most clicks in this simulation"
     if now is best:
         finding += ", and it is the slot's policy now"
-    elif now and now["ctr"]:
-        finding += f", {best['ctr'] / now['ctr'] - 1:.1%} more than the slot's policy now"
+    elif now and now.ctr:
+        finding += f", {best.ctr / now.ctr - 1:.1%} more than the slot's policy now"
     bars = {
         "type": "bar",
         "orientation": "h",
         "y": [POLICY_LABELS[name] for name in scores],
-        "x": [100 * score["ctr"] for score in scores.values()],
+        "x": [100 * score.ctr for score in scores.values()],
         "marker": {"color": ["@1" if score is best else "@muted" for score in scores.values()]},
         "texttemplate": "%{x:.2f}",
         "hoverinfo": "skip",
     }
-    hours = range(len(result["oracle_hourly"]))
-    curves = line("The most possible", hours, _hundreds(result["oracle_hourly"]), "@muted")
-    for name in dict.fromkeys([best["policy"], result["current"], "random"]):
+    hours = range(len(result.oracle_hourly))
+    curves = line("The most possible", hours, _hundreds(result.oracle_hourly), "@muted")
+    for name in dict.fromkeys([best.policy, result.current, "random"]):
         if name in scores:
             colour = COLOURS[name]
-            curves += line(POLICY_LABELS[name], hours, _hundreds(scores[name]["hourly"]), colour)
+            curves += line(POLICY_LABELS[name], hours, _hundreds(scores[name].hourly), colour)
     by_hour = {"xaxis": {"title": {"text": "Hours from a cold start"}}}
     return Answer(
         finding + ".",
         [
-            ("Best policy", _per_hundred(best["ctr"]), PER_PAGE.lower()),
-            ("Random picks", _per_hundred(result["random_ctr"]), PER_PAGE.lower()),
-            (
-                "The most possible",
-                _per_hundred(result["oracle_ctr"]),
-                "knowing every story's appeal",
-            ),
+            _tile("Best policy", best.ctr),
+            _tile("Random picks", result.random_ctr),
+            _tile("The most possible", result.oracle_ctr, "knowing every story's appeal"),
         ],
         [
             Chart(PER_PAGE, [bars], _SIDEWAYS, 300),
@@ -114,8 +121,8 @@ def _simulation(result: Result) -> Answer:
             ),
         ],
         [_scores([(score, " (now)" if score is now else "") for score in scores.values()])],
-        result["notes"],
-        world_facts(result["world"]),
+        result.notes,
+        world_facts(result.world),
     )
 
 
@@ -130,17 +137,17 @@ _SIDEWAYS = {
 }
 
 
-def _tuning(result: Result) -> Answer:
+def _tuning(result: Tuning) -> Answer:
     traces: dict[str, list[dict[str, Any]]] = {}
     rows = []
-    for sweep in result["sweeps"]:
-        name, label = POLICY_LABELS[sweep["policy"]], POLICY_SETTINGS[sweep["setting"]].label
-        x = [_value(point["value"]) for point in sweep["points"]]
-        y = [point["ctr"] / (result["auto_in_sweep"] or 1) - 1 for point in sweep["points"]]
+    for sweep in result.sweeps:
+        name, label = POLICY_LABELS[sweep.policy], POLICY_SETTINGS[sweep.setting].label
+        x = [_value(point.value) for point in sweep.points]
+        y = [point.ctr / (result.auto_in_sweep or 1) - 1 for point in sweep.points]
         rows += [[name, label, *point] for point in zip(x, y, strict=True)]
         if label not in traces:
             traces[label] = line(POLICY_LABELS["auto"], x, [0] * len(x), COLOURS["auto"])
-        traces[label] += line(name, x, y, COLOURS[sweep["policy"]])
+        traces[label] += line(name, x, y, COLOURS[sweep.policy])
     charts = [
         Chart(
             f"{label}: clicks against the automatic policy",
@@ -155,9 +162,9 @@ def _tuning(result: Result) -> Answer:
         for label in (setting.label for setting in POLICY_SETTINGS.values())
         if (data := traces.get(label))
     ]
-    compared = [(result["auto"], ""), (result["recommended"], " (best settings)")]
-    if result["current"]["policy"] != "auto":
-        compared.append((result["current"], " (now)"))
+    compared = [(result.auto, ""), (result.recommended, " (best settings)")]
+    if result.current and result.current.policy != "auto":
+        compared.append((result.current, " (now)"))
     columns = [
         PageColumn("Policy"),
         PageColumn("Setting"),
@@ -167,9 +174,9 @@ def _tuning(result: Result) -> Answer:
     return Answer(
         verdict(result),
         [
-            ("Automatic", _per_hundred(result["auto"]["ctr"]), PER_PAGE.lower()),
-            ("Best tuned policy", _per_hundred(result["recommended"]["ctr"]), PER_PAGE.lower()),
-            ("Random picks", _per_hundred(result["random_ctr"]), PER_PAGE.lower()),
+            _tile("Automatic", result.auto.ctr),
+            _tile("Best tuned policy", result.recommended.ctr),
+            _tile("Random picks", result.random_ctr),
         ],
         charts,
         [
@@ -177,31 +184,31 @@ def _tuning(result: Result) -> Answer:
             PageTable("settings", columns, rows, title="Every setting tried", limit=7),
         ],
         [
-            *result["notes"],
+            *result.notes,
             "Each chart changes one setting, and keeps the best of those before it.",
         ],
-        world_facts(result["world"]),
+        world_facts(result.world),
     )
 
 
-def _replay(result: Result) -> Answer:
-    name = POLICY_LABELS[result["policy"]]
-    value, low, high = (formats.percent(result[key], 2) for key in ("ctr", "low", "high"))
-    logged = formats.percent(result["logged"]["value"], 2)
-    estimates = {"What really happened": result["logged"]}
+def _replay(result: Evaluation) -> Answer:
+    name = POLICY_LABELS[result.policy]
+    value, low, high = (formats.percent(number, 2) for number in astuple(result.ctr))
+    logged = formats.percent(result.logged.value, 2)
+    estimates = {"What really happened": result.logged}
     # PostgreSQL does not keep the order of JSON keys.
     for key, label in ESTIMATOR_LABELS.items():
-        if key in result["estimates"]:
-            estimates[label] = result["estimates"][key]
+        if key in result.estimates:
+            estimates[label] = result.estimates[key]
     dots = {
         "type": "scatter",
         "mode": "markers",
         "y": list(estimates),
-        "x": [e["value"] for e in estimates.values()],
+        "x": [e.value for e in estimates.values()],
         "marker": {"size": 10, "color": ["@muted", *["@1"] * (len(estimates) - 1)]},
         "error_x": {
-            "array": [e["high"] - e["value"] for e in estimates.values()],
-            "arrayminus": [e["value"] - e["low"] for e in estimates.values()],
+            "array": [e.high - e.value for e in estimates.values()],
+            "arrayminus": [e.value - e.low for e in estimates.values()],
             "color": "@muted",
         },
         "hovertemplate": "%{x:.2%}<extra></extra>",
@@ -211,28 +218,25 @@ def _replay(result: Result) -> Answer:
         *(PageColumn(t, "percent") for t in ("CTR", "At least", "At most")),
     ]
     rows = [
-        [
-            label,
-            *(Cell(e[key], shown=formats.percent(e[key], 2)) for key in ("value", "low", "high")),
-        ]
+        [label, *(Cell(number, shown=formats.percent(number, 2)) for number in astuple(e))]
         for label, e in estimates.items()
     ]
     note = "Different ways to work it out from the same views. Trust it more when they agree."
-    if result["informed"]:
-        ends = sorted([result["ctr"], result["informed"]["value"]])
+    if result.informed:
+        ends = sorted([result.ctr.value, result.informed.value])
         value_range = " to ".join(formats.percent(end, 2) for end in ends)
         finding = f"“{name}” would have had a CTR of about {value_range}."
     else:
         finding = f"“{name}” would have had a CTR of about {value}."
-    worth = f"worth {formats.number(result['effective_sample_size'])} for this question"
+    effective = f"worth {formats.number(result.effective_sample_size)} for this question"
     return Answer(
         f"{finding} The same readers really gave {logged}.",
         [
-            ("Estimated CTR", value, f"95% range: {low} to {high}"),
-            ("Real CTR", logged, f"in the bucket “{result['bucket']}”"),
-            ("Views replayed", formats.compact(result["rows"]), worth),
+            AnswerTile("Estimated CTR", value, f"95% range: {low} to {high}"),
+            AnswerTile("Real CTR", logged, f"in the bucket “{result.bucket}”"),
+            AnswerTile("Views replayed", formats.compact(result.rows), effective),
         ],
         [Chart("CTR with its 95% range", [dots], {**_SIDEWAYS, "xaxis": PERCENT_AXIS})],
         [PageTable("estimates", columns, rows, title="The estimates", note=note)],
-        result["notes"],
+        result.notes,
     )

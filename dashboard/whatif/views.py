@@ -9,7 +9,7 @@ from dashboard.shell.tables import Cell, PageColumn, PageTable
 from dashboard.whatif.forms import FORMS
 from dashboard.whatif.results import present
 from experiments.models import Study
-from experiments.whatif.actions import cancel_study, give_up_stalled, start_study
+from experiments.whatif.actions import cancel_study, fail_stalled, start_study
 from newsroom.models import Role, Slot
 
 BADGES = {"done": "good", "refused": "warn", "failed": "bad", "cancelled": "plain"}
@@ -21,7 +21,7 @@ def _study(request: Request, pk: int) -> Study:
 
 @page("what_if")
 def what_if(request: Request) -> HttpResponse:
-    give_up_stalled(request.site)
+    fail_stalled(request.site)
     studies = Study.objects.filter(slot__site=request.site).select_related("slot").defer("result")
     columns = [
         PageColumn("Question"),
@@ -64,7 +64,7 @@ def ask(request: Request, kind: str) -> HttpResponse:
 
 @page("what_if")
 def study(request: Request, pk: int) -> HttpResponse:
-    give_up_stalled(request.site)
+    fail_stalled(request.site)
     found = _study(request, pk)
     if request.htmx:
         if not found.is_open:

@@ -1,7 +1,5 @@
 """Keeping a slot's open phase in step with its settings and its running experiment."""
 
-from typing import Any
-
 from django.utils import timezone
 
 from experiments.engine.stats.ranges import reshare
@@ -9,7 +7,8 @@ from experiments.models import Bucket, Experiment, Phase
 from newsroom.models import Slot
 
 
-def standing_experiment(slot: Slot) -> Experiment:
+def _holdout_experiment(slot: Slot) -> Experiment:
+    """The endless one, of the slot's policy against the editors' order."""
     return Experiment.objects.get_or_create(
         slot=slot,
         standing=True,
@@ -21,7 +20,7 @@ def standing_experiment(slot: Slot) -> Experiment:
     )[0]
 
 
-def _ranges(experiment: Experiment) -> list[list[Any]]:
+def _ranges(experiment: Experiment) -> list[list[float]]:
     last = experiment.phases.last()
     weights = dict(experiment.buckets.filter(weight__gt=0).values_list("pk", "weight"))
     return [list(pair) for pair in reshare(last.ranges if last else [], weights)]
@@ -29,9 +28,9 @@ def _ranges(experiment: Experiment) -> list[list[Any]]:
 
 def renew_phase(slot: Slot) -> Phase:
     """Open a new phase if the split or the goal has changed. Call it inside `changing`."""
-    standing = standing_experiment(slot)
+    holdout = _holdout_experiment(slot)
     control, _ = Bucket.objects.get_or_create(
-        experiment=standing, control=True, defaults={"name": "control", "policy": "editorial"}
+        experiment=holdout, control=True, defaults={"name": "control", "policy": "editorial"}
     )
     running = Experiment.objects.filter(
         slot=slot, standing=False, status=Experiment.Status.RUNNING
@@ -40,7 +39,7 @@ def renew_phase(slot: Slot) -> Phase:
         ranges = _ranges(running)
     else:
         usual, _ = Bucket.objects.get_or_create(
-            experiment=standing,
+            experiment=holdout,
             control=False,
             name=slot.policy,
             policy=slot.policy,
@@ -49,7 +48,7 @@ def renew_phase(slot: Slot) -> Phase:
         )
         ranges = [[usual.pk, 1.0]]
     wanted = {
-        "experiment": running or standing,
+        "experiment": running or holdout,
         "holdout": slot.holdout,
         "holdout_bucket": control,
         "ranges": ranges,

@@ -14,7 +14,7 @@ MAX_OPEN = 3
 KEPT = 50
 
 
-def give_up_stalled(site: Site) -> None:
+def fail_stalled(site: Site) -> None:
     stalled = Study.objects.filter(
         slot__site=site, status__in=Study.OPEN, updated_at__lt=timezone.now() - PATIENCE
     )
@@ -25,7 +25,7 @@ def give_up_stalled(site: Site) -> None:
 
 def start_study(actor: Actor, slot: Slot, kind: str, **options: Any) -> Study:
     with changing(actor, slot.site):
-        give_up_stalled(slot.site)
+        fail_stalled(slot.site)
         studies = Study.objects.filter(slot__site=slot.site)
         if studies.filter(status__in=Study.OPEN).count() >= MAX_OPEN:
             raise ValidationError(
@@ -47,7 +47,7 @@ def cancel_study(actor: Actor, study: Study) -> None:
 
 def _queue(study: Study) -> None:
     try:
-        run_study.apply_async([study.pk], retry=False)
+        run_study.apply_async((study.pk,), retry=False)
     except (OperationalError, OSError):
         message = "The background queue could not be reached. Try again in a moment."
         Study.objects.filter(pk=study.pk).update(status=Study.Status.FAILED, message=message)

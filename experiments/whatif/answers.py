@@ -1,13 +1,12 @@
 """Answers to the dashboard's "what if" questions."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
 
 from experiments.engine.policies import POLICIES
 from experiments.engine.replay.log import UnusableLog
 from experiments.engine.simulation.worlds import World
-from experiments.engine.tuning.sweep import PolicyChoice, compare, tune
+from experiments.engine.tuning.sweep import PolicyChoice, PolicyComparison, compare, tune
 from experiments.models import Study
 from experiments.whatif.replay_buckets import replay_best_bucket
 from experiments.whatif.slot_log import read_slot_log, slot_goal
@@ -16,24 +15,23 @@ from newsroom.models import Slot
 
 DAYS = 7
 SEEDS = 4
-CHANGEABLE = ("views_per_day", "pool", "positions")
 
 
-def answer(study: Study, progress: Callable[[float], object]) -> dict[str, Any]:
+def answer(study: Study, progress: Callable[[float], object]) -> dict[str, object]:
     slot, options = study.slot, study.options
     if study.kind == Study.Kind.SIMULATE:
-        return _simulate(slot, options, progress)
+        return asdict(_simulate(slot, options, progress))
     if study.kind == Study.Kind.TUNE:
         world, notes = slot_world(slot, DAYS)
         tuning = tune(world, current=_setting(slot, slot.policy), progress=progress)
-        return {**tuning.as_dict(), "notes": notes}
-    sheet = read_slot_log(slot, options.get("days", DAYS), lambda share: progress(share / 2))
+        return asdict(replace(tuning, notes=notes))
+    builder = read_slot_log(slot, options.get("days", DAYS), lambda share: progress(share / 2))
     return replay_best_bucket(
-        sheet,
+        builder,
         *_setting(slot, options["policy"]),
         goal=slot_goal(slot),
         progress=lambda share: progress(0.5 + share / 2),
-    )
+    ).as_dict()
 
 
 def _setting(slot: Slot, policy: str) -> PolicyChoice:
@@ -41,14 +39,19 @@ def _setting(slot: Slot, policy: str) -> PolicyChoice:
 
 
 def _simulate(
-    slot: Slot, options: dict[str, Any], progress: Callable[[float], object]
-) -> dict[str, Any]:
+    slot: Slot, options: Mapping[str, int], progress: Callable[[float], object]
+) -> PolicyComparison:
     try:
         world, notes = slot_world(slot, DAYS)
     except UnusableLog as refusal:
         world = World(days=2, warmup_hours=12, pool=slot.pool_size, positions=slot.size)
         notes = [f"{refusal} A typical newsroom stands in for yours."]
-    changed = replace(world, **{name: options[name] for name in CHANGEABLE if options.get(name)})
+    changed = replace(
+        world,
+        views_per_day=options.get("views_per_day") or world.views_per_day,
+        pool=options.get("pool") or world.pool,
+        positions=options.get("positions") or world.positions,
+    )
     if changed.positions > changed.pool:
         raise UnusableLog(f"{changed.pool} stories cannot fill {changed.positions} positions.")
     # A larger pool does not make the newsroom write more: each story stays in it for longer.
@@ -57,4 +60,4 @@ def _simulate(
         changed = replace(changed, position_decay=World().position_decay)
     # The simulator has no editors: their order would only repeat "latest".
     settings = [_setting(slot, policy) for policy in POLICIES if policy != "editorial"]
-    return {**compare(changed, settings, SEEDS, progress), "current": slot.policy, "notes": notes}
+    return replace(compare(changed, settings, SEEDS, progress), current=slot.policy, notes=notes)

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from experiments.engine.policies.base import Story
+from experiments.engine.replay.estimators import effective_sample_size
 from experiments.engine.replay.log import MAX_POOL, Flags, Ints, Log, UnusableLog
 
 MAX_ROWS = 20_000_000
@@ -21,12 +21,12 @@ NUMBERS = ("position", "rank", "click", "reward", "propensity", "marginal_propen
 
 
 class LogBuilder:
-    """Columns in memory, text as numbers. `blame` makes the error for a row and a reason."""
+    """Columns in memory, with text as codes. `row_error` makes the error for a row's fault."""
 
     def __init__(
-        self, batches: Iterable[pa.RecordBatch], blame: Callable[[int, str], Exception]
+        self, batches: Iterable[pa.RecordBatch], row_error: Callable[[int, str], Exception]
     ) -> None:
-        self.blame = blame
+        self.row_error = row_error
         self.notes: list[str] = []
         codes: dict[str, dict[str, int]] = {name: {} for name in LABELS}
         parts: dict[str, list[np.ndarray]] = {}
@@ -77,24 +77,24 @@ class LogBuilder:
 
     def buckets(self, slot: str | None) -> list[str]:
         """The slot's buckets: first those that tried every story, the most informative ahead."""
-        chances = self._chances()
+        propensities = self._propensities()
         if len(self.labels["bucket"]) > 50:
             raise UnusableLog("The log has more than 50 buckets. Choose one with --bucket.")
-        found = []
+        coverage, effective_size = {}, {}
         for name in self.labels["bucket"]:
             rows = self.rows(slot, name)
-            inverse = np.ones(rows.sum()) if chances is None else 1 / chances[rows]
+            inverse = np.ones(rows.sum()) if propensities is None else 1 / propensities[rows]
             if len(inverse := inverse[~np.isnan(inverse)]):
-                found.append((inverse.mean(), inverse.sum() ** 2 / (inverse @ inverse), name))
-        widest = max((tried for tried, _, _ in found), default=0)
-        found.sort(key=lambda entry: (min(entry[0] / widest, 0.8), entry[1]), reverse=True)
-        return [name for _, _, name in found]
+                coverage[name] = inverse.mean()  # about how many stories it tried
+                effective_size[name] = effective_sample_size(inverse)
+        widest = max(coverage.values(), default=0)
+        return sorted(coverage, key=lambda b: (-min(coverage[b] / widest, 0.8), -effective_size[b]))
 
     def log(self, chosen: Flags, by_rank: bool = False) -> Log:
         """`by_rank`: below a pin, a policy shows its first choice, whatever the position."""
         columns, rows = self.columns, chosen.nonzero()[0]
         rows = rows[columns["time"][rows].argsort(kind="stable")]
-        zeros, chances = np.zeros(len(rows), np.int64), self._chances()
+        zeros, propensities = np.zeros(len(rows), np.int64), self._propensities()
         position = zeros
         places = columns.get("rank" if by_rank and "rank" in columns else "position")
         if places is not None:  # files count from 1, unless they have a position 0
@@ -108,24 +108,24 @@ class LogBuilder:
             position=position,
             click=columns["click"][rows],
             reward=columns.get("reward", columns["click"])[rows],
-            propensity=None if chances is None else chances[rows],
+            propensity=None if propensities is None else propensities[rows],
             pools=self._pools,
             pool=columns["candidates"][rows].astype(np.int64) if has_pools else None,
             notes=tuple(self.notes),
         )
         if has_pools and (stray := rows[log.places_in_pool() < 0]).size:
-            raise self.blame(int(stray.min()), "the story is not among its candidates")
+            raise self.row_error(int(stray.min()), "the story is not among its candidates")
         return log
 
-    def _chances(self) -> np.ndarray | None:
+    def _propensities(self) -> np.ndarray | None:
         return self.columns.get("marginal_propensity", self.columns.get("propensity"))
 
     def _check(self) -> None:
         columns = self.columns
 
-        def require(valid: Any, reason: str) -> None:
+        def require(valid: Flags, reason: str) -> None:
             if (wrong := self._usable & ~valid).any():
-                raise self.blame(int(wrong.argmax()), reason)
+                raise self.row_error(int(wrong.argmax()), reason)
 
         require((columns["click"] == 0) | (columns["click"] == 1), "click must be 0 or 1")
         for name in ("position", "rank"):
@@ -135,9 +135,9 @@ class LogBuilder:
         if "reward" in columns:
             columns["reward"] = np.nan_to_num(columns["reward"])
             require(np.abs(columns["reward"]) <= 1e9, "reward is too large")
-        if (chances := self._chances()) is not None:
-            optional = np.isnan(chances) & ("marginal_propensity" in columns)
-            valid = (chances > 1e-15) & (chances <= 1 + 1e-9)
+        if (propensities := self._propensities()) is not None:
+            optional = np.isnan(propensities) & ("marginal_propensity" in columns)
+            valid = (propensities > 1e-15) & (propensities <= 1 + 1e-9)
             require(optional | valid, "propensity must be above 0 and at most 1")
         if len(self.labels["segment"]) > MAX_SEGMENTS:
             raise UnusableLog(f"The log has more than {MAX_SEGMENTS} segments.")
@@ -150,7 +150,7 @@ class LogBuilder:
         if names is None or len(names) > MAX_POOL or any(type(n) not in (str, int) for n in names):
             row = int((self.columns["candidates"] == number).argmax())
             reason = f"candidates must be up to {MAX_POOL:,} ids, as a JSON list or as a|b|c"
-            raise self.blame(row, reason)
+            raise self.row_error(row, reason)
         codes = self._story_codes
         unique = dict.fromkeys(str(name).strip() for name in names)
         return np.array([codes.setdefault(name, len(codes)) for name in unique], np.int64)
@@ -174,4 +174,4 @@ def _split(text: str) -> list[str]:
 def _encode(cells: pa.Array, known: dict[str, int]) -> np.ndarray:
     coded = cells.cast(pa.string()).fill_null("").dictionary_encode()
     codes = [known.setdefault(text, len(known)) for text in coded.dictionary.to_pylist()]
-    return np.array(codes, np.int32)[coded.indices.to_numpy()]
+    return np.asarray(np.array(codes, np.int32)[coded.indices.to_numpy()])

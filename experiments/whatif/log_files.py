@@ -28,7 +28,7 @@ YES, NO = ("1", "1.0", "1,0", "true", "yes"), ("0", "0.0", "0,0", "false", "no")
 
 
 def read_log(path: str, **options: Any) -> LogBuilder:
-    """Raises TableError or Refusal. `options` are those of `Table`."""
+    """Raises TableError or UnusableLog. `options` are those of `Table`."""
     table = Table(path, COLUMNS, **options)
     if "click" not in table and "reward" not in table:
         raise TableError(f"{table.name} has no column named 'click'.")

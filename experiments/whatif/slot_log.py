@@ -20,16 +20,16 @@ from newsroom.models.articles import story_key
 
 MAX_PICKS = 2_000_000  # replayed at once; the newest
 BATCH = 20_000
-MOMENT = pa.timestamp("s", "UTC")
-OF_VIEW = [
-    ("time", MOMENT),
+TIMESTAMP = pa.timestamp("s", "UTC")
+VIEW_COLUMNS = [
+    ("time", TIMESTAMP),
     ("page", pa.string()),  # as text: a spreadsheet would round it
     ("click", pa.int8()),
     ("seconds", pa.float64()),
     ("reward", pa.float64()),
     ("excluded", pa.string()),
 ]
-OF_PICK = [
+PICK_COLUMNS = [
     ("slot", pa.string()),
     ("bucket", pa.string()),
     ("segment", pa.int16()),
@@ -40,13 +40,13 @@ OF_PICK = [
     ("variant", pa.int64()),
     ("story", pa.string()),
     ("section", pa.string()),
-    ("published", MOMENT),
+    ("published", TIMESTAMP),
     ("reason", pa.string()),
     ("propensity", pa.float64()),
     ("marginal_propensity", pa.float64()),
     ("candidates", pa.string()),
 ]
-SCHEMA = pa.schema(OF_VIEW + OF_PICK)
+SCHEMA = pa.schema(VIEW_COLUMNS + PICK_COLUMNS)
 NOT_CHOSEN = (Reason.PINNED, Reason.KEPT, Reason.BACKFILL)  # by the policy, among the candidates
 
 
@@ -105,7 +105,7 @@ class SlotLog:
         return pa.record_batch(columns, schema=SCHEMA)
 
     def _describe(self, served: Served) -> Iterator[tuple[str, tuple[Any, ...]]]:
-        """For each position: why replay cannot use it, if so, and its columns of OF_PICK."""
+        """For each position: why replay cannot use it, if so, and its PICK_COLUMNS."""
         offered, listed = self._candidates(served.candidates)
         self.look_up([shown.article for shown in served.shown])
         fixed = [self._stories[s.article].id for s in served.shown if s.reason in NOT_CHOSEN]
@@ -121,8 +121,8 @@ class SlotLog:
             elif story.id not in offered:
                 excluded, evenly = "not a candidate for the top", False
             else:
-                # A logged chance is given the stories above. It is also the story's overall
-                # chance at the top; lower down, that is known only if every draw was even.
+                # A logged propensity is conditional on the stories above. At the top it is also
+                # the marginal one; lower down, that is known only if every draw was even.
                 even = abs(shown.chance * (len(offered) - above) - 1) < 0.005
                 evenly = evenly and even and shown.reason == Reason.RANDOM
                 marginal = 1 / len(offered) if evenly else None if above else shown.chance
@@ -184,9 +184,11 @@ def read_slot_log(
             progress(min(number * BATCH / min(total, MAX_PICKS), 1.0))
             yield batch
 
-    sheet = LogBuilder(
+    builder = LogBuilder(
         batches(), lambda row, reason: UnusableLog(f"The log is inconsistent: {reason}.")
     )
     if total > MAX_PICKS:
-        sheet.notes.append(f"Only the newest {MAX_PICKS:,} of {total:,} page views were replayed.")
-    return sheet
+        builder.notes.append(
+            f"Only the newest {MAX_PICKS:,} of {total:,} page views were replayed."
+        )
+    return builder

@@ -8,7 +8,7 @@ from django.db.models import Max, Min, Sum
 
 from experiments.engine.replay.log import UnusableLog
 from experiments.engine.simulation.worlds import World
-from experiments.engine.tuning.fitting import LogCounts, fit_world
+from experiments.engine.tuning.fitting import LogCounts, SegmentCounts, fit_world
 from experiments.models import CandidateSet, StoryHour, StoryMinute, StorySegmentDay
 from experiments.whatif.slot_log import SlotLog, slot_goal
 from newsroom.models import Slot
@@ -56,7 +56,7 @@ def _counts(slot: Slot, days: float) -> LogCounts:
         published=np.array([story.published for story in stories.values()], np.float64),
         hours=_hours(slot, min(starts), max(starts)),
         pool=_pool(slot, since),
-        audience=np.array(audience, np.int64).T if audience else None,
+        by_segment=SegmentCounts(*np.array(audience, np.int64).T) if audience else None,
     )
 
 

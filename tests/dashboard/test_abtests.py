@@ -38,28 +38,28 @@ def design(reply):
 def test_an_experiment_from_draft_to_winner(desk, browse, rng):
     go = browse(Role.ADMIN)
     go("experiment_new", post={"slot": desk.slot.pk, "preset": "editors", "name": HOSTILE})
-    trial = Experiment.objects.get(standing=False)
-    filled = design(go("experiment_design", trial.pk))
+    abtest = Experiment.objects.get(standing=False)
+    filled = design(go("experiment_design", abtest.pk))
     third = {"b2-name": "ucb", "b2-policy": "ucb", "b2-alpha": 900, "b2-epsilon": 0.3}
-    assert "alpha must be" in go("experiment_design", trial.pk, post=filled | third).text
-    go("experiment_design", trial.pk, post=filled | third | {"b2-alpha": 0.2})
-    _, auto, ucb = trial.buckets.all()
+    assert "alpha must be" in go("experiment_design", abtest.pk, post=filled | third).text
+    go("experiment_design", abtest.pk, post=filled | third | {"b2-alpha": 0.2})
+    _, auto, ucb = abtest.buckets.all()
     assert ucb.settings == {"alpha": 0.2}
     shares = {f"share_{auto.pk}": 30, f"share_{ucb.pk}": 80}
-    assert "Leave at least 1%" in go("experiment_ramp", trial.pk, post=shares).text
-    go("experiment_ramp", trial.pk, post=shares | {f"share_{ucb.pk}": 20})
-    assert list(trial.split().values()) == [0.5, 0.3, 0.2]
-    assert "too little data" in go("experiment_step", trial.pk, "start", post={}).text
+    assert "Leave at least 1%" in go("experiment_ramp", abtest.pk, post=shares).text
+    go("experiment_ramp", abtest.pk, post=shares | {f"share_{ucb.pk}": 20})
+    assert list(abtest.split().values()) == [0.5, 0.3, 0.2]
+    assert "too little data" in go("experiment_step", abtest.pk, "start", post={}).text
 
     visit(desk, [None] * 2000, lambda _, p: rng.random() < (0.4 if p["bucket"] == "ucb" else 0.1))
-    for reply in (go("experiments"), go("experiment", trial.pk)):
+    for reply in (go("experiments"), go("experiment", abtest.pk)):
         assert "ucb against editors" in reply.text
         assert "Better" in reply.text
         assert "<img src=x" not in reply.text
     for table in ("buckets", "days", "segments", "devices", "split"):
-        assert go("experiment", trial.pk, csv=table)["Content-Type"].startswith("text/csv")
-    assert go("experiment_decide", trial.pk).context["form"]["winner"].value() == "ucb"
-    assert "“ucb” was applied" in go("experiment_decide", trial.pk, post={"winner": "ucb"}).text
+        assert go("experiment", abtest.pk, csv=table)["Content-Type"].startswith("text/csv")
+    assert go("experiment_decide", abtest.pk).context["form"]["winner"].value() == "ucb"
+    assert "“ucb” was applied" in go("experiment_decide", abtest.pk, post={"winner": "ucb"}).text
     assert desk.pick()["bucket"] == "ucb"
 
 
@@ -97,14 +97,14 @@ def test_a_headline_test_from_the_page(desk, browse):
 
 
 def test_who_may_do_what(desk, browse):
-    trial = int(running(desk).split("/")[1])
+    abtest = int(running(desk).split("/")[1])
     holdout = Experiment.objects.get(standing=True).pk
     article = Article.objects.get(cms_id="a0").pk
     body = {"article": "a0", "variants": [{"title": "B"}]}
     test = call(desk, "POST", "headline-tests", body, 201)["id"]
-    pages = [("experiments",), ("experiment", trial), ("experiment", holdout), ("headline", test)]
-    for_admins = [("experiment_new",), ("experiment_step", trial, "stop")]
-    for_admins += [(f"experiment_{name}", trial) for name in ("design", "ramp", "decide")]
+    pages = [("experiments",), ("experiment", abtest), ("experiment", holdout), ("headline", test)]
+    for_admins = [("experiment_new",), ("experiment_step", abtest, "stop")]
+    for_admins += [(f"experiment_{name}", abtest) for name in ("design", "ramp", "decide")]
     for_editors = [
         ("headline_keep", test, 1),
         ("headline_remove", test, 1),

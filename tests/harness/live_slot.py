@@ -16,7 +16,7 @@ def stories(count, age=0.0, prefix="s"):
     return [Story(f"{prefix}{n}", "", None if age is None else START - age) for n in range(count)]
 
 
-class Desk:
+class LiveSlot:
     def __init__(self, rates, weights=(1.0,), click_lag=0.0, seed=0):
         self.rates = dict(rates)
         self.weights = weights

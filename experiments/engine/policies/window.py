@@ -162,8 +162,8 @@ class Window:
         settled = views - pending
         average = total.sum(axis=1) / np.maximum(settled.sum(axis=1), 1.0)
         stand_ins = np.minimum(pending, STAND_INS)
-        total = total + stand_ins * average[:, None]
-        return total / np.maximum(settled + stand_ins, 1.0)
+        total = (total + stand_ins * average[:, None]) / np.maximum(settled + stand_ins, 1.0)
+        return total
 
     def _store(self, added: Mapping[tuple[int, int, str], list[float]]) -> None:
         segments = sorted({key[1] for key in added if key[1] not in self._rows})
@@ -189,8 +189,8 @@ class Window:
         if (reused := self._delays.advance(now)).size and self._cohorts:
             rings = np.array(list(self._cohorts.values()))
             rings[:, reused] = 0.0
-            kept = zip(self._cohorts, rings, rings.any(axis=1).tolist(), strict=True)
-            self._cohorts = {cell: ring for cell, ring, has_views in kept if has_views}
+            cells = list(self._cohorts)
+            self._cohorts = {cells[row]: rings[row] for row in np.flatnonzero(rings.any(axis=1))}
         if elapsed or first:
             keep = math.exp(-elapsed / RATE_MEMORY)
             rates = {segment: rate * keep for segment, rate in self._rates.items()}
@@ -216,7 +216,10 @@ class Window:
     def _keep(self, names: list[str]) -> None:
         self._totals = self._totals[:, :, [0, *(self._columns[name] for name in names)]].copy()
         self._columns = _numbered(names)
-        for cells in (*self._bins.values(), self._cohorts):
+        self._cohorts = {
+            (s, name): ring for (s, name), ring in self._cohorts.items() if name in self._columns
+        }
+        for cells in self._bins.values():
             for key in [key for key in cells if key[1] not in self._columns]:
                 del cells[key]
 

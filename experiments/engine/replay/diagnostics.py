@@ -63,15 +63,15 @@ def check_uniform(log: Log) -> None:
 
 
 def is_uniform(log: Log, propensity: Floats, scored: Flags) -> bool:
-    chances = propensity[scored]
-    even = np.abs(chances * log.pool_sizes()[scored] - 1) < 0.01
+    propensities = propensity[scored]
+    even = np.abs(propensities * log.pool_sizes()[scored] - 1) < 0.01
     if log.inferred_pools:  # they are a little short where a story comes or goes
-        return bool(even.mean() > 0.9 or chances.min() == chances.max() < 1)
+        return bool(even.mean() > 0.9 or propensities.min() == propensities.max() < 1)
     return bool(even.all())
 
 
 def check_weights(weights: Floats, clicks: Floats) -> list[str]:
-    """Weights average 1 when the log covers the policy's choices. Returns the lesser doubts."""
+    """Weights average 1 when the log covers the policy's choices. Returns lesser caveats."""
     mean, error = float(weights.mean()), float(weights.std()) / len(weights) ** 0.5
     effective = effective_sample_size(weights)
     if 1 - mean > max(0.1, 4 * error) and (effective >= 10 or len(weights) >= 1000):
@@ -90,12 +90,14 @@ def check_weights(weights: Floats, clicks: Floats) -> list[str]:
             f"The propensities do not fit the log: the weights average {mean:.2f} instead of 1. "
             "Each must be the chance that its story was shown at its position."
         )
-    doubts = []
+    caveats = []
     if abs(mean - 1) > max(0.02, 3 * error):
-        doubts.append(
+        caveats.append(
             f"The log does not fully cover this policy's choices (the weights average {mean:.2f} "
             "instead of 1), so the estimate may be off by more than its range."
         )
     if (behind := effective_sample_size(weights * clicks)) < 50:
-        doubts.append(f"The estimate rests on about {behind:.0f} clicks: too few to rank policies.")
-    return doubts
+        caveats.append(
+            f"The estimate rests on about {behind:.0f} clicks: too few to rank policies."
+        )
+    return caveats

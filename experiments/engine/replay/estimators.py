@@ -35,10 +35,10 @@ def self_normalised(weights: Floats, rewards: Floats) -> Estimate:
 
 
 def doubly_robust(
-    weights: Floats, rewards: Floats, of_logged: Floats, of_policy: Floats
+    weights: Floats, rewards: Floats, predicted_logged: Floats, predicted_policy: Floats
 ) -> Estimate:
-    """`of_logged` and `of_policy`: a model's reward for the logged story and for the policy's."""
-    return _mean_of(of_policy + weights * (rewards - of_logged), weights, rewards)
+    """The predictions are a reward model's, for the logged story and for the policy's."""
+    return _mean_of(predicted_policy + weights * (rewards - predicted_logged), weights, rewards)
 
 
 def _mean_of(terms: Floats, weights: Floats, rewards: Floats) -> Estimate:

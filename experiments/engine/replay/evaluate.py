@@ -3,17 +3,16 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 
-from experiments.engine.goals import CLICKS, Goal
+from experiments.engine import goals
 from experiments.engine.policies import make_policy, policy_settings
 from experiments.engine.policies.base import Floats
 from experiments.engine.replay import diagnostics, estimators
 from experiments.engine.replay.estimators import Estimate
 from experiments.engine.replay.log import Log, UnusableLog, with_pools
-from experiments.engine.replay.walk import walk
+from experiments.engine.replay.walk import CLICKS, REWARD, walk
 
 ESTIMATOR_LABELS = {
     "replay": "Replay of matching views",
@@ -26,7 +25,7 @@ ESTIMATOR_LABELS = {
 @dataclass(frozen=True)
 class Evaluation:
     policy: str
-    settings: dict[str, Any]
+    settings: dict[str, float]
     rows: int
     clicks: int
     uniform: bool
@@ -38,9 +37,14 @@ class Evaluation:
     informed: Estimate | None  # had it learned from every row, and so explored for free
     reward_estimates: dict[str, Estimate] | None  # where the goal is not plain clicks
     notes: list[str]
+    bucket: str | None = None  # whose views were replayed
 
-    def as_dict(self) -> dict[str, Any]:
-        best = self.estimates["snips"]
+    @property
+    def ctr(self) -> Estimate:
+        return self.estimates["snips"]
+
+    def as_dict(self) -> dict[str, object]:
+        best = self.ctr
         return {"ctr": best.value, "low": best.low, "high": best.high, **asdict(self)}
 
 
@@ -48,11 +52,11 @@ def evaluate(
     log: Log,
     policy: str,
     rng: np.random.Generator,
-    settings: Mapping[str, Any] | None = None,
-    goal: Goal = CLICKS,
+    settings: Mapping[str, float] | None = None,
+    goal: goals.Goal = goals.CLICKS,
     progress: Callable[[float], object] = lambda share: None,
 ) -> Evaluation:
-    """Raises Refusal where the log cannot support an answer."""
+    """Raises UnusableLog where the log cannot support an answer."""
     learner = make_policy(policy, settings, goal)
     if not len(log):
         raise UnusableLog("The log has no views.")
@@ -69,9 +73,9 @@ def evaluate(
     # have made. Otherwise keep as many as possible without exceeding the policy's own share.
     scale = np.ones(len(log)) if uniform else 1.0 / np.where(scored, propensity, 1.0)
     walked = walk(log, learner, scale, rng, lambda done: progress(done / 2))
-    weights = walked.chance[scored] / propensity[scored]
+    weights = walked.probability[scored] / propensity[scored]
     clicks, matched = log.click[scored], walked.kept[scored]
-    doubts = diagnostics.check_weights(weights, clicks)
+    caveats = diagnostics.check_weights(weights, clicks)
 
     def estimate(kind: int, rewards: Floats) -> dict[str, Estimate]:
         found = {}
@@ -80,29 +84,32 @@ def evaluate(
         found["ips"] = estimators.inverse_propensity(weights, rewards)
         found["snips"] = estimators.self_normalised(weights, rewards)
         found["dr"] = estimators.doubly_robust(
-            weights, rewards, walked.of_logged[kind, scored], walked.of_policy[kind, scored]
+            weights,
+            rewards,
+            walked.predicted_logged[kind, scored],
+            walked.predicted_policy[kind, scored],
         )
         return found
 
     if not scored.all():
-        doubts.append(
+        caveats.append(
             f"{(~scored).sum():,} views at lower positions are left out of the estimate, because "
             "their logged chance depends on the stories above them."
         )
     informed = None
     if learner.state() and (share := walked.kept.mean()) < 0.5:
-        doubt = (
+        caveat = (
             f"The policy could learn from only {share:.0%} of the views, so live it would "
             "probably earn more."
         )
         fresh = make_policy(policy, settings, goal)
-        told = walk(log, fresh, None, rng, lambda done: progress(0.5 + done / 2))
+        informed_walk = walk(log, fresh, None, rng, lambda done: progress(0.5 + done / 2))
         with suppress(UnusableLog):
-            told_weights = told.chance[scored] / propensity[scored]
-            diagnostics.check_weights(told_weights, clicks)
-            informed = estimators.self_normalised(told_weights, clicks)
-            doubt += f" Learning from every logged view, it earns {informed.value:.2%}."
-        doubts.append(doubt)
+            informed_weights = informed_walk.probability[scored] / propensity[scored]
+            diagnostics.check_weights(informed_weights, clicks)
+            informed = estimators.self_normalised(informed_weights, clicks)
+            caveat += f" Learning from every logged view, it earns {informed.value:.2%}."
+        caveats.append(caveat)
     return Evaluation(
         policy=policy,
         settings=policy_settings(policy, settings),
@@ -113,10 +120,10 @@ def evaluate(
         effective_sample_size=estimators.effective_sample_size(weights),
         mean_weight=float(weights.mean()),
         logged=estimators.plain_mean(clicks),
-        estimates=estimate(0, clicks),
+        estimates=estimate(CLICKS, clicks),
         informed=informed,
         reward_estimates=None
         if (log.reward == log.click).all()
-        else estimate(1, log.reward[scored]),
-        notes=[*doubts, *log.notes],
+        else estimate(REWARD, log.reward[scored]),
+        notes=[*caveats, *log.notes],
     )

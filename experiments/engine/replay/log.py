@@ -1,7 +1,7 @@
 """A log of views, as columns in order of time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,12 +30,12 @@ class Log:
     position: Ints  # from 0
     click: Floats
     reward: Floats
-    # The chance that this story stood at this position. NaN: the row can teach but not be scored.
+    # The probability of this story at this position. NaN: the row is learned from, not scored.
     propensity: Floats | None = None
     pools: Sequence[Ints] = ()  # the candidate sets, each in the editors' order
     pool: Ints | None = None  # index into `pools`
     inferred_pools: bool = False
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.time)

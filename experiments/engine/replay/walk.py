@@ -13,58 +13,62 @@ MAX_ROUNDS = 3000  # the policy is renewed this often at most, as serving renews
 MAX_PLANS = 20_000  # over all rounds, segments and candidate sets, where rounds can be merged
 PREFIXES = 4
 MODEL_HALF_LIFE = 6 * 3600.0
-MODEL_DOUBT = 3.0  # clicks' worth of belief that a story is an average one
+MODEL_PRIOR_CLICKS = 3.0  # the weight of the prior that a story is an average one
+CLICKS, REWARD, VIEWS = range(3)
+OUTCOMES = slice(VIEWS)  # clicks and reward
 
 
 @dataclass(frozen=True)
-class Walk:
-    chance: Floats  # the policy's, of each row's story at its position
+class ReplayTrace:
+    probability: Floats  # the policy's, of each row's story at its position
     kept: Flags  # the rows that became its history
-    of_logged: Floats  # [click or reward, row], by the reward model
-    of_policy: Floats
+    predicted_logged: Floats  # [CLICKS or REWARD, row], by the reward model
+    predicted_policy: Floats
 
 
 class RewardModel:
     """A story's recent rate times its position's factor, from earlier rows alone."""
 
     def __init__(self, stories: int, positions: int) -> None:
-        self.by_story = np.zeros((3, stories))  # clicks, reward, views weighted by position
+        self.by_story = np.zeros((3, stories))  # its views are weighted by position
         self.by_position = np.zeros((3, positions))
         self.factors = np.ones(positions)
         self.average = np.zeros((2, 1))
-        self.doubt = 1.0
+        self.prior_views = 1.0
 
     def rates(self, pool: Ints) -> Floats:
         counts = self.by_story[:, pool]
-        return (counts[:2] + self.doubt * self.average) / (counts[2] + self.doubt)
+        rewards: Floats = counts[OUTCOMES] + self.prior_views * self.average
+        views: Floats = counts[VIEWS] + self.prior_views
+        return rewards / views
 
     def learn(self, log: Log, rows: slice, elapsed: float) -> None:
         story, position = log.story[rows], log.position[rows]
         self.by_story *= 0.5 ** (elapsed / MODEL_HALF_LIFE)
-        for kind, values in enumerate((log.click[rows], log.reward[rows])):
+        for kind, values in ((CLICKS, log.click[rows]), (REWARD, log.reward[rows])):
             np.add.at(self.by_story[kind], story, values)
             np.add.at(self.by_position[kind], position, values)
-        np.add.at(self.by_story[2], story, self.factors[position])
-        np.add.at(self.by_position[2], position, 1.0)
+        np.add.at(self.by_story[VIEWS], story, self.factors[position])
+        np.add.at(self.by_position[VIEWS], position, 1.0)
         totals = self.by_position.sum(axis=1)
-        self.average = totals[:2, None] / totals[2]
-        if rate := totals[0] / totals[2]:
-            self.doubt = MODEL_DOUBT / rate
-            self.factors = (self.by_position[0] + 20) / (self.by_position[2] * rate + 20)
+        self.average = totals[OUTCOMES, None] / totals[VIEWS]
+        if rate := totals[CLICKS] / totals[VIEWS]:
+            self.prior_views = MODEL_PRIOR_CLICKS / rate
+            self.factors = (self.by_position[CLICKS] + 20) / (self.by_position[VIEWS] * rate + 20)
 
 
-def position_chances(plan: Plan, size: int, samples: int, rng: np.random.Generator) -> Floats:
+def position_probabilities(plan: Plan, size: int, samples: int, rng: np.random.Generator) -> Floats:
     """[position, story]: exact at the top, and below it averaged over drawn upper positions."""
     count = len(plan.means)
     if plan.explore == 1:
         return np.full((size, count), 1 / count)
-    chances = Propensities(plan)
+    propensities = Propensities(plan)
     table = np.zeros((size, count))
     prefixes = {0: samples}
     for position in range(min(size, count)):
         longer: dict[int, int] = {}
         for taken, times in prefixes.items():
-            found = chances.at(position, taken)
+            found = propensities.at(position, taken)
             stories, shares = np.fromiter(found, np.int64), np.fromiter(found.values(), np.float64)
             table[position, stories] += shares * (times / samples)
             if position + 1 < size:
@@ -81,15 +85,15 @@ def walk(
     scale: Floats | None,
     rng: np.random.Generator,
     progress: Callable[[float], object],
-) -> Walk:
-    """A row is kept with the policy's chance of its story times its `scale`; without, always."""
+) -> ReplayTrace:
+    """A row is kept with the policy's probability of it times its `scale`; without, always."""
     assert log.pool is not None
     count, size = len(log), int(log.position.max()) + 1
     context = log.pool * 256 + log.segment
     step = _rows_per_round(context)
     places = log.places_in_pool()
-    chance, kept, draws = np.zeros(count), np.zeros(count, bool), rng.random(count)
-    of_logged, of_policy = np.zeros((2, count)), np.zeros((2, count))
+    probability, kept, draws = np.zeros(count), np.zeros(count, bool), rng.random(count)
+    predicted_logged, predicted_policy = np.zeros((2, count)), np.zeros((2, count))
     model = RewardModel(len(log.stories), size)
 
     def stories_of(pool: Ints) -> list[Story]:
@@ -107,16 +111,16 @@ def walk(
             plan = beliefs.plan(stories_of(pool), segment, min(size, len(pool)), rng)
             position, place = log.position[group], places[group]
             deepest = int(position.max()) + 1
-            table = position_chances(plan, deepest, min(len(group), PREFIXES), rng)
-            chance[group] = table[position, place]
+            table = position_probabilities(plan, deepest, min(len(group), PREFIXES), rng)
+            probability[group] = table[position, place]
             rates, factors = model.rates(pool), model.factors[position]
-            of_logged[:, group] = rates[:, place] * factors
-            of_policy[:, group] = (rates @ table.T)[:, position] * factors
-        kept[rows] = True if scale is None else draws[rows] < chance[rows] * scale[rows]
+            predicted_logged[:, group] = rates[:, place] * factors
+            predicted_policy[:, group] = (rates @ table.T)[:, position] * factors
+        kept[rows] = True if scale is None else draws[rows] < probability[rows] * scale[rows]
         policy.observe(_observations(log, kept[rows].nonzero()[0] + start), then)
         model.learn(log, rows, then - now)
         progress(rows.stop / count)
-    return Walk(chance, kept, of_logged, of_policy)
+    return ReplayTrace(probability, kept, predicted_logged, predicted_policy)
 
 
 def _rows_per_round(context: Ints) -> int:

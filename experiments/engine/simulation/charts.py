@@ -55,7 +55,8 @@ def _chart(title: str, ticks: str, warmup_hours: float) -> go.Figure:
 
 
 def _total(results: Sequence[Result], figure: str | None) -> Floats:
-    return np.nansum([r.hourly["views"] * (r.hourly[figure] if figure else 1) for r in results], 0)
+    parts = [r.hourly["views"] * (r.hourly[figure] if figure else 1) for r in results]
+    return np.asarray(np.nansum(parts, 0))
 
 
 def _per_view(results: Sequence[Result], figure: str) -> Floats:

@@ -1,4 +1,4 @@
-"""What simulated readers do with a page, and when a policy hears of it."""
+"""What simulated readers do with a page, and when that feedback reaches a policy."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,22 +17,23 @@ def reading_times(bounce: Floats, seconds: Floats, rng: np.random.Generator) -> 
     return rng.gamma(2.0, means / 2)
 
 
-def click_worth(scenario: Scenario, goal: Goal) -> Floats:
+def expected_click_rewards(scenario: Scenario, goal: Goal) -> Floats:
     """[story]: the expected reward of one click, under the law of `reading_times`."""
     if goal.plain_clicks:
         return np.ones(len(scenario.ids))
     edges = np.unique([*np.linspace(0, goal.max_seconds, 301), goal.engaged_seconds, 1e9])
-    rewards = np.array([goal.reward(seconds) for seconds in (edges[:-1] + edges[1:]) / 2])
+    rewards: Floats = np.array([goal.reward(seconds) for seconds in (edges[:-1] + edges[1:]) / 2])
 
     def mean_reward(means: Floats) -> Floats:
         scaled = 2 * edges / means[:, None]
-        return -np.diff((1 + scaled) * np.exp(-scaled)) @ rewards
+        probabilities: Floats = -np.diff((1 + scaled) * np.exp(-scaled))
+        return probabilities @ rewards
 
     bounced = mean_reward(np.array([BOUNCE_SECONDS]))
     return scenario.bounce * bounced + (1 - scenario.bounce) * mean_reward(scenario.seconds)
 
 
-class Feedback:
+class FeedbackQueue:
     """Counts on their way to a policy: clicks come the next minute, reading times when they end."""
 
     def __init__(
@@ -47,15 +48,15 @@ class Feedback:
     ) -> None:
         size, known, stories = shown.shape[1], len(self._stories), self._stories
         unread = self._goal.reward(0)
-        cells: dict[int, list[int]] = {}
+        cells: dict[int, tuple[int, int]] = {}
         if shown.size < 48:
             for segment, page, hits in zip(
                 segments.tolist(), shown.tolist(), clicked.tolist(), strict=True
             ):
                 for position, story in enumerate(page):
-                    cell = cells.setdefault((segment * size + position) * known + story, [0, 0])
-                    cell[0] += 1
-                    cell[1] += hits[position]
+                    key = (segment * size + position) * known + story
+                    n, k = cells.get(key, (0, 0))
+                    cells[key] = n + 1, k + hits[position]
             keys, counts = list(cells), list(cells.values())
         else:
             flat = ((segments[:, None] * size + np.arange(size)) * known + shown).ravel()

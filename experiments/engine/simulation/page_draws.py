@@ -1,4 +1,4 @@
-"""Many pages at once, drawn with the chances that serving uses for one."""
+"""Many pages at once, drawn with the probabilities that serving uses for one."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,8 @@ def draw_pages(
         exploring = any(plan.explore for plan in plans)
     rankings = _draw_rankings(plans, counts, size, rng)
     if size == 1 and not exploring:
-        return scores[0].argmax(axis=1)[rankings[0], None]
+        leaders: Indices = scores[0].argmax(axis=1)
+        return leaders[rankings[0], None]
 
     shown = np.empty((pages, size), np.intp)
     every = np.arange(pages)[:, None]

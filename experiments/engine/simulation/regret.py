@@ -47,13 +47,13 @@ FIGURES = (
 class RegretTracker:
     """Scores an hour of pages at a time, which is far cheaper than a minute at a time."""
 
-    def __init__(self, scenario: Scenario, worth: Floats) -> None:
-        self._scenario, self._worth = scenario, worth
+    def __init__(self, scenario: Scenario, click_rewards: Floats) -> None:
+        self._scenario, self._click_rewards = scenario, click_rewards
         self._pages: list[tuple[int, Indices, Indices]] = []
         # Sums by minute: over the page views that came, and over the scenario's mean traffic.
-        self._came = {name: np.zeros((scenario.hours, 60)) for name in ("views", *FIGURES)}
+        self._realised = {name: np.zeros((scenario.hours, 60)) for name in ("views", *FIGURES)}
         self._mean = {name: np.zeros((scenario.hours, 60)) for name in ("views", *FIGURES)}
-        self._story_views = np.zeros(len(worth))
+        self._story_views = np.zeros(len(click_rewards))
 
     def add(self, step: int, segments: Indices, shown: Indices) -> None:
         self._pages.append((step, segments, shown))
@@ -63,7 +63,7 @@ class RegretTracker:
         pooled = (candidates >= 0).sum(axis=1, keepdims=True)
         weights = self._scenario.positions[: candidates.shape[1]]
         filled = weights * (np.arange(len(weights)) < pooled)
-        rewards = rates * self._worth[np.maximum(candidates, 0), None]
+        rewards = rates * self._click_rewards[np.maximum(candidates, 0), None]
         per_view = {"views": pooled > 0}
         for name, values in (("ctr", rates), ("reward", rewards)):
             top = -np.sort(-np.where(candidates[..., None] < 0, -1e9, values), axis=1)
@@ -73,7 +73,7 @@ class RegretTracker:
             average = values.sum(axis=1) / np.maximum(pooled, 1)
             per_view[f"random_{name}"] = average * filled.sum(axis=1, keepdims=True)
         for name, values in per_view.items():
-            self._came[name][hour] = (values * views).sum(axis=1)
+            self._realised[name][hour] = (values * views).sum(axis=1)
             self._mean[name][hour] = (values * self._scenario.traffic[:, hour]).sum(axis=1)
 
         pages, self._pages = self._pages, []
@@ -88,32 +88,32 @@ class RegretTracker:
                 ("reward", earned @ weights[:size]),
                 ("best_share", earned[:, 0] >= top[step, 0, segment]),
             ):
-                self._came[name][hour] += np.bincount(step, values, 60)
+                self._realised[name][hour] += np.bincount(step, values, 60)
             counted = step >= (self._scenario.warmup_hours - hour) * 60
             stories = candidates[step[counted, None], shown[counted]]
-            self._story_views += np.bincount(stories.ravel(), minlength=len(self._worth))
+            self._story_views += np.bincount(stories.ravel(), minlength=len(self._click_rewards))
 
     def result(self) -> Result:
         warmup = int(np.ceil(self._scenario.warmup_hours * 60))
-        came, mean = (
+        realised, mean = (
             {name: float(sums.ravel()[warmup:].sum()) for name, sums in totals.items()}
-            for totals in (self._came, self._mean)
+            for totals in (self._realised, self._mean)
         )
         figures = {name: mean[name] / (mean["views"] or 1) for name in FIGURES}
-        figures["best_share"] = came["best_share"] / (came["views"] or 1)
-        # Oracle and random are exact. The policy gets the share of the oracle's take that it won,
-        # so the luck of when readers came cancels out.
+        figures["best_share"] = realised["best_share"] / (realised["views"] or 1)
+        # Oracle and random are exact. The policy gets the share of the oracle's total that it won,
+        # so the noise in the traffic cancels out.
         for name in ("ctr", "reward"):
-            best, won = came[f"oracle_{name}"], came[name]
-            if best > 0 and came[f"random_{name}"] > 0:
+            best, won = realised[f"oracle_{name}"], realised[name]
+            if best > 0 and realised[f"random_{name}"] > 0:
                 figures[name] = figures[f"oracle_{name}"] * min(won / best, 1.0)
             else:
-                figures[name] = figures[f"oracle_{name}"] - (best - won) / (came["views"] or 1)
-        views = self._came["views"].sum(axis=1)
+                figures[name] = figures[f"oracle_{name}"] - (best - won) / (realised["views"] or 1)
+        views = self._realised["views"].sum(axis=1)
         with np.errstate(invalid="ignore"):
-            hourly = {name: self._came[name].sum(axis=1) / views for name in FIGURES}
+            hourly = {name: self._realised[name].sum(axis=1) / views for name in FIGURES}
         return Result(
-            views=int(came["views"]),
+            views=int(realised["views"]),
             hourly={"views": views, **hourly},
             story_views=self._story_views,
             **figures,

@@ -8,7 +8,7 @@ import numpy as np
 from experiments.engine.goals import CLICKS, Goal
 from experiments.engine.policies.base import Floats, Indices, Plan, Policy, Story
 from experiments.engine.policies.propensities import Propensities
-from experiments.engine.simulation.feedback import Feedback, click_worth
+from experiments.engine.simulation.feedback import FeedbackQueue, expected_click_rewards
 from experiments.engine.simulation.page_draws import draw_pages
 from experiments.engine.simulation.regret import RegretTracker, Result
 from experiments.engine.simulation.scenario import Scenario
@@ -37,13 +37,13 @@ class Minute(NamedTuple):
     plans: dict[int, Plan]  # by segment
 
     def probabilities(self) -> Floats:
-        """[page, position]: each pick's chance given the picks above it, as serving logs it."""
-        chances = {segment: Propensities(plan) for segment, plan in self.plans.items()}
+        """[page, position]: each pick's propensity given the picks above it, as serving logs it."""
+        by_segment = {segment: Propensities(plan) for segment, plan in self.plans.items()}
         result = np.empty(self.shown.shape)
         for page, stories in enumerate(self.shown.tolist()):
             taken = 0
             for position, story in enumerate(stories):
-                result[page, position] = chances[self.segments[page]].at(position, taken)[story]
+                result[page, position] = by_segment[self.segments[page]].at(position, taken)[story]
                 taken |= 1 << story
         return result
 
@@ -83,9 +83,9 @@ def run_buckets(
         )
     ]
     shares = np.array([bucket.share for bucket in buckets]) / sum(b.share for b in buckets)
-    feedback = [Feedback(scenario, stories, goal, read_delay) for _ in buckets]
-    worth = click_worth(scenario, goal)
-    ledgers = [RegretTracker(scenario, worth) for _ in buckets]
+    feedback = [FeedbackQueue(scenario, stories, goal, read_delay) for _ in buckets]
+    click_rewards = expected_click_rewards(scenario, goal)
+    trackers = [RegretTracker(scenario, click_rewards) for _ in buckets]
     weights, pool, newest = scenario.positions, [], -1
 
     for hour in range(scenario.hours):
@@ -103,11 +103,13 @@ def run_buckets(
                 newest = int(latest[step])
                 pool = stories[max(newest + 1 - scenario.pool, 0) : newest + 1][::-1]
             size = min(len(weights), len(pool))
-            heard = [source.arrivals(minute) for source in feedback]
+            arrived = [source.arrivals(minute) for source in feedback]
             for index, (policy, _, sources) in enumerate(buckets):
-                news = heard[index] if sources is None else [o for s in sources for o in heard[s]]
-                if news:
-                    policy.observe(news, now)
+                observations = (
+                    arrived[index] if sources is None else [o for s in sources for o in arrived[s]]
+                )
+                if observations:
+                    policy.observe(observations, now)
                 present = {segment: n for segment, n in enumerate(counts[index]) if n}
                 if not present:
                     continue
@@ -116,16 +118,16 @@ def run_buckets(
                 pages = list(present.values())
                 shown = draw_pages(list(plans.values()), pages, size, choices)
                 segments = np.array(list(present)).repeat(pages)
-                chances = rates[step][shown, segments[:, None]] * weights[:size]
-                clicked = readers.random(shown.shape) < chances
+                click_rates = rates[step][shown, segments[:, None]] * weights[:size]
+                clicked = readers.random(shown.shape) < click_rates
                 picked = newest - shown
                 feedback[index].add(minute, now, segments, picked, clicked)
                 if not goal.plain_clicks:
                     feedback[index].read(minute, now, segments, picked, clicked, readers)
-                ledgers[index].add(step, segments, shown)
+                trackers[index].add(step, segments, shown)
                 if watch:
                     watch(Minute(now, index, pool, segments, shown, clicked, rates[step], plans))
 
-        for index, ledger in enumerate(ledgers):
-            ledger.close(hour, candidates, rates, views[:, index])
-    return [ledger.result() for ledger in ledgers]
+        for index, tracker in enumerate(trackers):
+            tracker.close(hour, candidates, rates, views[:, index])
+    return [tracker.result() for tracker in trackers]

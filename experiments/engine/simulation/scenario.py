@@ -1,15 +1,15 @@
-"""A simulated newsroom's truth, and the file that holds it."""
+"""A simulated newsroom's true traffic and click rates, and the file that holds it."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from experiments.engine.policies.base import Floats
+from experiments.engine.policies.base import Floats, Indices
 
 MAX_BYTES = 200_000_000
 MAX_HOURS = 24 * 366
@@ -41,15 +41,16 @@ class Scenario:
 
     @property
     def hours(self) -> int:
-        return self.traffic.shape[1]
+        return int(self.traffic.shape[1])
 
-    def rates(self, stories: NDArray[np.intp], minutes: NDArray[Any]) -> Floats:
+    def rates(self, stories: Indices, minutes: Indices) -> Floats:
         """The click rates of `stories` at `minutes`, with the segment as a last axis."""
         last = self.ctr.shape[2] - 1
         age = np.clip((minutes - self.published[stories]) / 60, 0, last)
         hour = age.astype(np.intp)
         before, after = self.ctr[stories, :, hour], self.ctr[stories, :, np.minimum(hour + 1, last)]
-        return before + (age - hour)[..., None] * (after - before)
+        rates: Floats = before + (age - hour)[..., None] * (after - before)
+        return rates
 
 
 def load_scenario(path: str | Path) -> Scenario:
@@ -64,7 +65,7 @@ def load_scenario(path: str | Path) -> Scenario:
     return parse_scenario(data)
 
 
-def parse_scenario(data: Any) -> Scenario:
+def parse_scenario(data: object) -> Scenario:
     if not isinstance(data, dict):
         raise ScenarioError("A scenario is a JSON object with pool, positions, traffic, stories.")
     traffic = _numbers(data, "traffic", 2, 0, MAX_HOURLY_VIEWS)
@@ -131,7 +132,16 @@ def checked(scenario: Scenario) -> Scenario:
     return scenario
 
 
-def _story(story: Any, index: int, segments: int) -> tuple[str, str, float, Floats, float, float]:
+class _ScenarioStory(NamedTuple):
+    id: str
+    section: str
+    published: float
+    ctr: Floats
+    bounce: float
+    seconds: float
+
+
+def _story(story: object, index: int, segments: int) -> _ScenarioStory:
     where = f"stories[{index}]."
     if not isinstance(story, dict):
         raise ScenarioError(f"stories[{index}] must be an object with id, published and ctr.")
@@ -141,7 +151,7 @@ def _story(story: Any, index: int, segments: int) -> tuple[str, str, float, Floa
     if len(curve) != segments:
         raise ScenarioError(f"{where}ctr has {len(curve)} segments, but traffic has {segments}.")
     story = {"bounce": USUAL_BOUNCE, "seconds": USUAL_SECONDS} | story
-    return (
+    return _ScenarioStory(
         str(story["id"]),
         str(story.get("section") or ""),
         float(_numbers(story, "published", 0, -1e7, 1e7, where)),
@@ -152,7 +162,7 @@ def _story(story: Any, index: int, segments: int) -> tuple[str, str, float, Floa
 
 
 def _numbers(
-    data: dict[str, Any],
+    data: Mapping[str, object],
     key: str,
     depth: int,
     low: float,

@@ -58,7 +58,7 @@ class World:
         tastes += self.story_taste * rng.normal(size=tastes.shape)
         tastes -= tastes.mean(axis=1, keepdims=True)
         appeal = self.section_spread * rng.normal(size=len(SECTIONS))[section] + np.log(2) * bait
-        logs = (appeal[:, None] + self._lives(count, rng))[:, None] + tastes[:, :, None]
+        logs = (appeal[:, None] + self._log_curves(count, rng))[:, None] + tastes[:, :, None]
         return limits.checked(
             Scenario(
                 warmup_hours=self.warmup_hours,
@@ -74,7 +74,7 @@ class World:
             )
         )
 
-    def _lives(self, count: int, rng: np.random.Generator) -> Floats:
+    def _log_curves(self, count: int, rng: np.random.Generator) -> Floats:
         """[story, age]: each story's log rate against the typical new story's."""
         age = np.arange(AGES)
         breaking = rng.random((count, 1)) < self.breaking
@@ -88,7 +88,8 @@ class World:
         height = rng.uniform(0.5, 1.5, (count, 1)) * (rng.random((count, 1)) < self.surges)
         climb = rng.uniform(0.3, 1, (count, 1)) * (rng.random((count, 1)) < self.slow_starters)
         start = start - climb * np.exp(-age / rng.uniform(0.5, 2, (count, 1)))
-        return start - fading + walk + height * (since >= 0) * np.exp(-np.maximum(since, 0) / 6)
+        surge = height * (since >= 0) * np.exp(-np.maximum(since, 0) / 6)
+        return np.asarray(start - fading + walk + surge)
 
     def _traffic(self, cycle: Floats, rng: np.random.Generator) -> Floats:
         hourly = cycle * self.views_per_day / 24

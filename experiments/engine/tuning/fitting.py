@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,13 @@ MIN_CLICKS = 30
 MIN_HOURS = 1.0
 SIMULATED_DAYS = (2.0, 5.0)  # four lifetimes of a story, within these bounds
 LONGEST_HOURS = 10_000.0  # stands for "never" in a result that must be JSON
+
+
+class SegmentCounts(NamedTuple):
+    story: Ints
+    segment: Ints
+    views: Ints
+    clicks: Ints
 
 
 @dataclass(frozen=True)
@@ -30,8 +38,7 @@ class LogCounts:
     published: Floats  # NaN where unknown
     hours: float  # from the first view to the last
     pool: int
-    # [story, segment, views or clicks, cell], where the counts above are not split by segment
-    audience: Ints | None = None
+    by_segment: SegmentCounts | None = None  # where the counts above are not split by segment
 
 
 def count_log(log: Log) -> LogCounts:
@@ -57,7 +64,7 @@ def count_log(log: Log) -> LogCounts:
 
 
 def fit_world(counts: LogCounts) -> tuple[World, list[str]]:
-    """The world, and notes on what the counts could not tell. Raises Refusal if too few."""
+    """The world, and notes on what the counts could not tell. Raises UnusableLog if too few."""
     if (clicks := counts.clicks.sum()) < MIN_CLICKS:
         raise UnusableLog(
             f"The log has {clicks:.0f} clicks, and at least {MIN_CLICKS} are needed to tell how "
@@ -84,15 +91,20 @@ def fit_world(counts: LogCounts) -> tuple[World, list[str]]:
     arrivals = len(shown) - pool
     lifetime = min(pool * hours / arrivals, LONGEST_HOURS) if arrivals else LONGEST_HOURS
     section = np.unique(np.array(counts.sections, object)[shown], return_inverse=True)[1]
-    taster, segment, tasted, expected = story, counts.segment, counts.clicks, rates.expected
-    if counts.audience is not None:
-        taster, segment = shown.searchsorted(counts.audience[0]), counts.audience[1]
-        tasted = counts.audience[3].astype(np.float64)
+    cell_story, segment, cell_clicks, expected = (
+        story,
+        counts.segment,
+        counts.clicks,
+        rates.expected,
+    )
+    if split := counts.by_segment:
+        cell_story, segment = shown.searchsorted(split.story), split.segment
+        cell_clicks = split.clicks.astype(np.float64)
         per_view = np.bincount(story, expected) / np.bincount(story, counts.views)
-        expected = counts.audience[2] * per_view[taster]
+        expected = split.views * per_view[cell_story]
     segments, segment = np.unique(segment, return_inverse=True)
-    section_taste = _interaction(section[taster], segment, tasted, expected)
-    any_taste = _interaction(taster, segment, tasted, expected)
+    section_taste = _interaction(section[cell_story], segment, cell_clicks, expected)
+    any_taste = _interaction(cell_story, segment, cell_clicks, expected)
     section_variance = min(_between(section, rates.effects), rates.spread**2)
     days = min(
         max(SIMULATED_DAYS[0], math.ceil(lifetime / 6) if arrivals else 0), SIMULATED_DAYS[1]
@@ -103,7 +115,7 @@ def fit_world(counts: LogCounts) -> tuple[World, list[str]]:
         warmup_hours=days * 6,
         pool=pool,
         lifetime_hours=max(lifetime, 0.1),
-        half_life_hours=min(math.log(2) / max(rates.fading, 1e-9), LONGEST_HOURS),
+        half_life_hours=min(math.log(2) / max(rates.decay_rate, 1e-9), LONGEST_HOURS),
         ctr=min(max(rates.ctr, 1e-5), HIGHEST_CTR),
         positions=min(int(counts.position.max()) + 1, MAX_POSITIONS),
         position_decay=rates.position_decay,
@@ -118,16 +130,16 @@ def fit_world(counts: LogCounts) -> tuple[World, list[str]]:
 
 
 @dataclass(frozen=True)
-class _Rates:
+class _FittedRates:
     ctr: float
     spread: float
-    fading: float  # per hour
+    decay_rate: float  # per hour
     position_decay: float
     effects: Floats  # [story], log rates
     expected: Floats  # [cell], clicks
 
 
-def _fit_rates(counts: LogCounts, story: Ints, age: Floats) -> _Rates:
+def _fit_rates(counts: LogCounts, story: Ints, age: Floats) -> _FittedRates:
     """Poisson clicks with a log-normal rate per story, by Laplace's approximation.
 
     A policy shows the good stories most, so averages of the log would flatter the world. The
@@ -163,8 +175,9 @@ def _fit_rates(counts: LogCounts, story: Ints, age: Floats) -> _Rates:
         options={"eps": 1e-6},
     ).x
     _, effects, expected = solve(best)
-    return _Rates(
-        math.exp(best[0]), math.exp(best[1]), float(best[2]) / 10, float(best[3]), effects, expected
+    log_ctr, log_spread, by_age, by_position = best.tolist()
+    return _FittedRates(
+        math.exp(log_ctr), math.exp(log_spread), by_age / 10, by_position, effects, expected
     )
 
 

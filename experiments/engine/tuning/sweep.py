@@ -1,8 +1,8 @@
 """Try the classic policies' settings in a world, and set the best beside `auto`."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ FAMILIES = (*SWEPT, "thompson")
 
 class PolicyChoice(NamedTuple):
     policy: str
-    settings: dict[str, Any]
+    settings: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Score:
     """Clicks per page view, averaged over seeds."""
 
     policy: str
-    settings: dict[str, Any]
+    settings: dict[str, float]
     ctr: float
     lift: float  # over a random pick
     low: float  # the lift's 95% interval over seeds
@@ -39,9 +39,27 @@ class Score:
 
 
 @dataclass(frozen=True)
+class HourlyScore(Score):
+    hourly: list[float | None]  # the CTR in the first seed's world
+
+
+@dataclass(frozen=True)
+class SweepPoint:
+    value: float
+    ctr: float
+
+
+@dataclass(frozen=True)
+class Sweep:
+    policy: str
+    setting: str
+    points: list[SweepPoint]
+
+
+@dataclass(frozen=True)
 class Tuning:
     world: World
-    sweeps: list[dict[str, Any]]  # policy, setting, and points of value and ctr
+    sweeps: list[Sweep]
     auto_in_sweep: float  # its CTR on the sweep's own seeds
     recommended: Score  # the best classic setting
     auto: Score
@@ -49,17 +67,31 @@ class Tuning:
     gain_over_auto: tuple[float, float, float]  # relative, with its 95% interval
     random_ctr: float
     oracle_ctr: float
-
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+    notes: list[str] = field(default_factory=list)
 
 
-Trial = tuple[World, PolicyChoice, int]
-Mapper = Callable[[Callable[[Trial], Result], Iterable[Trial]], Iterable[Result]]
+@dataclass(frozen=True)
+class PolicyComparison:
+    world: World
+    scores: list[HourlyScore]  # best first
+    random_ctr: float
+    oracle_ctr: float
+    oracle_hourly: list[float | None]
+    current: str = ""  # the slot's policy
+    notes: list[str] = field(default_factory=list)
 
 
-def run_trial(trial: Trial) -> Result:
-    world, setting, seed = trial
+class SweepRun(NamedTuple):
+    world: World
+    choice: PolicyChoice
+    seed: int
+
+
+Mapper = Callable[[Callable[[SweepRun], Result], Iterable[SweepRun]], Iterable[Result]]
+
+
+def simulate(wanted: SweepRun) -> Result:
+    world, setting, seed = wanted
     scenario = world.scenario(seed)
     # A few days' stories can be lucky as a whole. Scaling keeps every seed at the slot's own level.
     level = world.ctr * np.exp((world.story_spread**2 + world.section_spread**2) / 2)
@@ -67,7 +99,7 @@ def run_trial(trial: Trial) -> Result:
     return run(replace(scenario, ctr=rates), make_policy(*setting), seed)
 
 
-class Trials:
+class SweepRunner:
     """Runs settings on common seeds. `mapper` may spread the runs over processes."""
 
     def __init__(
@@ -78,9 +110,9 @@ class Trials:
 
     def results(self, settings: Sequence[PolicyChoice], seeds: range) -> list[list[Result]]:
         full = [PolicyChoice(name, policy_settings(name, chosen)) for name, chosen in settings]
-        trials = {repr((s, seed)): (self._world, s, seed) for s in full for seed in seeds}
-        new = {key: trial for key, trial in trials.items() if key not in self._done}
-        for key, result in zip(new, self._mapper(run_trial, new.values()), strict=True):
+        runs = {repr((s, seed)): SweepRun(self._world, s, seed) for s in full for seed in seeds}
+        new = {key: each for key, each in runs.items() if key not in self._done}
+        for key, result in zip(new, self._mapper(simulate, new.values()), strict=True):
             self._done[key] = result
             self._progress(min(len(self._done) / self._planned, 1.0))
         return [[self._done[repr((s, seed))] for seed in seeds] for s in full]
@@ -105,20 +137,19 @@ def score(setting: PolicyChoice, runs: Sequence[Result]) -> Score:
 
 def compare(
     world: World, settings: Sequence[PolicyChoice], seeds: int, progress: Callable[[float], object]
-) -> dict[str, Any]:
-    """Each setting's score, best first, and its CTR hour by hour in the first seed's world."""
-    runs = Trials(world, len(settings) * seeds, map, progress).results(settings, range(seeds))
+) -> PolicyComparison:
+    runs = SweepRunner(world, len(settings) * seeds, map, progress).results(settings, range(seeds))
     scores = [
-        {**asdict(score(setting, results)), "hourly": _hourly(results[0], "ctr")}
+        HourlyScore(**asdict(score(setting, results)), hourly=_hourly(results[0], "ctr"))
         for setting, results in zip(settings, runs, strict=True)
     ]
-    return {
-        "world": asdict(world),
-        "scores": sorted(scores, key=lambda entry: -entry["ctr"]),
-        "random_ctr": _mean(runs[0], "random_ctr"),
-        "oracle_ctr": _mean(runs[0], "oracle_ctr"),
-        "oracle_hourly": _hourly(runs[0][0], "oracle_ctr"),
-    }
+    return PolicyComparison(
+        world=world,
+        scores=sorted(scores, key=lambda entry: -entry.ctr),
+        random_ctr=_mean(runs[0], "random_ctr"),
+        oracle_ctr=_mean(runs[0], "oracle_ctr"),
+        oracle_hourly=_hourly(runs[0][0], "oracle_ctr"),
+    )
 
 
 def tune(
@@ -134,14 +165,13 @@ def tune(
     sweeping, fresh = range(seed, seed + seeds), range(seed + seeds, seed + 2 * seeds + 1)
     swept = len(ALPHAS) + len(EPSILONS) + 2 + len(FAMILIES) * (len(WINDOWS) - 1)
     swept += len(FAMILIES) * (world.segments > 1)
-    trials = Trials(world, swept * seeds + 3 * len(fresh), mapper, progress)
-    sweeps: list[dict[str, Any]] = []
+    runner = SweepRunner(world, swept * seeds + 3 * len(fresh), mapper, progress)
+    sweeps: list[Sweep] = []
 
-    def sweep(base: PolicyChoice, name: str, values: Sequence[Any]) -> PolicyChoice:
+    def sweep(base: PolicyChoice, name: str, values: Sequence[float]) -> PolicyChoice:
         settings = [PolicyChoice(base.policy, {**base.settings, name: value}) for value in values]
-        ctrs = trials.ctrs(settings, sweeping)
-        points = [{"value": value, "ctr": ctr} for value, ctr in zip(values, ctrs, strict=True)]
-        sweeps.append({"policy": base.policy, "setting": name, "points": points})
+        ctrs = runner.ctrs(settings, sweeping)
+        sweeps.append(Sweep(base.policy, name, list(map(SweepPoint, values, ctrs))))
         return settings[int(np.argmax(ctrs))]
 
     finalists = []
@@ -153,27 +183,26 @@ def tune(
         if world.segments > 1:
             best = sweep(best, "segmented", (False, True))
         finalists.append(best)
-    winner = finalists[int(np.argmax(trials.ctrs(finalists, sweeping)))]
+    winner = finalists[int(np.argmax(runner.ctrs(finalists, sweeping)))]
 
     # The winner of a sweep was partly lucky, so the comparison runs on seeds that it has not met.
-    compared = [winner, PolicyChoice("auto", {}), *([current] if current else [])]
-    runs = trials.results(compared, fresh)
-    scores = [score(*pair) for pair in zip(compared, runs, strict=True)]
+    auto = PolicyChoice("auto", {})
+    tuned_runs, auto_runs = runner.results([winner, auto], fresh)
     return Tuning(
         world=world,
         sweeps=sweeps,
-        auto_in_sweep=trials.ctrs([compared[1]], sweeping)[0],
-        recommended=scores[0],
-        auto=scores[1],
-        current=scores[2] if current else None,
+        auto_in_sweep=runner.ctrs([auto], sweeping)[0],
+        recommended=score(winner, tuned_runs),
+        auto=score(auto, auto_runs),
+        current=score(current, *runner.results([current], fresh)) if current else None,
         gain_over_auto=interval(
             [
-                tuned.ctr / auto.ctr - 1 if auto.ctr else 0.0
-                for tuned, auto in zip(*runs[:2], strict=True)
+                tuned.ctr / base.ctr - 1 if base.ctr else 0.0
+                for tuned, base in zip(tuned_runs, auto_runs, strict=True)
             ]
         ),
-        random_ctr=_mean(runs[0], "random_ctr"),
-        oracle_ctr=_mean(runs[0], "oracle_ctr"),
+        random_ctr=_mean(auto_runs, "random_ctr"),
+        oracle_ctr=_mean(auto_runs, "oracle_ctr"),
     )
 
 

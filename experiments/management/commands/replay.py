@@ -34,14 +34,14 @@ class Command(LogCommand):
         except ValueError as error:
             raise CommandError(str(error)) from None
         if options["file"]:
-            sheet, goal = read_log(options["file"], **table_options(options)), Goal()
+            builder, goal = read_log(options["file"], **table_options(options)), Goal()
         else:
             slot = self.slot(options)
             with self.progress("Reading") as progress:
-                sheet, goal = read_slot_log(slot, options["days"], progress), slot_goal(slot)
+                builder, goal = read_slot_log(slot, options["days"], progress), slot_goal(slot)
         with self.progress("Replaying") as progress:
             result = replay_best_bucket(
-                sheet,
+                builder,
                 options["policy"],
                 settings,
                 goal=goal,
@@ -50,4 +50,4 @@ class Command(LogCommand):
                 seed=options["seed"],
                 progress=progress,
             )
-        self.report(result, replay_text(result))
+        self.report(result.as_dict(), replay_text(result))

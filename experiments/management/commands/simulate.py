@@ -1,6 +1,7 @@
 from argparse import ArgumentParser
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core.management.base import CommandError
 
@@ -12,21 +13,30 @@ from experiments.whatif.policy_options import add_policy_options, given_settings
 from newsroom.commands import Command as BaseCommand
 
 MAX_SEEDS = 1000
-# World's field: its options, type and meaning.
-WORLD_OPTIONS: dict[str, tuple[tuple[str, ...], type, str]] = {
-    "views_per_day": (("--traffic", "--views-per-day"), float, "Page views a day"),
-    "pool": (("--pool", "--pool-size"), int, "Candidates at any time"),
-    "lifetime_hours": (("--lifetime",), float, "Hours that a story stays a candidate"),
-    "ctr": (("--ctr",), float, "A typical new story's click rate, as a fraction"),
-    "half_life_hours": (("--half-life",), float, "Hours in which that rate halves, or inf"),
-    "positions": (("--positions",), int, "Stories on a page"),
-    "segments": (("--segments",), int, "Groups of readers"),
-    "taste": (("--taste",), float, "How much they differ; 0 for not at all"),
-    "breaking": (("--breaking",), float, "The share of stories that are breaking news"),
-    "spikes": (("--spikes",), float, "Tenfold traffic spikes a day"),
-    "clickbait": (("--clickbait",), float, "The share of stories that are clickbait"),
-    "days": (("--days",), float, "The length of the run"),
-    "warmup_hours": (("--warmup",), float, "Hours left out of the results, at most half the run"),
+
+
+class WorldOption(NamedTuple):
+    flags: str
+    kind: type
+    meaning: str
+
+
+WORLD_OPTIONS = {  # by World's field
+    "views_per_day": WorldOption("--traffic --views-per-day", float, "Page views a day"),
+    "pool": WorldOption("--pool --pool-size", int, "Candidates at any time"),
+    "lifetime_hours": WorldOption("--lifetime", float, "Hours that a story stays a candidate"),
+    "ctr": WorldOption("--ctr", float, "A typical new story's click rate, as a fraction"),
+    "half_life_hours": WorldOption("--half-life", float, "Hours in which that rate halves, or inf"),
+    "positions": WorldOption("--positions", int, "Stories on a page"),
+    "segments": WorldOption("--segments", int, "Groups of readers"),
+    "taste": WorldOption("--taste", float, "How much they differ; 0 for not at all"),
+    "breaking": WorldOption("--breaking", float, "The share of stories that are breaking news"),
+    "spikes": WorldOption("--spikes", float, "Tenfold traffic spikes a day"),
+    "clickbait": WorldOption("--clickbait", float, "The share of stories that are clickbait"),
+    "days": WorldOption("--days", float, "The length of the run"),
+    "warmup_hours": WorldOption(
+        "--warmup", float, "Hours left out of the results, at most half the run"
+    ),
 }
 
 
@@ -45,8 +55,8 @@ class Command(BaseCommand):
         add_policy_options(parser)
         add = parser.add_argument_group("the world, where there is no --scenario").add_argument
         for field, (flags, kind, meaning) in WORLD_OPTIONS.items():
-            default = getattr(World(), field)
-            add(*flags, dest=field, type=kind, metavar="N", help=f"{meaning} (default {default}).")
+            text = f"{meaning} (default {getattr(World(), field)})."
+            add(*flags.split(), dest=field, type=kind, metavar="N", help=text)
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["seed"] < 0 or not 1 <= options["seeds"] <= MAX_SEEDS:
@@ -85,13 +95,13 @@ class Command(BaseCommand):
         self.report(value, _text([first, *others], len(seeds), goal))
 
 
-def _source(options: dict[str, Any]) -> Scenario | World:
+def _source(options: Mapping[str, Any]) -> Scenario | World:
     given = {field: options[field] for field in WORLD_OPTIONS if options[field] is not None}
     if not options["scenario"]:
         half = given.get("days", World().days) * 12
         return World(**{"warmup_hours": min(World().warmup_hours, half), **given})
     if given:
-        flags = ", ".join(WORLD_OPTIONS[field][0][0] for field in given)
+        flags = ", ".join(WORLD_OPTIONS[field].flags.split()[0] for field in given)
         raise CommandError(f"A scenario file describes its own world: leave out {flags}.")
     return load_scenario(options["scenario"])
 

@@ -1,6 +1,7 @@
 import os
 from argparse import ArgumentParser
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, replace
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -35,8 +36,8 @@ class Command(LogCommand):
         if charts and (charts.is_dir() or not os.access(charts.parent, os.W_OK)):
             raise CommandError(f"Cannot write {charts}: name a file in a folder that exists.")
         if options["file"]:
-            sheet = read_log(options["file"], **table_options(options))
-            world, notes = fit_world(count_log(sheet.log(sheet.rows(options["slot"]))))
+            builder = read_log(options["file"], **table_options(options))
+            world, notes = fit_world(count_log(builder.log(builder.rows(options["slot"]))))
         else:
             slot = self.slot(options)
             world, notes = slot_world(slot, options["days"])
@@ -51,8 +52,8 @@ class Command(LogCommand):
                 mapper=pool.map if options["workers"] > 1 else map,
                 progress=progress,
             )
-        result = {**tuning.as_dict(), "notes": notes}
-        self.report(result, tuning_text(result))
+        result = replace(tuning, notes=notes)
+        self.report(asdict(result), tuning_text(result))
         if charts:
             from experiments.engine.simulation.charts import write_charts
             from experiments.engine.tuning.charts import sweep_charts

@@ -49,7 +49,7 @@ def test_the_approximate_posterior_is_close_to_the_exact_one(clicks, expected):
     fit = decay_curves.fit(*np.array([clicks, expected, 0, 0.4]))
     assert fit.offset == pytest.approx(weights @ logs, abs=0.02)
     assert fit.variance == pytest.approx(weights @ logs**2 - (weights @ logs) ** 2, rel=0.05)
-    assert fit.evidence == pytest.approx(evidence - np.log(0.8 * np.pi) / 2, abs=0.03)
+    assert fit.log_likelihood == pytest.approx(evidence - np.log(0.8 * np.pi) / 2, abs=0.03)
 
 
 def test_it_has_far_less_regret_than_classic_policies():

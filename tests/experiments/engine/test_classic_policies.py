@@ -11,7 +11,7 @@ from experiments.engine.policies import POLICIES, POLICY_LABELS, make_policy
 from experiments.engine.policies.base import Observation, Story
 from experiments.engine.policies.propensities import Propensities
 from experiments.engine.policies.window import MAX_STORIES, Window
-from experiments.engine.replay.walk import position_chances
+from experiments.engine.replay.walk import position_probabilities
 
 NOW = 1_800_000_000.0
 LEARNERS = ("ucb", "epsilon-greedy", "greedy", "thompson")
@@ -21,7 +21,7 @@ def stories(count):
     return [Story(f"s{number}", "", NOW - 100 + number) for number in range(count)]
 
 
-def taught(name, counts, rate=0, **chosen):
+def trained(name, counts, rate=0, **chosen):
     """A policy that saw (views, clicks) per story an hour ago, and `rate` views a second now."""
     policy = make_policy(name, chosen)
     policy.observe(
@@ -38,7 +38,9 @@ def taught(name, counts, rate=0, **chosen):
 def shares(policy, count, *, size=1, segment=0, now=NOW, ttl=1.0):
     rng = np.random.default_rng(0)
     beliefs = pickle.loads(pickle.dumps(policy.beliefs(now, [], ttl)))
-    table = position_chances(beliefs.plan(stories(count), segment, size, rng), size, 2000, rng)
+    table = position_probabilities(
+        beliefs.plan(stories(count), segment, size, rng), size, 2000, rng
+    )
     return table.sum(axis=0)
 
 
@@ -79,9 +81,9 @@ def test_latest_puts_unknown_stories_last():
 
 def test_ucb_follows_the_formula_for_one_request():
     counts = [(10000, 800), (100, 5)]  # 0.08 + 0.004 against 0.05 + 0.04
-    assert shares(taught("ucb", counts), 2, ttl=0).tolist() == [0, 1]
-    assert shares(taught("ucb", counts, alpha=0.2), 2, ttl=0).tolist() == [1, 0]
-    assert shares(taught("ucb", [(1, 1)]), 3, ttl=0).tolist() == [0, 0.5, 0.5]
+    assert shares(trained("ucb", counts), 2, ttl=0).tolist() == [0, 1]
+    assert shares(trained("ucb", counts, alpha=0.2), 2, ttl=0).tolist() == [1, 0]
+    assert shares(trained("ucb", [(1, 1)]), 3, ttl=0).tolist() == [0, 0.5, 0.5]
 
 
 @pytest.mark.parametrize("size", [1, 3])
@@ -92,18 +94,18 @@ def test_ucb_spreads_a_batch_as_it_would_request_by_request(size):
     for _ in range(1000):
         index = means + 0.4 / np.sqrt(np.maximum(views + served, 1e-9))
         served[np.argsort(-index)[:size]] += 1
-    planned = shares(taught("ucb", counts, rate=1000), 7, size=size)
+    planned = shares(trained("ucb", counts, rate=1000), 7, size=size)
     assert planned == pytest.approx(served / 1000, abs=0.03 if size == 1 else 0.07)
     assert planned[-1] == pytest.approx(0.03, abs=0.015)
 
 
 def test_a_new_story_goes_first_but_cannot_take_a_sudden_burst():
-    planned = shares(taught("ucb", [(5000, 400), (500, 20), (300, 10)]), 4)
+    planned = shares(trained("ucb", [(5000, 400), (500, 20), (300, 10)]), 4)
     assert planned[3] == pytest.approx(0.5)
 
 
 def test_one_lucky_click_does_not_win_greedy_a_whole_second():
-    assert shares(taught("greedy", [(5000, 400), (1, 1), (5000, 100)], rate=1000), 3)[1] < 0.1
+    assert shares(trained("greedy", [(5000, 400), (1, 1), (5000, 100)], rate=1000), 3)[1] < 0.1
 
 
 @pytest.mark.parametrize("name", ["ucb", "greedy", "epsilon-greedy"])
@@ -113,7 +115,7 @@ def test_ties_are_shared(name, count):
 
 
 def test_epsilon_greedy_explores_its_share():
-    planned = shares(taught("epsilon-greedy", [(500, 10), (500, 50)], epsilon=0.2), 2)
+    planned = shares(trained("epsilon-greedy", [(500, 10), (500, 50)], epsilon=0.2), 2)
     assert planned == pytest.approx([0.1, 0.9])
 
 
@@ -134,7 +136,7 @@ def test_the_best_story_takes_over(name):
 
 
 def test_the_window_forgets():
-    policy = taught("greedy", [(1000, 200), (0, 0)], window_hours=2)
+    policy = trained("greedy", [(1000, 200), (0, 0)], window_hours=2)
     policy.observe([Observation(NOW, stories(2)[1], 0, 0, 1000, 50, 50)], NOW)
     assert shares(policy, 2, now=NOW + 3400).tolist() == [1, 0]
     assert shares(policy, 2, now=NOW + 3800).tolist() == [0, 1]
@@ -160,7 +162,7 @@ def test_segments_learn_apart_only_when_asked(name):
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_state_survives_json(name):
-    policy = taught(name, [(900, 30), (800, 70), (20, 1)], segmented=True)
+    policy = trained(name, [(900, 30), (800, 70), (20, 1)], segmented=True)
     copy = make_policy(name, {"segmented": True})
     copy.restore(json.loads(json.dumps(policy.state())))
     assert shares(copy, 3, ttl=0) == pytest.approx(shares(policy, 3, ttl=0))
@@ -185,7 +187,7 @@ def test_late_rewards_do_not_count_against_a_new_story(goal):
 
 
 def test_memory_is_bounded_under_made_up_stories():
-    policy = taught("ucb", [(5000, 400)])
+    policy = trained("ucb", [(5000, 400)])
     for second in range(10):
         junk = [Observation(NOW, Story(f"{second}-{n}"), 0, 0, 1, 0, 0) for n in range(900)]
         policy.observe(junk, NOW + second)
@@ -209,8 +211,8 @@ def test_every_plan_is_a_distribution(name, counts, size, ttl):
     policy, pool = make_policy(name, goal=Goal("weighted")), stories(len(counts))
     policy.observe(
         [
-            Observation(NOW, story, 0, 0, views, views * rate, views * rate * worth)
-            for story, (views, rate, worth) in zip(pool, counts, strict=True)
+            Observation(NOW, story, 0, 0, views, views * rate, views * rate * reward)
+            for story, (views, rate, reward) in zip(pool, counts, strict=True)
         ],
         NOW,
     )

@@ -12,7 +12,7 @@ from experiments.engine.policies import POLICIES, make_policy
 from experiments.engine.policies.base import Plan
 from experiments.engine.policies.propensities import Propensities
 from experiments.engine.simulation import Bucket, World, load_scenario, run, run_buckets
-from experiments.engine.simulation.feedback import click_worth, reading_times
+from experiments.engine.simulation.feedback import expected_click_rewards, reading_times
 from experiments.engine.simulation.page_draws import draw_pages
 from experiments.engine.simulation.runner import START
 from experiments.engine.simulation.scenario import parse_scenario
@@ -48,17 +48,20 @@ def random_plan(rng, rows, rankings, explore):
 @pytest.mark.parametrize(
     "shapes", [[(1, 1, 0)], [(2, 5, 0.2)], [(1, 3, 0), (3, 4, 0), (2, 1, 0.5)]]
 )
-def test_pages_are_drawn_with_the_chances_of_serving(shapes, size):
+def test_pages_are_drawn_with_the_propensities_of_serving(shapes, size):
     rng, count = np.random.default_rng(0), 20_000
     plans = [random_plan(rng, *shape) for shape in shapes]
     drawn = draw_pages(plans, [count] * len(plans), size, rng).reshape(-1, count, size)
     for plan, pages in zip(plans, drawn, strict=True):
-        seen, chances = Counter(map(tuple, pages.tolist())), Propensities(plan)
+        seen, propensities = Counter(map(tuple, pages.tolist())), Propensities(plan)
         for page in permutations(range(4), size):
-            chance = np.prod(
-                [chances.at(p, sum(1 << s for s in page[:p])).get(page[p], 0) for p in range(size)]
+            propensity = np.prod(
+                [
+                    propensities.at(p, sum(1 << s for s in page[:p])).get(page[p], 0)
+                    for p in range(size)
+                ]
             )
-            assert abs(seen[page] - chance * count) <= 4.5 * (chance * count) ** 0.5
+            assert abs(seen[page] - propensity * count) <= 4.5 * (propensity * count) ** 0.5
 
 
 def test_results_follow_the_scenario():
@@ -75,26 +78,26 @@ def test_results_follow_the_scenario():
     assert result.views == pytest.approx(1200, rel=0.15)
 
 
-def test_a_policy_hears_of_its_own_pages_the_next_minute():
-    heard, pages = [], []
+def test_a_policy_observes_its_own_pages_the_next_minute():
+    observed, pages = [], []
     policy = make_policy("random")
-    policy.observe = lambda observations, now: heard.extend((now, o) for o in observations)
+    policy.observe = lambda observations, now: observed.extend((now, o) for o in observations)
     buckets = [Bucket(policy, 1), Bucket(make_policy("latest"), 3)]
     run_buckets(parse_scenario(SMALL), buckets, watch=pages.append)
     own = [minute for minute in pages if minute.bucket == 0 and minute.time < START + 179 * 60]
-    assert {now - seen.time for now, seen in heard} == {60}
-    assert sum(seen.views for _, seen in heard) == sum(minute.shown.size for minute in own)
-    assert sum(seen.clicks for _, seen in heard) == sum(minute.clicked.sum() for minute in own)
+    assert {now - seen.time for now, seen in observed} == {60}
+    assert sum(seen.views for _, seen in observed) == sum(minute.shown.size for minute in own)
+    assert sum(seen.clicks for _, seen in observed) == sum(minute.clicked.sum() for minute in own)
     assert own[0].probabilities()[0].tolist() == [0.5, 1.0]
 
 
 @pytest.mark.parametrize("kind", ["engaged", "weighted"])
-def test_a_clicks_expected_worth_matches_the_readers(kind):
+def test_a_clicks_expected_reward_matches_the_readers(kind):
     scenario, goal = World(clickbait=0.5, days=2).scenario(), Goal(kind)
     rng, stories = np.random.default_rng(0), np.arange(3).repeat(20_000)
     times = reading_times(scenario.bounce[stories], scenario.seconds[stories], rng)
     rewards = np.array([goal.reward(seconds) for seconds in times]).reshape(3, -1).mean(axis=1)
-    assert click_worth(scenario, goal)[:3] == pytest.approx(rewards, rel=0.02, abs=0.01)
+    assert expected_click_rewards(scenario, goal)[:3] == pytest.approx(rewards, rel=0.02, abs=0.01)
 
 
 def test_random_and_oracle_equal_the_reference():

@@ -1,5 +1,5 @@
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -51,11 +51,11 @@ def test_the_recommendation_beats_a_bad_setting():
     tuning = tune(world, current=bad, seeds=1, progress=shares.append)
     assert tuning.random_ctr < tuning.current.ctr < tuning.recommended.ctr < tuning.oracle_ctr
     assert tuning.auto.ctr > tuning.current.ctr
-    swept = {sweep["setting"] for sweep in tuning.sweeps}
+    swept = {sweep.setting for sweep in tuning.sweeps}
     assert swept == {"alpha", "epsilon", "window_hours", "segmented"}
     assert shares == sorted(shares)
     assert shares[-1] == 1
-    json.dumps(tuning.as_dict(), allow_nan=False)
+    json.dumps(asdict(tuning), allow_nan=False)
 
 
 def test_the_thesis_alpha_beats_both_extremes():

@@ -100,7 +100,7 @@ def _fit_factors(
     fitted = np.maximum(fitted, 0.02 * before * priors.median[section])
     by_taste, with_prior = exposure * taste, (strength + clicks) * taste
     for _ in range(2):
-        expected = by_taste * (fitted / total)[:, None]
+        expected: Floats = by_taste * (fitted / total)[:, None]
         factor = with_prior / (strength + expected)
         total = np.vecdot(exposure, factor) + 1e-30
     table.factor[rows] = factor

@@ -77,7 +77,7 @@ class Exposure:
         burst = max(recent - 2 * readers[0], 0.0)
         total = useful @ readers / -np.expm1(-lost[:, -1]) + useful[:, 0] * burst
         # A story that lasts also meets weaker rivals, so a long outlook counts for more.
-        return total * np.minimum(total / (2 * daily + 1e-9), 5.0) ** 0.3
+        return np.asarray(total * np.minimum(total / (2 * daily + 1e-9), 5.0) ** 0.3)
 
     def shares(self) -> list[float]:
         daily = self.sums[1].tolist()
