@@ -52,6 +52,11 @@ class Served(NamedTuple):
         fields[_SHOWN] = [Shown(*shown) for shown in fields[_SHOWN]]
         return cls(*fields)
 
+    @staticmethod
+    def articles(text: bytes) -> list[str]:
+        """Quicker than `parse`, where the ids will do."""
+        return [article for article, *_ in orjson.loads(text)[_SHOWN]]
+
     def dump(self) -> bytes:
         """Defaults at the end of a record are left out, to keep tokens and rows short."""
         shown = [tuple(s) if s.variant else s[:_VARIANT] for s in self.shown]

@@ -20,16 +20,24 @@ _VIEWS = {f"/api/v1/{route.pattern}": route.callback for route in public.urlpatt
 }
 
 
-def _measure_chunked_body(environ: WSGIEnvironment, most: int) -> None:
+class _DirectRequest(WSGIRequest):
+    """For a view that is called directly, and so needs no paths worked out for routing."""
+
+    def __init__(self, environ: WSGIEnvironment) -> None:
+        self.environ = self.META = environ
+        self.method = environ["REQUEST_METHOD"]
+
+
+def _measure_chunked_body(environ: WSGIEnvironment) -> None:
     """Django would take it for an empty one, and a PUT would quietly change nothing."""
     if environ.get("HTTP_TRANSFER_ENCODING") and not environ.get("CONTENT_LENGTH"):
-        body = environ["wsgi.input"].read(most + 1)
+        body = environ["wsgi.input"].read(limits.CMS_BYTES + 1)
         environ |= {"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
 
 
 def around(django: WSGIApplication) -> WSGIApplication:
     def measured(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        _measure_chunked_body(environ, limits.CMS_BYTES)
+        _measure_chunked_body(environ)
         return django(environ, start_response)
 
     limited = limit_concurrency(measured)
@@ -39,8 +47,7 @@ def around(django: WSGIApplication) -> WSGIApplication:
             proxies.unwrap(environ)
         if not (view := _VIEWS.get(environ["PATH_INFO"])):
             return limited(environ, start_response)
-        _measure_chunked_body(environ, limits.EVENTS_BYTES)
-        response = view(WSGIRequest(environ))
+        response = view(_DirectRequest(environ))
         body = response.content
         headers = [*response.items(), ("content-length", str(len(body)))]
         start_response(f"{response.status_code} {response.reason_phrase}", headers)

@@ -195,7 +195,9 @@ def test_search_finds_words_ids_and_addresses(node, stories, editor):
     node.put_article("4711", title="Łódź opens its new bridge")
 
     def found(**query):
-        return [article.cms_id for article in editor.get("articles", **query).context["list_page"].items]
+        return [
+            article.cms_id for article in editor.get("articles", **query).context["list_page"].items
+        ]
 
     for text in ("BRIDGE new", "łódź", "4711", "https://news.example/4711"):
         assert found(q=text) == ["4711"]

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import cast
 from wsgiref.types import WSGIEnvironment
 
 from django.conf import settings
@@ -44,12 +45,6 @@ class Caller:
         return hash_reader(self.site.config.reader_key, reader)
 
 
-def caller_of(request: Request) -> Caller:
-    caller: object = request.auth
-    assert isinstance(caller, Caller)
-    return caller
-
-
 class SnapshotKeyAuthentication(BaseAuthentication):
     """By the site's secret or public key, looked up in the snapshot."""
 
@@ -79,7 +74,7 @@ class SnapshotKeyAuthentication(BaseAuthentication):
 
 class FromSiteOrigin(BasePermission):
     def has_permission(self, request: Request, view: APIView) -> bool:
-        caller = caller_of(request)
+        caller = cast(Caller, request.auth)
         if caller.origin and caller.origin not in caller.site.config.origins:
             counters.add_free_text(caller.site.id, "origin", caller.origin)
             raise RequestRefused(403, "origin", "origin", "This origin is not one of the site's.")
@@ -98,7 +93,7 @@ class ClientRateThrottle(BaseThrottle):
         self._most = settings.RATE_LIMIT
 
     def allow_request(self, request: Request, view: APIView) -> bool:
-        caller = caller_of(request)
+        caller = cast(Caller, request.auth)
         if not 0 <= caller.now - self._started < 60:
             self.reset(caller.now)
         self._counts[caller.client] += 1

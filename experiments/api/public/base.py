@@ -1,18 +1,22 @@
 """What the public views share. They are trimmed, since every page view of the site calls them."""
 
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import orjson
 from django.http import HttpRequest, HttpResponse
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 from rest_framework.negotiation import BaseContentNegotiation
-from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 from rest_framework.views import APIView
 
-from experiments.api.public import access
+from experiments.api.public.access import (
+    Caller,
+    FromSiteOrigin,
+    SnapshotKeyAuthentication,
+    throttle,
+)
 from experiments.api.public.errors import RequestRefused
 from experiments.core import counters
 
@@ -31,33 +35,52 @@ REFUSALS = {
 }
 
 
-class OnlyParser(BaseContentNegotiation):
-    """A beacon cannot say that its body is JSON."""
+Headers = list[tuple[str, str]]
+_HEADERS = [("cache-control", "no-store"), ("x-content-type-options", "nosniff")]
 
-    def select_parser(self, request: Request, parsers: Any) -> Any:
-        return parsers[0]
+
+class JsonReply(HttpResponse):
+    """DRF's Response, with Django's checks of each header, would cost more than the pick."""
+
+    def __init__(self, data: object, status: int, headers: Headers) -> None:
+        super().__init__(orjson.dumps(data), "application/json", status)
+        self._trusted_headers = headers
+
+    def items(self) -> Headers:
+        return [*super().items(), *self._trusted_headers]
 
 
 class PublicView(APIView):
-    authentication_classes = (access.SnapshotKeyAuthentication,)
-    permission_classes = (access.FromSiteOrigin,)
-    parser_classes: tuple[type[BaseParser], ...] = ()
-    content_negotiation_class = OnlyParser
     method: str  # the one that it takes
-    caller: access.Caller | None = None
+    caller: Caller  # once it is authenticated
+    default_response_headers = {}
+
+    # DRF makes these anew for each request. The throttle holds the worker's counts.
+    _authenticators = [SnapshotKeyAuthentication()]
+    _permissions = [FromSiteOrigin()]
+    _throttles: list[BaseThrottle] = [throttle]
+    _negotiator = BaseContentNegotiation()
+
+    def get_permissions(self) -> list[FromSiteOrigin]:
+        return self._permissions
 
     def get_throttles(self) -> list[BaseThrottle]:
-        return [access.throttle]  # one for the whole worker, since it holds the counts
+        return self._throttles
 
-    @property
-    def default_response_headers(self) -> dict[str, str]:
-        return {}
+    def setup(self, request: HttpRequest, *args: Any, **kwargs: Any) -> None:
+        self.request = request  # type: ignore[assignment]
+
+    def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
+        wrapped = Request(request, (), self._authenticators, self._negotiator)
+        wrapped.parser_context = {}  # it held a cycle, which only the collector could free
+        wrapped.method = request.method  # its proxy to Django's request is slow
+        return wrapped
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         """DRF's own, without the formats, renderers and versions that there is no choice of."""
-        if request._request.method not in (self.method, "OPTIONS"):
+        if request.method not in (self.method, "OPTIONS"):
             raise RequestRefused(405, "method", "detail", f"Use {self.method}.")
-        self.caller = access.caller_of(request)
+        self.caller = cast(Caller, request.auth)
         self.check_permissions(request)
         self.check_throttles(request)
 
@@ -65,30 +88,26 @@ class PublicView(APIView):
         raise RequestRefused(429, "rate_limited", "detail", "Too many requests. Wait a minute.")
 
     def options(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        response = self.reply({})
-        response["access-control-allow-methods"] = self.method
-        response["access-control-allow-headers"] = "content-type"
-        response["access-control-max-age"] = "7200"
-        return response
+        allowed = {"allow-methods": self.method, "allow-headers": "content-type", "max-age": "7200"}
+        return self.reply({}, 200, *((f"access-control-{k}", v) for k, v in allowed.items()))
 
     def handle_exception(self, exc: Exception) -> Any:
         if not isinstance(exc, RequestRefused):
             raise exc
-        counters.add(self.caller.site.id if self.caller else 0, "refused", exc.reason)
-        response = self.reply(exc.detail, exc.status_code)
-        if exc.status_code == 405:
-            response["allow"] = ", ".join((self.method, "OPTIONS"))
-        elif exc.status_code in (429, 503):
-            response["retry-after"] = "60" if exc.status_code == 429 else "1"
-        return response
+        counters.add(self.caller.site.id if hasattr(self, "caller") else 0, "refused", exc.reason)
+        advice = {
+            405: [("allow", f"{self.method}, OPTIONS")],
+            429: [("retry-after", "60")],
+            503: [("retry-after", "1")],
+        }
+        return self.reply(exc.detail, exc.status_code, *advice.get(exc.status_code, ()))
 
-    def reply(self, data: object, status: int = 200) -> HttpResponse:
-        """Not DRF's Response, whose deferred rendering costs as much as a third of a pick."""
-        response = HttpResponse(orjson.dumps(data), "application/json", status)
-        response["cache-control"] = "no-store"
-        response["x-content-type-options"] = "nosniff"
-        if (caller := self.caller) and caller.origin in caller.site.config.origins:
+    def reply(self, data: object, status: int = 200, *more: tuple[str, str]) -> JsonReply:
+        headers = [*_HEADERS, *more]
+        if (
+            caller := getattr(self, "caller", None)
+        ) and caller.origin in caller.site.config.origins:
             # A beacon always sends credentials. Nothing here reads them.
-            response["access-control-allow-origin"] = caller.origin
-            response["access-control-allow-credentials"] = "true"
-        return response
+            headers.append(("access-control-allow-origin", caller.origin))
+            headers.append(("access-control-allow-credentials", "true"))
+        return JsonReply(data, status, headers)

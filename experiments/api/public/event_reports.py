@@ -38,8 +38,8 @@ class CallReport:
         report = self._by_token.get(text)
         if report is None:
             token = self.caller.site.signer.verify(text, self.caller.now)
-            shown = Served.parse(token.body).shown if token.kind == tokens.PICK else ()
-            report = self._by_token[text] = TokenReport(token, [s.article for s in shown])
+            articles = Served.articles(token.body) if token.kind == tokens.PICK else []
+            report = self._by_token[text] = TokenReport(token, articles)
         if report.token.kind not in kinds:
             raise BadToken("crawler" if report.token.kind == tokens.UNCOUNTED else "bad_token")
         return report

@@ -1,15 +1,12 @@
 """POST /events."""
 
-from collections.abc import Mapping
-from typing import IO, Any
+from wsgiref.types import WSGIEnvironment
 
 import orjson
 from django.http import HttpResponse
 from drf_spectacular.utils import OpenApiResponse, extend_schema
-from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
 
-from experiments.api.public.access import caller_of
 from experiments.api.public.base import KEY, PUBLIC, REFUSALS, PublicView
 from experiments.api.public.errors import RequestRefused, malformed
 from experiments.api.public.event_reports import CallReport
@@ -23,25 +20,16 @@ from experiments.serving.tokens import BadToken
 from newsroom import limits
 
 
-class EventsParser(BaseParser):
-    media_type = "application/json"
-
-    def parse(
-        self,
-        stream: IO[Any],
-        media_type: str | None = None,
-        parser_context: Mapping[str, Any] | None = None,
-    ) -> Any:
-        if len(body := stream.read(limits.EVENTS_BYTES + 1)) > limits.EVENTS_BYTES:
-            message = f"At most {limits.EVENTS_BYTES // 2**20} MB."
-            raise RequestRefused(413, "too_large", "body", message)
-        try:
-            return orjson.loads(body)  # it refuses deep nesting by itself
-        except orjson.JSONDecodeError as error:
-            raise malformed("body", f"This is not JSON: {error}") from None
-
-
-def _events(body: object) -> list[object]:
+def _events(environ: WSGIEnvironment) -> list[object]:
+    """The body is JSON whatever its content type, which a beacon cannot choose."""
+    length, most = environ.get("CONTENT_LENGTH", ""), limits.EVENTS_BYTES
+    size = int(length) if length.isdecimal() else most + 1  # a chunked body has no length
+    if (length.isdecimal() and size > most) or len(text := environ["wsgi.input"].read(size)) > most:
+        raise RequestRefused(413, "too_large", "body", f"At most {most // 2**20} MB.")
+    try:
+        body = orjson.loads(text)  # it refuses deep nesting by itself
+    except orjson.JSONDecodeError as error:
+        raise malformed("body", f"This is not JSON: {error}") from None
     events = body.get("events") if isinstance(body, dict) else None
     if not isinstance(events, list):
         raise malformed("events", "This must be a list of events.")
@@ -65,7 +53,6 @@ def _add(event: object, call: CallReport) -> str:
 
 class EventsView(PublicView):
     method = "POST"
-    parser_classes = (EventsParser,)
 
     @extend_schema(
         operation_id="events",
@@ -76,9 +63,7 @@ class EventsView(PublicView):
     )
     def post(self, request: Request) -> HttpResponse:
         """Report what a reader did. The body may also come as `text/plain`."""
-        if request.stream is None:
-            raise malformed("body", "It is empty.")
-        events, call = _events(request.data), CallReport(caller_of(request))
+        events, call = _events(self.caller.environ), CallReport(self.caller)
         accepted: list[str] = []
         rejected = {"bad_token": 0}
         errors: dict[str, list[str]] = {}

@@ -8,7 +8,6 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_sche
 from rest_framework.request import Request
 
 from experiments.api.public import query
-from experiments.api.public.access import caller_of
 from experiments.api.public.base import KEY, PUBLIC, READER, REFUSALS, PublicView
 from experiments.api.public.errors import RequestRefused, malformed
 from experiments.api.public.query import check_id, decode
@@ -91,7 +90,7 @@ class PicksView(PublicView):
     )
     def get(self, request: Request) -> HttpResponse:
         """Which stories to show in each of a page's slots."""
-        caller = caller_of(request)
+        caller = self.caller
         site, now = caller.site, caller.now
         # The rest of the query is the same for all of a page's readers, so it caches.
         reader, text = query.take(caller.environ.get("QUERY_STRING", ""), "reader")

@@ -7,7 +7,6 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_sche
 from rest_framework.request import Request
 
 from experiments.api.public import query
-from experiments.api.public.access import caller_of
 from experiments.api.public.base import KEY, PUBLIC, READER, REFUSALS, PublicView
 from experiments.api.public.errors import RequestRefused, malformed
 from experiments.api.public.query import check_id, decode
@@ -32,7 +31,7 @@ class VisitsView(PublicView):
     )
     def get(self, request: Request) -> HttpResponse:
         """An article page's token. A `read` event with it enters the reader's history."""
-        caller = caller_of(request)
+        caller = self.caller
         site, given = caller.site, dict(query.pairs(caller.environ.get("QUERY_STRING", "")))
         article = check_id(decode(given.get("article", ""), "article").strip(), "article")
         if not article:
