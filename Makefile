@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test quick lint install
 
 demo: .venv/.runtime
 	$(BIN)/python manage.py demo $(ARGS)
 
 test: .venv/.development
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+quick: .venv/.development
+	$(BIN)/pytest -n 2 -m "not slow" $(ARGS)
 
 lint: .venv/.development
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""The raw record, and the drain's own books. Times are Unix seconds."""
+"""The raw record, and the drain's own state. Times are Unix seconds."""
 
 from django.db import models
 
@@ -20,7 +20,7 @@ class Pick(models.Model):
     served = models.TextField()  # from the token; empty while only a reading time has arrived
     seen = models.IntegerField()  # bit 0: the page; bit n: position n
     clicked = models.IntegerField()
-    muted = models.IntegerField()  # positions that teach nothing: one client sent too many
+    muted = models.IntegerField()  # positions that nothing learns from: one client sent too many
     extra = models.TextField()  # seconds read by position, and clicks outside the slots
     client = models.SmallIntegerField()  # 8 bits that differ when a cache shares the token
 

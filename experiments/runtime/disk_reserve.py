@@ -14,7 +14,7 @@ PIECE = 2**19
 
 
 def _path() -> Path:
-    return settings.DATA_DIR / "ballast"
+    return settings.DATA_DIR / "ballast"  # the name in existing data directories
 
 
 def _size() -> int:

@@ -99,3 +99,11 @@ class Api:
 
     def stats(self, slot="top", **query):
         return self.cms("GET", f"slots/{slot}/stats", **query).json
+
+
+def later(**delta):
+    return (datetime.now(UTC) + timedelta(**delta)).isoformat()
+
+
+def ever_shown(node, slot="top", times=150, **options):
+    return {article for _ in range(times) for article in node.shown(slot, **options)}

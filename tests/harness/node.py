@@ -2,6 +2,7 @@
 
 import io
 import random
+from collections import Counter
 from contextlib import contextmanager
 from urllib.parse import unquote
 
@@ -97,3 +98,15 @@ class Node(SiteApi):
         other = SiteApi(name)
         self.sync()
         return other
+
+
+def train(node, rates, pages=1500):
+    counts = Counter()
+    node.sync()
+    for _ in range(pages // 100):
+        for pick in [node.pick() for _ in range(100)]:
+            article = pick["articles"][0]["id"]
+            counts[article] += 1
+            clicked = counts[article] * rates.get(article, 0.02) % 1 < rates.get(article, 0.02)
+            node.report(pick, "click" if clicked else "view")
+        node.sync()

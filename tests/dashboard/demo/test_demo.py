@@ -11,7 +11,7 @@ import pytest
 from tests.harness.api import eventually
 from tests.harness.demo import Demo
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.once, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

@@ -29,7 +29,7 @@ def totals(model, *names, **filters):
     return tuple(model.objects.filter(**filters).aggregate(*map(Sum, names)).values())
 
 
-def tally(name, **filters):
+def health_count(name, **filters):
     return totals(HealthCount, "count", name=name, **filters)[0]
 
 
@@ -66,7 +66,7 @@ def test_order_repeats_batches_and_restarts_change_no_count(node, pick, seed):
     node.sync()
     names = ("pages", "views", "clicks", "reads", "engaged", "seconds", "reward", "page_clicks")
     assert totals(AudienceHour, *names) == (1, 2, 1, 1, 1, 40, 1, 2)
-    assert Pick.objects.count() == 1 and tally("duplicate") > 0
+    assert Pick.objects.count() == 1 and health_count("duplicate") > 0
 
 
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
@@ -101,7 +101,10 @@ def test_each_refusal_has_a_named_counted_reason(node, pick):
     with time_machine.travel(time.time() + limits.TOKEN_SECONDS + 1):
         assert node.events(event(pick, "click")).json["rejected"]["expired"] == 1
     node.sync()
-    assert (tally("refused", detail="bad_token"), tally("refused", detail="expired")) == (3, 1)
+    assert (
+        health_count("refused", detail="bad_token"),
+        health_count("refused", detail="expired"),
+    ) == (3, 1)
     assert (node.stats()["views"], node.stats()["clicks"], rival.stats()["views"]) == (1, 0, 0)
 
 
@@ -177,7 +180,7 @@ def test_one_token_from_many_clients_is_noticed(node, pick):
     for n in range(20):
         node.events(event(pick, "page"), headers={"address": f"127.0.1.{n}"})
     node.sync()
-    assert tally("replayed") >= 15
+    assert health_count("replayed") >= 15
 
 
 def test_unknown_ids_past_the_cap_count_under_no_name(node, monkeypatch):
@@ -197,7 +200,7 @@ def test_a_bad_record_never_blocks_the_drain(node, pick):
     (spool.directory() / "0-torn.spool").write_bytes(spool.encode([(3, 1)])[:-4])
     node.report(pick, "click")
     node.sync()
-    assert (node.stats()["clicks"], tally("damaged")) == (1, 3)
+    assert (node.stats()["clicks"], health_count("damaged")) == (1, 3)
     assert len((spool.directory() / "set-aside.txt").read_bytes().splitlines()) == 2
 
 

@@ -57,7 +57,7 @@ def test_lessons_wait_for_a_checkpoint(paper):
     for age in (2 * DAY, 7200):
         CountBatch.objects.create(time=NOW - age, body="{}")
     retention.expire(NOW)
-    assert [NOW - lesson.time for lesson in CountBatch.objects.all()] == [7200]
+    assert [NOW - batch.time for batch in CountBatch.objects.all()] == [7200]
     click(paper, 0)
     Checkpoint.objects.update(time=NOW)
     paper.builder.finish()

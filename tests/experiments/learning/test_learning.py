@@ -9,7 +9,7 @@ from experiments.learning.tasks import recompute_greedy
 from experiments.models import Checkpoint, CountBatch, GreedyTopic, StoryMinute
 from experiments.tasks import SCHEDULE
 from newsroom.actions.base import OPERATOR
-from tests.experiments.serving.test_rules import teach
+from tests.harness.node import train
 
 
 def leader(node, bucket=None):
@@ -23,7 +23,7 @@ def leader(node, bucket=None):
 def test_the_better_story_takes_over_and_a_restart_keeps_it_there(node, policy):
     node.put_articles(4)
     node.put_slot(policy=policy, holdout=0)
-    teach(node, {"a2": 0.3}, 800)
+    train(node, {"a2": 0.3}, 800)
     assert leader(node) == "a2"
     node.builder.finish()
     CountBatch.objects.all().delete()
@@ -36,7 +36,7 @@ def test_the_better_story_takes_over_and_a_restart_keeps_it_there(node, policy):
 def test_learning_survives_a_crash_that_loses(node, loss):
     node.put_articles(4)
     node.put_slot(holdout=0)
-    teach(node, {"a2": 0.3}, 800)
+    train(node, {"a2": 0.3}, 800)
     if loss == "the checkpoint":
         Checkpoint.objects.update(state=b"garbage")
     node.restart()
@@ -61,7 +61,7 @@ def test_a_topics_next_article_inherits_what_was_learned(node):
     node.put_articles(3)
     node.put_article("a2", topic="flood")
     node.put_slot(policy="ucb", holdout=0)
-    teach(node, {"a2": 0.3}, 600)
+    train(node, {"a2": 0.3}, 600)
     node.put_article("follow-up", topic="flood")
     node.sync()
     assert leader(node) == "follow-up"
@@ -72,7 +72,7 @@ def test_the_deployment_bucket_serves_the_ten_minute_greedy_topic(node):
     node.put_articles(4)
     node.put_slot(holdout=0)
     start_preset(OPERATOR, node.slot, "thesis")
-    teach(node, {"a2": 0.3}, 800)
+    train(node, {"a2": 0.3}, 800)
     assert leader(node, "deployment") == "a0"
     recompute_greedy()
     node.sync()

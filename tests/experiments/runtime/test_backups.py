@@ -172,5 +172,5 @@ def test_a_live_installation_moves_from_sqlite_to_postgresql(tmp_path, own_postg
             server.report(pick, "click")
         eventually(lambda: server.stats()["clicks"] == 40)
         server.put_article("after")
-        # Checkpoints would ignore lessons whose ids began again at 1.
+        # Checkpoints would ignore count batches whose ids began again at 1.
         assert own_postgres.query("SELECT min(id) FROM experiments_lesson")[0][0] > last_lesson

@@ -6,7 +6,7 @@ from tests.harness.faults import cluster, run
 from tests.harness.faults.catalogue import FAULTS
 from tests.harness.services import Missing
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.once, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

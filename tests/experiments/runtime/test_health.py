@@ -84,7 +84,7 @@ def test_a_nearly_full_disk_refuses_events_and_frees_room_for_takedowns(node, se
     assert node.shown() == ["a0"]
 
     free_space(10**9)
-    with pytest.raises(OSError):  # this round's tallies wait for the next
+    with pytest.raises(OSError):  # this round's counters wait for the next
         refresher.flush()
     assert (node.events(page).status, statuses(node)) == (202, [200, 200, 200])
 

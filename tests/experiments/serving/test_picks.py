@@ -1,24 +1,21 @@
 import time
 from collections import Counter
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 import time_machine
+from rest_framework.views import APIView
 
+from experiments.api.public.events import EventsView
+from experiments.api.public.picks import PicksView
+from experiments.api.public.visits import VisitsView
 from experiments.engine.policies import POLICIES
+from experiments.serving import snapshot, snapshot_files
 from newsroom.actions.base import OPERATOR
 from newsroom.actions.sites import configure_site, rotate_key
-from tests.harness.api import ORIGIN
+from tests.harness.api import ORIGIN, ever_shown, later
 
 GOOGLEBOT = {"User-Agent": "Mozilla/5.0 (compatible; Googlebot/2.1)"}
-
-
-def later(**delta):
-    return (datetime.now(UTC) + timedelta(**delta)).isoformat()
-
-
-def ever_shown(node, slot="top", times=150, **options):
-    return {article for _ in range(times) for article in node.shown(slot, **options)}
 
 
 def test_a_pick_has_the_contracts_shape_and_needs_no_query(node, django_assert_num_queries):
@@ -33,6 +30,35 @@ def test_a_pick_has_the_contracts_shape_and_needs_no_query(node, django_assert_n
     assert article["reason"] in ("best", "editorial")
     node.sync()
     assert node.stats()["views"] == 0
+
+
+@pytest.mark.parametrize(
+    ("method", "view"), [("GET", PicksView), ("POST", EventsView), ("GET", VisitsView)]
+)
+def test_the_deployed_application_runs_the_drf_views(node, monkeypatch, method, view):
+    ran, dispatch = [], APIView.dispatch
+
+    def spy(self, request):
+        ran.append(type(self))
+        return dispatch(self, request)
+
+    monkeypatch.setattr(APIView, "dispatch", spy)
+    path = f"/api/v1/{view.__name__.removesuffix('View').lower()}"
+    query = {"key": node.public_key, "slot": "top", "article": "a"}
+    assert node.request(method, path, {"events": []}, query).status in (200, 202)
+    assert ran == [view]
+
+
+def test_another_releases_snapshot_is_rebuilt_and_never_read(node, monkeypatch):
+    node.put_articles(1)
+    node.sync()
+    monkeypatch.setattr(snapshot_files, "VERSION", snapshot_files.VERSION + 1)
+    monkeypatch.setattr(snapshot, "current", None)
+    snapshot.refresh()
+    assert node.picks().status == 503
+    node.restart()
+    assert node.shown() == ["a0"]
+    assert len(list(snapshot_files.directory().iterdir())) == 3
 
 
 def test_djangos_own_handler_gives_the_same_answer(node, client):

@@ -6,7 +6,8 @@ import time_machine
 
 from experiments.core.served import Served
 from experiments.models import Pick
-from tests.experiments.serving.test_picks import ever_shown, later
+from tests.harness.api import ever_shown, later
+from tests.harness.node import train
 
 
 @pytest.fixture(autouse=True)
@@ -21,18 +22,6 @@ def rule(node, kind, **fields):
     assert reply.status == 201, reply.body
     node.sync()
     return reply.json
-
-
-def teach(node, rates, pages=1500):
-    counts = Counter()
-    node.sync()
-    for _ in range(pages // 100):
-        for pick in [node.pick() for _ in range(100)]:
-            article = pick["articles"][0]["id"]
-            counts[article] += 1
-            clicked = counts[article] * rates.get(article, 0.02) % 1 < rates.get(article, 0.02)
-            node.report(pick, "click" if clicked else "view")
-        node.sync()
 
 
 def undo_last(node):
@@ -60,7 +49,7 @@ def test_never_lead_moves_a_story_down_in_every_bucket(node):
 
 def test_a_boost_fades(node):
     node.put_slot(policy="random")
-    teach(node, {"a0": 0.4, "a1": 0.2}, 600)
+    train(node, {"a0": 0.4, "a1": 0.2}, 600)
     node.put_slot(policy="greedy")
     rule(node, "boost", article="a1", value=4, until=later(hours=1))
     assert node.pick()["articles"][0] | {"title": "", "url": ""} == {
@@ -108,7 +97,7 @@ def test_a_freeze_gives_the_editors_order_and_keeps_pins(node):
 
 def test_logged_chances_are_true_after_every_rule(node):
     node.put_slot(size=3, policy="epsilon-greedy", policy_settings={"epsilon": 0.5})
-    teach(node, {"a0": 0.4, "a1": 0.3, "b0": 0.2}, 300)
+    train(node, {"a0": 0.4, "a1": 0.3, "b0": 0.2}, 300)
     node.cms("POST", "slots/top/pins", {"article": "a2", "position": 2})
     rule(node, "never_lead", article="a0")
     rule(node, "section_cap", value=2)

@@ -68,8 +68,8 @@ def wait_until_well(cluster: Cluster, tasks_since: float | None = None) -> None:
 
         eventually(well, 90)
     if tasks_since:
-        pulses = "SELECT 1 FROM experiments_heartbeat WHERE name = 'pulse:quick' AND time > %s"
-        eventually(lambda: cluster.postgres.query(pulses, tasks_since), 90)
+        heartbeat = "SELECT 1 FROM experiments_heartbeat WHERE name = 'pulse:quick' AND time > %s"
+        eventually(lambda: cluster.postgres.query(heartbeat, tasks_since), 90)
 
 
 def settled_audit(readers: Readers) -> dict[str, Any]:
