@@ -10,7 +10,6 @@ rounds. The archive is CC BY 4.0: Matias, Munger, Aubin Le Quere and Ebersole, 2
 import argparse
 import sys
 from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +17,7 @@ import numpy as np
 from experiments.engine.headlines.bandit import WINNER
 from experiments.engine.policies.base import Floats
 from newsroom.tables import Table, TableError
-from tests.harness.simulated_headlines import round_lengths, simulate
-
-LEVELS: dict[str, Callable[[float], float]] = {
-    "steady": lambda _: 1.0,
-    "decaying to a tenth": lambda gone: 2 * 0.1**gone,
-    "moving up and down the page": lambda gone: 2.0 if int(gone**0.5 * 15) % 2 else 0.4,
-}
+from tests.harness.simulated_headlines import LEVELS, even_then_winner, simulate, thompson
 
 
 def read_tests(path: Path) -> list[Floats]:
@@ -50,24 +43,6 @@ def shrink(test: Floats, variance: float) -> Floats:
     views, clicks = test
     mean = clicks.sum() / views.sum()
     return mean + (clicks / views - mean) * variance / (variance + variances(test)[1])
-
-
-def thompson(rates: Floats, views: int, rng: np.random.Generator) -> Floats:
-    """With a flat prior. A round's views are shared out by 200 draws from the posterior."""
-    shown, clicked, regret = np.zeros(rates.shape), np.zeros(rates.shape), np.zeros(len(rates))
-    for length in round_lengths(views):
-        best = rng.beta(1 + clicked, 1 + shown - clicked, (200, *rates.shape)).argmax(-1)
-        shares = (best[..., None] == np.arange(rates.shape[1])).mean(0)
-        new = rng.multinomial(length, shares)
-        shown, clicked = shown + new, clicked + rng.binomial(new, rates)
-        regret += length * (rates.max(1) - (rates * shares).sum(1))
-    return regret
-
-
-def even_then_winner(rates: Floats, views: int, rng: np.random.Generator) -> Floats:
-    gaps = rates.max(1, keepdims=True) - rates
-    clicks = rng.binomial(views // 4 // rates.shape[1], rates) + rng.random(rates.shape)
-    return views * (gaps.mean(1) / 4 + gaps[np.arange(len(rates)), clicks.argmax(1)] * 3 / 4)
 
 
 def score(name: str, truths: list[Floats], repeats: tuple[int, int], misjudge: float = 1.0) -> None:

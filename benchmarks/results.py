@@ -64,11 +64,11 @@ def measure(pages, phases, secret):
     client.force_login(User.objects.first())
     for count in (pages // 100, pages):
         slot, _ = put_slot(OPERATOR, site, f"slot-{count}")
-        trial = start_preset(OPERATOR, slot, "onet")
+        experiment = start_preset(OPERATOR, slot, "onet")
         activity = heavy_readers(rng, count // 30)[0].cumsum()
         steps, busy = max(count // BATCH, DAYS, phases), 0.0
         for step in range(steps):
-            ramp(OPERATOR, trial, share=0.05 + 0.6 * (step * phases // steps) / phases)
+            ramp(OPERATOR, experiment, share=0.05 + 0.6 * (step * phases // steps) / phases)
             moment = int(time.time() - DAYS * 86400 * (1 - step / steps))
             changes = batch_of(slot.phases.last(), count // steps, moment, activity, rng)
             started = time.perf_counter()
@@ -77,9 +77,9 @@ def measure(pages, phases, secret):
             busy += time.perf_counter() - started
         print(f"{count:,} page views, added at {count / busy:,.0f} a second; medians of 9:")
         for name, path in (
-            ("REST, experiment", f"/api/v1/experiments/{trial.pk}/results"),
+            ("REST, experiment", f"/api/v1/experiments/{experiment.pk}/results"),
             ("REST, holdout", f"/api/v1/slots/{slot}/holdout"),
-            ("page, experiment", url(site, "experiment", trial.pk)),
+            ("page, experiment", url(site, "experiment", experiment.pk)),
             ("page, list", url(site, "experiments")),
         ):
             times = []

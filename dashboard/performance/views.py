@@ -1,6 +1,6 @@
 """Results over any period, against the period before."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import date, timedelta
 from typing import Any
 
@@ -10,23 +10,16 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
 
+from dashboard.performance.tables import bucket_cell, cut_table, lift_table
 from dashboard.shell import charts, figures, formats
 from dashboard.shell.charts import Chart
 from dashboard.shell.pages import Request, page
-from dashboard.shell.tables import Cell, PageColumn, PageTable
+from dashboard.shell.tables import PageColumn, PageTable
 from experiments.analytics import lift
-from experiments.analytics.performance import (
-    Breakdown,
-    BucketLabel,
-    TrafficReport,
-    articles_seen,
-    as_totals,
-)
-from experiments.analytics.totals import Totals, relative
-from experiments.core.bulk import Sums
+from experiments.analytics.performance import Breakdown, TrafficReport, articles_seen
+from experiments.analytics.totals import Totals, TotalsBy, relative
 from experiments.core.periods import Period
 from experiments.core.served import Device
-from experiments.engine.stats.verdict import LABELS, MARGIN, kind_of
 from experiments.segments.naming import segment_names
 from newsroom.models import Slot
 
@@ -35,7 +28,7 @@ MEASURES = {"ctr": "CTR", "engaged_time": "Engaged time", "views": "Views", "cli
 MAX_DAYS = 1100
 
 
-class Days(forms.Form):
+class DateRangeForm(forms.Form):
     first = forms.DateField(label="From", widget=forms.DateInput({"type": "date"}))
     last = forms.DateField(label="To", widget=forms.DateInput({"type": "date"}))
 
@@ -51,16 +44,16 @@ class Days(forms.Form):
             self.add_error("first", f"Choose at most {MAX_DAYS:,} days.")
 
 
-def _period(request: Request) -> tuple[Period, str, Days]:
+def _period(request: Request) -> tuple[Period, str, DateRangeForm]:
     zone, now, today = request.site.zone, timezone.now().timestamp(), timezone.localdate()
-    form = Days(request.GET) if "first" in request.GET else None
+    form = DateRangeForm(request.GET) if "first" in request.GET else None
     if form and form.is_valid():
         first, last = form.cleaned_data["first"], min(form.cleaned_data["last"], today)
         return Period.of_days(first, last, zone, now), "", form
     chosen = request.GET.get("range", "")
     chosen = chosen if chosen in RANGES else "7"
     first = today - timedelta(int(chosen) - 1 if chosen.isdigit() else 0)
-    form = form or Days(initial={"first": first.isoformat(), "last": today.isoformat()})
+    form = form or DateRangeForm(initial={"first": first.isoformat(), "last": today.isoformat()})
     if chosen == "24h":
         return Period.last_24_hours(zone, now), chosen, form
     return Period.of_days(first, today, zone, now), chosen, form
@@ -84,77 +77,14 @@ def _trend_chart(now: TrafficReport, before: TrafficReport, measure: str) -> Cha
     return Chart(f"{MEASURES[measure]} over time, against the period before", data, layout)
 
 
-def _cut(
-    name: str,
-    now: Mapping[Any, Totals],
-    before: Mapping[Any, Totals],
-    label: Callable[[Any], str | Cell] = str,
-) -> PageTable:
-    keys = sorted(now) if name == "position" else sorted(now, key=lambda key: -now[key].views)
-    rows = []
-    for key in keys:
-        totals, past = now[key], before.get(key, Totals())
-        cells = [label(key), totals.views, totals.clicks]
-        for measure in ("ctr", "engaged_time"):
-            cells += [figures.changed(measure, totals, past), getattr(past, measure)]
-        rows.append(cells)
-    views, _, ctr, engaged = figures.MEASURE_COLUMNS
-    columns = [
-        PageColumn(name.capitalize()),
-        views,
-        PageColumn("Clicks", "number", csv_only=True),
-        ctr,
-        PageColumn("CTR before", "percent", csv_only=True),
-        engaged,
-        PageColumn("Engaged time before", "duration", csv_only=True),
-    ]
-    return PageTable(f"{name}s", columns, rows, f"By {name}", limit=12)
-
-
-def _bucket_cell(share: BucketLabel) -> Cell:
-    return Cell(", ".join(filter(None, share)), note=share.experiment, shown=share.name)
-
-
 def _sections(stories: figures.Stories, totals: Mapping[str, Totals]) -> dict[str, Totals]:
-    sums = Sums()
+    sums = TotalsBy[str]()
     for article, counts in totals.items():
-        sums.add((stories[article].section or "No section",), counts)
-    return as_totals(sums)
+        sums.add(stories[article].section or "No section", counts)
+    return sums.seen()
 
 
-def _lift_table(slots: list[Slot], gains: Mapping[int, lift.ExtraClicks]) -> PageTable:
-    def verdict(gain: lift.ExtraClicks) -> Cell:
-        kind = kind_of(gain.lift, MARGIN)
-        return Cell(LABELS[kind], badge={"better": "good", "worse": "bad"}.get(kind, "plain"))
-
-    rows = [
-        [
-            slot.name,
-            verdict(gain),
-            Cell(gain.lift.estimate, note=figures.between(gain.lift.low, gain.lift.high)),
-            gain.lift.low,
-            gain.lift.high,
-            Cell(gain.extra, note=figures.between(gain.extra_low, gain.extra_high, formats.signed)),
-        ]
-        for slot in slots
-        if (gain := gains.get(slot.pk))
-    ]
-    columns = [
-        PageColumn("Slot"),
-        PageColumn("Verdict", wide_only=True),
-        PageColumn("Lift", "change"),
-        PageColumn("Lift, low", "change", csv_only=True),
-        PageColumn("Lift, high", "change", csv_only=True),
-        PageColumn("Extra clicks", "signed"),
-    ]
-    note = "Clicks per page view against the holdout, with 95% ranges."
-    if len(rows) > 1:
-        note += " A lower slot can lose because the one above now takes the best stories."
-    empty = "No slot had a holdout in this period. Set one under Slots to measure the lift."
-    return PageTable("lift", columns, rows, "Lift over the editors’ order", note, empty)
-
-
-def _report(request: Request, slots: list[Slot], period: Period, measure: str) -> dict[str, Any]:
+def _report(request: Request, slots: list[Slot], period: Period, measure: str) -> dict[str, object]:
     ids = [slot.pk for slot in slots]
     now = TrafficReport(ids, period)
     if not now.by_slot:
@@ -184,20 +114,24 @@ def _report(request: Request, slots: list[Slot], period: Period, measure: str) -
             "over-time", [PageColumn("From", "time"), *figures.MEASURE_COLUMNS], steps
         ),
         **figures.bucket_chart(now, slots),
-        "lifts": _lift_table(slots, gains),
+        "lifts": lift_table(slots, gains),
         "stories": figures.story_table(stories, cuts.by_story, 15),
         "cuts": [
-            _cut("section", _sections(stories, cuts.by_story), _sections(stories, past.by_story)),
-            _cut(
+            cut_table(
+                "section", _sections(stories, cuts.by_story), _sections(stories, past.by_story)
+            ),
+            cut_table(
                 "segment",
                 cuts.by_segment,
                 past.by_segment,
                 lambda n: segments.get(n, f"Segment {n}"),
             ),
-            _cut("slot", now.by_slot, before.by_slot, names.__getitem__),
-            _cut("device", cuts.by_device, past.by_device, lambda n: Device(n).name.capitalize()),
-            _cut("position", cuts.by_position, past.by_position, "Position {}".format),
-            _cut("bucket", now.by_bucket, before.by_bucket, _bucket_cell),
+            cut_table("slot", now.by_slot, before.by_slot, names.__getitem__),
+            cut_table(
+                "device", cuts.by_device, past.by_device, lambda n: Device(n).name.capitalize()
+            ),
+            cut_table("position", cuts.by_position, past.by_position, "Position {}".format),
+            cut_table("bucket", now.by_bucket, before.by_bucket, bucket_cell),
         ],
     }
 
@@ -209,12 +143,7 @@ def performance(request: Request) -> HttpResponse:
     slots = [slot for slot in all_slots if slot.name == request.GET.get("slot")] or all_slots
     measure = request.GET.get("measure", "")
     measure = measure if measure in MEASURES else "ctr"
-    context: dict[str, Any] = {
-        "period": period,
-        "before": period.before(),
-        "last": period.end - 1,
-        "form": form,
-    }
+    context: dict[str, object] = {"period": period, "last": period.end - 1, "form": form}
     context |= {"ranges": RANGES, "range": chosen, "measures": MEASURES, "measure": measure}
     context |= {"all_slots": all_slots, **_report(request, slots, period, measure)}
     return render(request, "dashboard/performance.html", context)

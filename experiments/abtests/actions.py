@@ -1,4 +1,4 @@
-"""An experiment's life: draft, running, stopped, decided."""
+"""An experiment's life cycle: draft, running, stopped, decided."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -37,7 +37,7 @@ def _record(actor: Actor, experiment: Experiment, verb: str, summary: str) -> No
     record(actor, experiment.slot.site, f"{verb}_experiment", summary, experiment=experiment.pk)
 
 
-def _split(experiment: Experiment) -> str:
+def _describe_split(experiment: Experiment) -> str:
     return ", ".join(f"{b} {share * 100:.3g}%" for b, share in experiment.split().items())
 
 
@@ -101,7 +101,7 @@ def start_experiment(actor: Actor, experiment: Experiment) -> None:
         experiment.started_at = experiment.started_at or timezone.now()
         experiment.save()
         renew_phase(slot)
-        _record(actor, experiment, "start", f"Started {{}}: {_split(experiment)}")
+        _record(actor, experiment, "start", f"Started {{}}: {_describe_split(experiment)}")
 
 
 def start_preset(actor: Actor, slot: Slot, preset: str) -> Experiment:
@@ -133,7 +133,9 @@ def ramp(
         check_weights(buckets, "weights" if share is None else "share")
         Bucket.objects.bulk_update(buckets, ["weight"])
         renew_phase(experiment.slot)
-        _record(actor, experiment, "ramp", f"Set the split of {{}} to {_split(experiment)}")
+        _record(
+            actor, experiment, "ramp", f"Set the split of {{}} to {_describe_split(experiment)}"
+        )
 
 
 def stop_experiment(actor: Actor, experiment: Experiment) -> None:
@@ -173,17 +175,17 @@ def decide(actor: Actor, experiment: Experiment, winner: str) -> None:
 def announce_verdicts(experiment: Experiment) -> None:
     """Put each verdict in the audit log, which alerts read, the first time that it is reached."""
     found = results(experiment, detail=False)
-    news = {f"{c.bucket}:{c.verdict.kind}": c.verdict for c in found.comparisons}
-    news = {key: verdict for key, verdict in news.items() if verdict.kind != "not_yet"}
+    verdicts = {f"{c.bucket}:{c.verdict.kind}": c.verdict for c in found.comparisons}
+    verdicts = {key: verdict for key, verdict in verdicts.items() if verdict.kind != "not_yet"}
     if not found.split.ok:
-        news["split"] = found.comparisons[0].verdict
-    if news.keys() <= set(experiment.announced):
+        verdicts["split"] = found.comparisons[0].verdict
+    if verdicts.keys() <= set(experiment.announced):
         return
     site = experiment.slot.site
     with changing(SYSTEM, site):
         experiment.refresh_from_db()
-        for key in sorted(news.keys() - set(experiment.announced)):
+        for key in sorted(verdicts.keys() - set(experiment.announced)):
             experiment.announced.append(key)
-            summary = f"“{experiment}” on {experiment.slot}: {news[key].text}"
+            summary = f"“{experiment}” on {experiment.slot}: {verdicts[key].text}"
             record(SYSTEM, site, "experiment_verdict", summary, experiment=experiment.pk)
         experiment.save(update_fields=["announced"])

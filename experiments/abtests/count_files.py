@@ -55,14 +55,14 @@ def read_counts(path: str | Path, **options: Any) -> dict[str, Periods]:
         entries += len(buckets) * len(periods)
         if entries > MAX_ENTRIES:
             raise TableError(f"{where} takes periods times buckets past {MAX_ENTRIES:,}.")
-    moments = {period: _moment(row) for period, row in examples.items()}
+    sort_keys = {period: _sort_key(row) for period, row in examples.items()}
     return {
-        experiment: {period: periods[period] for period in _in_order(list(periods), moments)}
+        experiment: {period: periods[period] for period in _in_order(list(periods), sort_keys)}
         for experiment, periods in experiments.items()
     }
 
 
-def _moment(row: Row) -> float | None:
+def _sort_key(row: Row) -> float | None:
     if _NUMBER.fullmatch(row["period"]):
         return float(row["period"])
     try:
@@ -76,10 +76,11 @@ def _numbers_in(period: str) -> list[int]:
     return sorted(map(int, _DIGITS.findall(period)), key=lambda number: not 1970 <= number <= 2200)
 
 
-def _in_order(periods: list[str], moments: dict[str, Any]) -> list[str]:
+def _in_order(periods: list[str], sort_keys: dict[str, float | None]) -> list[str]:
     """Numbers, dates and labels such as "week 9" are sorted; others keep the file's order."""
-    if all(moments[period] is not None for period in periods):
-        return sorted(periods, key=moments.__getitem__)
+    keys = {period: key for period in periods if (key := sort_keys[period]) is not None}
+    if len(keys) == len(periods):
+        return sorted(periods, key=keys.__getitem__)
     if len({_DIGITS.sub("0", period.casefold()) for period in periods}) == 1:
         return sorted(periods, key=_numbers_in)
     return periods

@@ -35,16 +35,14 @@ def replace_buckets(experiment: Experiment, design: Sequence[Mapping[str, Any]])
     followers = {
         given["name"]: given["learns_from"] for given in design if given.get("learns_from")
     }
-    for name, teacher in followers.items():
-        if teacher not in buckets or teacher in followers:
+    for name, source in followers.items():
+        if source not in buckets or source in followers:
             message = f"{name} must learn from another bucket that learns for itself."
             raise ValidationError({"buckets": message})
         if buckets[name].policy != "greedy" or buckets[name].settings:
-            message = (
-                f"{name} serves the best story of {teacher}: give it greedy, with no settings."
-            )
+            message = f"{name} serves the best story of {source}: give it greedy, with no settings."
             raise ValidationError({"buckets": message})
-        buckets[name].learns_from = buckets[teacher]
+        buckets[name].learns_from = buckets[source]
         buckets[name].save()
     check_weights(list(buckets.values()), "buckets")
 

@@ -32,9 +32,10 @@ def forecast_slot(
     since = now - timedelta(days=RECENT_DAYS)
     phases = [phase for phase in latest_phases(slot) if (phase.ended_at or now) > since]
     sums = ExperimentSums(slot, phases, [DAY])
-    pages, reward, _, _ = sums.recent(now).tolist()
+    daily = sums.recent_daily_mean(now)
+    pages, reward = float(daily.views), float(daily.reward)
     everyone = sums.whole.arm({pk for phase in phases for pk in phase.shares()})
-    total = float(everyone.totals[:, REWARD].sum())
+    total = float(everyone.totals.reward.sum())
     known = total >= MIN_EVENTS and reward > 0
     rate, daily_views = ctr or (reward / pages if known else 0), daily_views or pages
     missing = [name for name, value in (("daily_views", daily_views), ("ctr", rate)) if not value]
@@ -43,7 +44,7 @@ def forecast_slot(
         raise ValidationError(dict.fromkeys(missing, message))
     dispersion = max(1 - rate, 0.1)
     if known:
-        variance, _ = sums.whole.variance(everyone, REWARD, everyone.totals[:, 0])
+        variance = sums.whole.variance(everyone, REWARD, everyone.totals.views).variance
         dispersion = max(variance / total, 0.1)
     share = share or 1 - 1 / buckets
     outside = max(1 - slot.holdout, 1e-6)

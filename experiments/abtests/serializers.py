@@ -1,5 +1,7 @@
 """What the experiments' endpoints take and give."""
 
+from typing import Any
+
 from rest_framework import serializers as s
 
 from experiments.abtests.designs import MAX_BUCKETS, MAX_WEIGHT
@@ -11,7 +13,7 @@ from experiments.models import Experiment
 from newsroom import limits
 
 
-class BucketSerializer(s.Serializer):
+class BucketSerializer(s.Serializer[Any]):
     name = s.CharField(max_length=limits.SLOT_NAME_LENGTH)
     policy = s.ChoiceField(POLICIES)
     settings = s.DictField(required=False)
@@ -28,7 +30,7 @@ class BucketSerializer(s.Serializer):
     )
 
 
-class DesignSerializer(s.Serializer):
+class DesignSerializer(s.Serializer[Any]):
     name = s.CharField(required=False, max_length=limits.LABEL_LENGTH)
     margin = FiniteField(
         required=False, min_value=0.001, max_value=0.5, help_text="The smallest lift that matters."
@@ -43,12 +45,12 @@ class DraftSerializer(DesignSerializer):
     preset = s.ChoiceField(list(PRESETS), required=False)
 
 
-class ExperimentFilterSerializer(s.Serializer):
+class ExperimentFilterSerializer(s.Serializer[Any]):
     slot = s.CharField(required=False, source="slot__name")
     status = s.ChoiceField(Experiment.Status.values, required=False)
 
 
-class ExperimentSerializer(s.Serializer):
+class ExperimentSerializer(s.Serializer[Any]):
     id = s.IntegerField()
     slot = s.CharField()
     name = s.CharField()
@@ -62,24 +64,24 @@ class ExperimentSerializer(s.Serializer):
     buckets = BucketSerializer(many=True)
 
 
-class RampSerializer(s.Serializer):
+class RampSerializer(s.Serializer[Any]):
     weights = s.DictField(child=FiniteField(min_value=0, max_value=MAX_WEIGHT), required=False)
     share = FiniteField(
         required=False, min_value=0.01, max_value=0.99, help_text="For all but the control."
     )
 
 
-class DecisionSerializer(s.Serializer):
+class DecisionSerializer(s.Serializer[Any]):
     winner = s.CharField(help_text="A bucket's name.")
 
 
-class PresetSerializer(s.Serializer):
+class PresetSerializer(s.Serializer[Any]):
     name = s.CharField()
     label = s.CharField()  # type: ignore[assignment]
     description = s.CharField()
 
 
-class PlanSerializer(s.Serializer):
+class PlanSerializer(s.Serializer[Any]):
     lift = FiniteField(required=False, min_value=0.001, max_value=10)
     buckets = s.IntegerField(default=2, min_value=2, max_value=MAX_BUCKETS)
     share = FiniteField(
@@ -89,7 +91,7 @@ class PlanSerializer(s.Serializer):
     ctr = FiniteField(required=False, min_value=1e-6, max_value=1)
 
 
-class ForecastSerializer(s.Serializer):
+class ForecastSerializer(s.Serializer[Any]):
     lift = s.FloatField()
     days = s.FloatField()
     views = s.IntegerField()
@@ -98,26 +100,26 @@ class ForecastSerializer(s.Serializer):
     text = s.CharField()
 
 
-class LiftSerializer(s.Serializer):
+class LiftSerializer(s.Serializer[Any]):
     lift = s.FloatField(source="estimate", allow_null=True)
     low = s.FloatField(allow_null=True)
     high = s.FloatField(allow_null=True)
 
 
-class VerdictSerializer(s.Serializer):
+class VerdictSerializer(s.Serializer[Any]):
     kind = s.CharField(help_text=", ".join(LABELS))
     text = s.CharField()
     days_to_go = s.FloatField(allow_null=True)
 
 
-class TTestSerializer(s.Serializer):
+class TTestSerializer(s.Serializer[Any]):
     t = s.FloatField()
     degrees_of_freedom = s.IntegerField()
     p = s.FloatField()
     p_one_sided = s.FloatField()
 
 
-class ResultDaySerializer(s.Serializer):
+class ResultDaySerializer(s.Serializer[Any]):
     date = s.DateField()
     page_views = s.IntegerField()
     control_page_views = s.IntegerField()
@@ -127,7 +129,7 @@ class ResultDaySerializer(s.Serializer):
     so_far = LiftSerializer()
 
 
-class SliceSerializer(s.Serializer):
+class SliceSerializer(s.Serializer[Any]):
     key = s.IntegerField()
     name = s.CharField()
     page_views = s.IntegerField()
@@ -135,7 +137,7 @@ class SliceSerializer(s.Serializer):
     goal = LiftSerializer(source="lift")
 
 
-class ComparisonSerializer(s.Serializer):
+class ComparisonSerializer(s.Serializer[Any]):
     bucket = s.CharField()
     verdict = VerdictSerializer()
     share = s.FloatField(help_text="The share of the traffic that the verdict holds for.")
@@ -147,7 +149,7 @@ class ComparisonSerializer(s.Serializer):
     devices = SliceSerializer(many=True)
 
 
-class ResultBucketSerializer(s.Serializer):
+class ResultBucketSerializer(s.Serializer[Any]):
     name = s.CharField()
     control = s.BooleanField()
     share = s.FloatField()
@@ -156,20 +158,20 @@ class ResultBucketSerializer(s.Serializer):
     page_clicks = s.IntegerField()
 
 
-class PhaseSplitSerializer(s.Serializer):
+class PhaseSplitSerializer(s.Serializer[Any]):
     started_at = s.DateTimeField()
     ended_at = s.DateTimeField(allow_null=True)
     weights = s.DictField(child=s.FloatField())
     units = s.DictField(child=s.IntegerField())
 
 
-class SplitSerializer(s.Serializer):
+class SplitSerializer(s.Serializer[Any]):
     ok = s.BooleanField()
     p = s.FloatField()
     phases = PhaseSplitSerializer(many=True)
 
 
-class ResultsSerializer(s.Serializer):
+class ResultsSerializer(s.Serializer[Any]):
     goal = s.CharField()
     since = s.DateTimeField(allow_null=True)
     control = s.CharField()

@@ -126,8 +126,8 @@ class HoldoutResults(ExperimentView):
     @extend_schema(responses=responses(shapes.ResultsSerializer))
     def get(self, request: Request, name: str) -> Response:
         """The slot against the editors' order."""
-        standing = self.get_queryset().get(slot=self.slot(name), standing=True)
-        return Response(shapes.ResultsSerializer(results(standing)).data)
+        holdout = self.get_queryset().get(slot=self.slot(name), standing=True)
+        return Response(shapes.ResultsSerializer(results(holdout)).data)
 
 
 class SlotForecast(SiteView):

@@ -1,4 +1,4 @@
-"""What works on a site's pages and what does not, from the last minutes' tallies."""
+"""What works on a site's pages and what does not, from the last minutes' health counts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ FALLBACKS_HIGH, FALLBACKS_BAD = 0.1, 0.5
 REPLAYS_HIGH = 0.05
 _LISTED = 10
 
-Tallies = defaultdict[str, Counter[str]]  # by name, then detail
+HealthCounts = defaultdict[str, Counter[str]]  # by name, then detail
 
 _CAUSES = {
     "timeout": (
@@ -52,7 +52,7 @@ class Check:
     missing: list[str] = field(default_factory=list)  # origins or slots that could be added
 
 
-def _some(count: int, noun: str) -> str:
+def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -68,13 +68,13 @@ def _could_be_slot(name: str) -> bool:
         validate_slot_name(name)
     except ValidationError:
         return False
-    return name != "other"  # the tallies' word for what they could not keep
+    return name != "other"  # the counters' name for what is past their cap
 
 
-def _origin(site: Site, tallies: Tallies) -> Check:
+def _origin(site: Site, counts: HealthCounts) -> Check:
     about = "origin", "Origin allowed"
-    refused = [name for name, _ in tallies["origin"].most_common() if name not in site.origins]
-    arriving = tallies["pick"].total() or tallies["unknown_slot"].total()
+    refused = [name for name, _ in counts["origin"].most_common() if name not in site.origins]
+    arriving = counts["pick"].total() or counts["unknown_slot"].total()
     if refused := refused[:_LISTED]:
         return Check(
             *about,
@@ -91,28 +91,28 @@ def _origin(site: Site, tallies: Tallies) -> Check:
     return Check(*about, "waiting", allowed)
 
 
-def _slots(site: Site, tallies: Tallies) -> Check:
+def _slots(site: Site, counts: HealthCounts) -> Check:
     about = "slots", "Slots found"
     known = set(site.slots.values_list("name", flat=True))
-    asked = [name for name, _ in tallies["unknown_slot"].most_common()]
+    asked = [name for name, _ in counts["unknown_slot"].most_common()]
     if missing := [name for name in asked if name not in known][:_LISTED]:
         possible = list(filter(_could_be_slot, missing))
         return Check(
             *about,
-            "warn" if tallies["pick"] else "bad",
+            "warn" if counts["pick"] else "bad",
             f"Pages ask for slots that do not exist: {', '.join(missing)}.",
             "They keep the editors' order until you create them."
             + ("" if possible == missing else f" Some need renaming. {validate_slot_name.message}"),
             possible,
         )
-    if used := sorted(known.intersection([*asked, *tallies["pick"]])):
+    if used := sorted(known.intersection([*asked, *counts["pick"]])):
         return Check(*about, "good", f"Pages ask for {', '.join(used)}.")
     return Check(*about, "waiting", "No page has asked for a slot.")
 
 
-def _arrivals(tallies: Tallies) -> Iterator[Check]:
-    picks, events = tallies["pick"].total(), tallies["event"]
-    # Each step is at fault only once the one before it has had a fair number of chances.
+def _arrivals(counts: HealthCounts) -> Iterator[Check]:
+    picks, events = counts["pick"].total(), counts["event"]
+    # Each step is at fault only once the one before it has had enough traffic.
     steps = (
         (
             "pick",
@@ -147,23 +147,23 @@ def _arrivals(tallies: Tallies) -> Iterator[Check]:
             "Reading time arriving" if name == "read" else f"{name.title()}s arriving",
         )
         if count:
-            yield Check(*about, "good", f"{_some(count, 'report' if name == 'read' else name)}.")
+            yield Check(*about, "good", f"{_counted(count, 'report' if name == 'read' else name)}.")
         elif overdue:
             yield Check(*about, "warn" if name == "read" else "bad", "None has arrived.", advice)
         else:
             yield Check(*about, "waiting", "None yet.", advice)
 
 
-def _fallbacks(tallies: Tallies) -> Check:
+def _fallbacks(counts: HealthCounts) -> Check:
     about = "fallbacks", "Fallback rate"
     causes: Counter[str] = Counter()
-    for detail, count in tallies["fallback"].items():
+    for detail, count in counts["fallback"].items():
         causes[detail.rpartition(":")[2]] += count
-    total = causes.total() + tallies["event"]["page"]
+    total = causes.total() + counts["event"]["page"]
     if not total:
         return Check(*about, "waiting", "No page has been shown yet.")
     rate = causes.total() / total
-    finding = f"{rate:.1%} of {_some(total, 'slot')} shown fell back to the editors' order"
+    finding = f"{rate:.1%} of {_counted(total, 'slot')} shown fell back to the editors' order"
     if not causes:
         return Check(*about, "good", f"{finding}.")
     why = "; ".join(f"{_CAUSES[cause][0]} ({count:,})" for cause, count in causes.most_common())
@@ -173,15 +173,15 @@ def _fallbacks(tallies: Tallies) -> Check:
     return Check(*about, "warn" if rate < FALLBACKS_BAD else "bad", f"{finding}: {why}.", advice)
 
 
-def _cache(tallies: Tallies) -> Check:
+def _cache(counts: HealthCounts) -> Check:
     about = "cache", "Picks not cached"
-    picks, pages = tallies["pick"].total(), tallies["event"]["page"]
-    replayed = tallies["replayed"].total()
+    picks, pages = counts["pick"].total(), counts["event"]["page"]
+    replayed = counts["replayed"].total()
     if replayed > REPLAYS_HIGH * max(picks, pages):
-        finding = f"{_some(replayed, 'report')} came with a token that another browser had used."
+        finding = f"{_counted(replayed, 'report')} came with a token that another browser had used."
     elif pages > 2 * picks + 10:
-        finding = f"{_some(pages, 'slot')} were shown from only {_some(picks, 'pick')}."
-    elif pages or tallies["event"]["view"]:
+        finding = f"{_counted(pages, 'slot')} were shown from only {_counted(picks, 'pick')}."
+    elif pages or counts["event"]["view"]:
         return Check(*about, "good", "No sign that a cache gives one pick to several readers.")
     else:
         return Check(*about, "waiting", "No page has been shown yet.")
@@ -194,24 +194,24 @@ def _cache(tallies: Tallies) -> Check:
     )
 
 
-def _troubles(site: Site, tallies: Tallies, since: int) -> Iterator[Check]:
+def _occasional_checks(site: Site, counts: HealthCounts, since: int) -> Iterator[Check]:
     """Checks that are shown only while they fail."""
-    events = tallies["event"].total()
-    refused = Counter({why: n for why, n in tallies["refused"].items() if why in _REFUSALS})
+    events = counts["event"].total()
+    refused = Counter({why: n for why, n in counts["refused"].items() if why in _REFUSALS})
     if refused.total() > 0.02 * events:
         why = "; ".join(f"{_REFUSALS[why]} ({count:,})" for why, count in refused.most_common())
         advice = "Open a page with #abovefold-debug to see which."
         yield Check("refusals", "Requests refused", "warn", f"Refused because {why}.", advice)
     # A few readers sit behind proxies of their own.
-    if (forwarded := tallies["untrusted_proxy"].total()) > 0.1 * events:
+    if (forwarded := counts["untrusted_proxy"].total()) > 0.1 * events:
         yield Check(
             "proxy",
             "Readers' addresses",
             "warn",
-            f"{_some(forwarded, 'request')} came through a proxy that Abovefold does not know.",
+            f"{_counted(forwarded, 'request')} came through a proxy that Abovefold does not know.",
             "Add it to ABOVEFOLD_TRUSTED_PROXIES, or all readers share one address and its limits.",
         )
-    if (muted := tallies["muted"].total()) > 0.2 * events:
+    if (muted := counts["muted"].total()) > 0.2 * events:
         yield Check(
             "muted",
             "Learning from everyone",
@@ -224,13 +224,13 @@ def _troubles(site: Site, tallies: Tallies, since: int) -> Iterator[Check]:
     unknown = seen.exclude(cms_id__in=Article.objects.filter(site=site).values("cms_id"))
     if count := unknown.count():
         examples = ", ".join(unknown.values_list("cms_id", flat=True)[:3])
-        capped = tallies["unknown_over_cap"]
+        ids, capped = _counted(count, "id"), counts["unknown_over_cap"]
         over = " There are too many: new ones are not learned from." if capped else ""
         yield Check(
             "catalogue",
             "Ids in the catalogue",
             "warn",
-            f"The catalogue lacks {_some(count, 'id')} that pages show, such as {examples}.{over}",
+            f"The catalogue lacks {ids} that pages show, such as {examples}.{over}",
             "They compete as usual, but have no title here and cannot be pinned. Add a feed or "
             "import with the same ids.",
         )
@@ -239,14 +239,14 @@ def _troubles(site: Site, tallies: Tallies, since: int) -> Iterator[Check]:
 def check_installation(site: Site, now: float) -> list[Check]:
     since = int(now) - WINDOW_MINUTES * 60
     rows = HealthCount.objects.filter(site_id=site.pk, time__gte=since)
-    tallies: Tallies = defaultdict(Counter)
+    counts: HealthCounts = defaultdict(Counter)
     for name, detail, count in rows.values_list("name", "detail").annotate(total=Sum("count")):
-        tallies[name][detail] = int(count)
+        counts[name][detail] = int(count)
     return [
-        _origin(site, tallies),
-        _slots(site, tallies),
-        *_arrivals(tallies),
-        _fallbacks(tallies),
-        _cache(tallies),
-        *_troubles(site, tallies, since),
+        _origin(site, counts),
+        _slots(site, counts),
+        *_arrivals(counts),
+        _fallbacks(counts),
+        _cache(counts),
+        *_occasional_checks(site, counts, since),
     ]

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from experiments.abtests.result_sums import ExperimentSums, latest_phases
-from experiments.engine.stats.confidence_sequence import Lift, as_lifts, divide, lift_bounds
-from experiments.engine.stats.moments import REWARD, weighted_sums
+from experiments.analytics.performance import PageClicks
+from experiments.engine.stats.confidence_sequence import Lift, LiftSums
+from experiments.engine.stats.moments import REWARD, Contrast, PhaseBucket, lifts
 from experiments.models import Phase
 from newsroom.models import Slot
-
-Arms = Mapping[tuple[int, int], tuple[int, int]]  # page views and clicks by phase and bucket
 
 
 class ExtraClicks(NamedTuple):
@@ -36,41 +35,38 @@ class ExtraClicks(NamedTuple):
         return self._extra(self.lift.high)
 
 
-def _dispersions(slot: Slot) -> tuple[float, float] | None:
-    """How much more each side varies than independent clicks would, from readers' totals."""
+def _by_reader(slot: Slot, sums: LiftSums) -> Contrast:
+    """Widen the variances of independent clicks by the dispersion that readers' totals show."""
     phases = latest_phases(slot)
     whole = ExperimentSums(slot, phases, ()).whole
-    ours = whole.arm({pk for phase in phases for pk, _ in phase.ranges})
-    sums, enough = whole.sides(ours, whole.arm({p.holdout_bucket_id for p in phases}), REWARD)
-    if not enough:
-        return None
-    own, other = np.maximum(divide(sums[[1, 5]], sums[[2, 6]]), 1).tolist()
-    return own, other
+    served = whole.arm({pk for phase in phases for pk, _ in phase.ranges})
+    known, enough = whole.contrast(served, whole.arm({p.holdout_bucket_id for p in phases}), REWARD)
+    dispersions = (max(float(arm.dispersion), 1) for arm in (known.bucket, known.control))
+    return Contrast(sums.with_dispersions(*dispersions), enough)
 
 
-def slot_gains(slots: Sequence[Slot], arms: Mapping[int, Arms]) -> dict[int, ExtraClicks]:
+def slot_gains(
+    slots: Sequence[Slot], arms: Mapping[int, Mapping[PhaseBucket, PageClicks]]
+) -> dict[int, ExtraClicks]:
     """By slot, for those that had both a holdout and other traffic."""
     phases = {phase for cells in arms.values() for phase, _ in cells}
     holdouts = dict(Phase.objects.filter(pk__in=phases).values_list("pk", "holdout_bucket_id"))
-    clicks, columns, ranged = {}, [], []
+    compared_clicks, contrasts = {}, []
     for slot in slots:
-        cells = {key: cell for key, cell in arms.get(slot.pk, {}).items() if key[0] in holdouts}
-        order = sorted({phase for phase, _ in cells})
-        sides = np.zeros((2, len(order), 2))
+        cells = arms.get(slot.pk, {})
+        order = sorted({phase for phase, _ in cells} & holdouts.keys())
+        served, held_out = np.zeros((2, len(order), len(PageClicks._fields)))
         for (phase, bucket), cell in cells.items():
-            sides[int(bucket == holdouts[phase]), order.index(phase)] += cell
-        compared = (sides[:, :, 0] > 0).all(0)
-        if compared.any():
-            sums = weighted_sums(sides[0], sides[1], 1)
-            dispersions = _dispersions(slot)
-            sums[[1, 5]] = sums[[2, 6]] * (dispersions or 1)
-            clicks[slot.pk] = int(sides[0, compared, 1].sum())
-            columns.append(sums)
-            ranged.append(bool(dispersions))
-    lifts = as_lifts(lift_bounds(np.stack(columns, axis=1))) if columns else []
+            if phase in holdouts:
+                (held_out if bucket == holdouts[phase] else served)[order.index(phase)] += cell
+        (views, clicks), (holdout_views, holdout_clicks) = served.T, held_out.T
+        if (compared := (views > 0) & (holdout_views > 0)).any():
+            terms = LiftSums.by_stratum(views, clicks, holdout_views, holdout_clicks)
+            contrasts.append(_by_reader(slot, terms.map(np.sum)))
+            compared_clicks[slot.pk] = int(clicks[compared].sum())
     return {
-        pk: ExtraClicks(count, lift if known else Lift(lift.estimate))
-        for (pk, count), lift, known in zip(clicks.items(), lifts, ranged, strict=True)
+        pk: ExtraClicks(count, lift)
+        for (pk, count), lift in zip(compared_clicks.items(), lifts(contrasts), strict=True)
     }
 
 

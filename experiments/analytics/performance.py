@@ -1,6 +1,6 @@
 """A period's counts, cut every way. The work grows with its days, never with its events."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from operator import sub
@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import F, QuerySet, Sum
 
-from experiments.analytics.totals import SUMS, Totals
-from experiments.core.bulk import Sums
+from experiments.analytics.totals import SUMS, Totals, TotalsBy
 from experiments.core.periods import DAY, HOUR, Period, hour_start
 from experiments.models import AudienceHour, Bucket, StoryHour
 from experiments.models.summaries import BucketHour, CutDay, SlotMinute, StoryDay
@@ -31,8 +30,9 @@ PINNED, FROZEN, CONTROL = (
 )
 
 
-def as_totals(sums: Sums) -> dict[Any, Totals]:
-    return {key[0]: Totals(*counts) for key, counts in sums.items() if counts[0] or counts[1]}
+class PageClicks(NamedTuple):
+    pages: int
+    clicks: int
 
 
 def _by_step(slots: Sequence[int], period: Period, steps: list[int]) -> list[tuple[Any, ...]]:
@@ -59,43 +59,39 @@ class TrafficReport:
         self.period, self._slots = period, slots
         self.steps = period.steps(daily)
         buckets = Bucket.objects.filter(experiment__slot__in=slots)
-        names = {
-            pk: BucketLabel(name, test)
-            if not standing
-            else CONTROL
-            if control
-            else BucketLabel(name)
-            for pk, name, control, standing, test in buckets.values_list(
-                "pk", "name", "control", "experiment__standing", "experiment__name"
-            )
-        }
-        cells, places = Sums(), Sums()
-        for step, slot, phase, bucket, pinned, pages, *counts in _by_step(
-            slots, period, self.steps
+        labels = {}
+        for pk, name, control, holdout, experiment in buckets.values_list(
+            "pk", "name", "control", "experiment__standing", "experiment__name"
         ):
-            name = PINNED if pinned else names.get(bucket, FROZEN)
-            cells.add((slot, name, step), counts)
-            places.add((slot, phase, bucket), (pages, *counts))
+            label = BucketLabel(name, "" if holdout else experiment)
+            labels[pk] = CONTROL if holdout and control else label
+        cells, arms = TotalsBy[tuple[int, BucketLabel, int]](), TotalsBy[tuple[int, int, int]]()
+        pages: Counter[tuple[int, int, int]] = Counter()
+        rows = _by_step(slots, period, self.steps)
+        for step, slot, phase, bucket, pinned, page_views, *counts in rows:
+            cells.add((slot, PINNED if pinned else labels.get(bucket, FROZEN), step), counts)
+            arms.add((slot, phase, bucket), counts)
+            pages[slot, phase, bucket] += page_views
 
-        by_step, by_bucket, by_slot = Sums(), Sums(), Sums()
+        by_step, by_bucket, by_slot = TotalsBy[int](), TotalsBy[BucketLabel](), TotalsBy[int]()
         self.series: dict[int, dict[BucketLabel, list[Totals]]] = defaultdict(dict)
-        for (slot, name, step), counts in cells.items():
-            if name not in self.series[slot]:
-                self.series[slot][name] = [Totals()] * len(self.steps)
-            self.series[slot][name][step] = Totals(*counts)
-            by_step.add((step,), counts)
-            by_bucket.add((name,), counts)
-        # Page views and clicks by slot, then by phase and bucket. As in experiments, pins count.
-        self.arms: dict[int, dict[tuple[int, int], tuple[int, int]]] = defaultdict(dict)
-        for (slot, phase, bucket), (pages, *counts) in places.items():
-            by_slot.add((slot,), counts)
-            self.arms[slot][phase, bucket] = pages, counts[1]
-        self.by_bucket, self.by_slot = as_totals(by_bucket), as_totals(by_slot)
-        self.by_step = [Totals(*by_step.get((step,), ())) for step in range(len(self.steps))]
+        for (slot, label, step), totals in cells.items():
+            if label not in self.series[slot]:
+                self.series[slot][label] = [Totals()] * len(self.steps)
+            self.series[slot][label][step] = totals
+            by_step.add(step, totals)
+            by_bucket.add(label, totals)
+        # By slot, then by phase and bucket. As in experiments, pins count.
+        self.arms: dict[int, dict[tuple[int, int], PageClicks]] = defaultdict(dict)
+        for (slot, phase, bucket), totals in arms.items():
+            by_slot.add(slot, totals)
+            self.arms[slot][phase, bucket] = PageClicks(pages[slot, phase, bucket], totals.clicks)
+        self.by_bucket, self.by_slot = by_bucket.seen(), by_slot.seen()
+        self.by_step = [by_step[step] for step in range(len(self.steps))]
 
     def total(self) -> Totals:
         """To the minute, so that a morning is not set against a whole hour more."""
-        total = Totals(*map(sum, zip(*self.by_slot.values(), strict=True)))
+        total = TotalsBy(self.by_slot).total()
         end = self.period.end
         hour = hour_start(end, self.period.zone)
         if self.period.running or hour == end:
@@ -115,24 +111,23 @@ class Breakdown:
         first = _nearest_day(period.start)
         last = period.end + DAY if period.running else _nearest_day(period.end)
         days = {"slot_id__in": slots, "time__gte": first, "time__lt": last}
-        stories, cuts = Sums(), {cut: Sums() for cut in Cut.values}
-        for article, *counts in (
-            StoryDay.objects.filter(**days).values_list("article").annotate(*SUMS)
-        ):
-            stories[article,] = counts
+        stories, cuts = TotalsBy[str](), {cut: TotalsBy[int]() for cut in Cut.values}
+        story_days = StoryDay.objects.filter(**days)
+        for article, *counts in story_days.values_list("article").annotate(*SUMS):
+            stories.add(article, counts)
         whole = CutDay.objects.filter(cut__in=Cut.values, **days)
         for cut, value, *counts in whole.values_list("cut", "value").annotate(*SUMS):
-            cuts[cut][value,] = counts
+            cuts[cut].add(value, counts)
 
         ends = [(period.start, first), *([] if period.running else [(last, period.end)])]
         for article, position, counts in _hours(StoryHour, ("article", "position"), slots, ends):
-            stories.add((article,), counts)
-            cuts[Cut.POSITION].add((position,), counts)
+            stories.add(article, counts)
+            cuts[Cut.POSITION].add(position, counts)
         for device, segment, counts in _hours(AudienceHour, ("device", "segment"), slots, ends):
-            cuts[Cut.DEVICE].add((device,), counts)
-            cuts[Cut.SEGMENT].add((segment,), counts)
-        self.by_story = as_totals(stories)
-        self.by_position, self.by_device, self.by_segment = map(as_totals, cuts.values())
+            cuts[Cut.DEVICE].add(device, counts)
+            cuts[Cut.SEGMENT].add(segment, counts)
+        self.by_story = stories.seen()
+        self.by_position, self.by_device, self.by_segment = (c.seen() for c in cuts.values())
 
 
 def _hours(

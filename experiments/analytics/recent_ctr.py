@@ -7,7 +7,7 @@ import numpy as np
 from django.db.models import Sum
 
 from experiments.core.periods import HOUR, hour_start
-from experiments.engine.stats.position_correction import PositionCorrection, Rate, trend
+from experiments.engine.stats.position_correction import CorrectedRate, PositionCorrection, trend
 from experiments.models import StoryHour
 
 HOURS = 12
@@ -18,7 +18,7 @@ MIN_VIEWS = 30  # for a point of the trend line
 class StoryCtr(NamedTuple):
     views: int = 0  # in the recent hours
     clicks: int = 0
-    rate: Rate | None = None
+    rate: CorrectedRate | None = None
     trend: int = 0  # against as many hours before
     hourly: tuple[float | None, ...] = ()
 
@@ -31,14 +31,14 @@ class RecentCtr:
             .values_list("article", "time", "position")
             .annotate(Sum("views"), Sum("clicks"))
         )
-        self._index = {article: n for n, article in enumerate({row[0] for row in rows})}
-        table = np.array([(self._index[row[0]], *row[1:]) for row in rows], int).reshape(-1, 5)
-        size = int(table[:, 2].max(initial=1))
-        shape = (len(self._index), HOURS, size)
-        self._views, self._clicks = np.zeros(shape), np.zeros(shape)
-        at = (table[:, 0], np.minimum((table[:, 1] - first) // HOUR, HOURS - 1), table[:, 2] - 1)
-        np.add.at(self._views, at, table[:, 3])
-        np.add.at(self._clicks, at, table[:, 4])
+        self._index = {article: n for n, article in enumerate({article for article, *_ in rows})}
+        table = np.array([(self._index[article], *rest) for article, *rest in rows], int)
+        stories, times, positions, views, clicks = table.reshape(-1, 5).T
+        size = int(positions.max(initial=1))
+        self._views, self._clicks = np.zeros((2, len(self._index), HOURS, size))
+        at = stories, np.minimum((times - first) // HOUR, HOURS - 1), positions - 1
+        np.add.at(self._views, at, views)
+        np.add.at(self._clicks, at, clicks)
         self._positions = PositionCorrection(
             self._views.reshape(-1, size), self._clicks.reshape(-1, size)
         )

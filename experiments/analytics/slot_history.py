@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet, Sum
 from experiments.analytics.totals import Totals
 from experiments.core.periods import DAY, HOUR, Period, hour_start
 from experiments.core.served import Reason
-from experiments.engine.stats.pin_effect import REACH, Effect, Series
+from experiments.engine.stats.pin_effect import REACH, MinuteSeries, PinEffect
 from experiments.models import StoryHour, StoryMinute
 from experiments.models.summaries import SlotMinute
 from newsroom.models import Pin, Slot
@@ -19,12 +19,12 @@ from newsroom.models.controls import Control
 
 C = TypeVar("C", bound=Control)
 PIN_DAYS = 7
-MAX_PIN_DAYS = 60  # of a pin that stood longer, the last ones count
+MAX_PIN_DAYS = 60  # of a longer pin, the last ones count
 WIDER = 300  # seconds on each side of a minute without readers
 
 
 @dataclass
-class Showing:
+class StoryExposure:
     article: str
     positions: Counter[int] = field(default_factory=Counter)
     reasons: Counter[tuple[int, Reason | None]] = field(default_factory=Counter)  # by position
@@ -34,13 +34,13 @@ class Showing:
         return next((why for (at, why), _ in self.reasons.most_common() if at == position), None)
 
 
-class Moment(NamedTuple):
+class PastLineup(NamedTuple):
     start: int
     end: int
-    showings: list[Showing]  # the lead first
+    stories: list[StoryExposure]  # the lead first
 
 
-def moment_of(slot: Slot, time: float) -> Moment:
+def lineup_at(slot: Slot, time: float) -> PastLineup:
     """That minute; failing that the minutes around it, or its hour once minutes have expired."""
     minute = int(time) // 60 * 60
     minutes = StoryMinute.objects.filter(slot_id=slot.pk, muted=False)
@@ -59,31 +59,40 @@ def moment_of(slot: Slot, time: float) -> Moment:
                 "article", "position", "pinned", "views"
             )
         ]
-    showings: dict[str, Showing] = {}
+    stories: dict[str, StoryExposure] = {}
     for article, position, reason, views in rows:
-        showing = showings.setdefault(article, Showing(article))
-        showing.positions[position] += views
-        showing.reasons[position, None if reason is None else Reason(reason)] += views
+        story = stories.setdefault(article, StoryExposure(article))
+        story.positions[position] += views
+        story.reasons[position, None if reason is None else Reason(reason)] += views
     earlier = minutes.filter(time__gte=start - HOUR, time__lt=start, position=1)
     for article, *counts in earlier.values_list("article").annotate(Sum("views"), Sum("clicks")):
-        if article in showings:
-            showings[article].before = Totals(*counts)
-    order = sorted(showings.values(), key=lambda s: (-s.positions[1], -s.positions.total()))
-    return Moment(start, end, [showing for showing in order if showing.positions.total()])
+        if article in stories:
+            stories[article].before = Totals(*counts)
+    order = sorted(stories.values(), key=lambda s: (-s.positions[1], -s.positions.total()))
+    return PastLineup(start, end, [story for story in order if story.positions.total()])
 
 
-def leads(slot: Slot, period: Period) -> dict[int, dict[str, tuple[int, int, int]]]:
-    """By hour and article, at the first position: views, clicks and pinned views."""
+class LeadCounts(NamedTuple):
+    views: int
+    clicks: int
+    pinned_views: int
+
+
+Leads = dict[int, dict[str, LeadCounts]]  # by hour and article
+
+
+def hourly_leads(slot: Slot, period: Period) -> Leads:
+    """What was shown at the first position."""
     rows = StoryHour.objects.filter(
         slot_id=slot.pk, time__gte=period.start, time__lt=period.end, position=1
     )
     pinned = Sum("views", filter=Q(pinned=True), default=0)
-    hours: dict[int, dict[str, tuple[int, int, int]]] = defaultdict(dict)
+    hours: Leads = defaultdict(dict)
     for time, article, views, clicks, held in rows.values_list("time", "article").annotate(
         Sum("views"), Sum("clicks"), held=pinned
     ):
         if views:
-            hours[time][article] = views, clicks, held
+            hours[time][article] = LeadCounts(views, clicks, held)
     return hours
 
 
@@ -98,8 +107,8 @@ class PinResult(NamedTuple):
     pin: Pin
     end: float
     running: bool
-    effect: Effect | None
-    shared: bool  # another pin stood in the slot meanwhile, and the effect is of both
+    effect: PinEffect | None
+    shared: bool  # another pin was in the slot meanwhile, and the effect is of both
 
 
 def pin_results(slot: Slot, until: float, now: float) -> list[PinResult]:
@@ -120,7 +129,7 @@ def pin_results(slot: Slot, until: float, now: float) -> list[PinResult]:
         time__lt=max(end for _, _, end in spans) + REACH,
     )
     rows = minutes.order_by("time").values_list("time", "views", "clicks", "pinned_views")
-    series = Series(np.array(list(rows), dtype=float).reshape(-1, 4))
+    series = MinuteSeries(*np.array(list(rows), dtype=float).reshape(-1, 4).T)
     return [
         PinResult(
             pin,

@@ -1,8 +1,8 @@
 """A slot's totals over a period."""
 
-from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import NamedTuple
 
 from django.db.models import Min, Q, Sum
 
@@ -11,14 +11,48 @@ from experiments.models import Bucket, GreedyTopic, StoryHour, StoryMinute
 from experiments.serving.site_config import EDITORS
 from newsroom.models import Slot
 
-_SUMS = ("views", "clicks", "engaged", "seconds")
-_EMPTY = dict.fromkeys((*_SUMS, "pinned_views", "pinned_clicks"), 0)
 _END_OF_TIME = 2**40
 
 
-def _rows(slot: Slot, start: int, end: int) -> list[tuple[Any, ...]]:
+class _RollupRow(NamedTuple):
+    article: str
+    bucket: int
+    pinned: bool
+    views: int
+    clicks: int
+    engaged: int
+    seconds: float
+
+
+@dataclass
+class StatsTotals:
+    id: str = ""  # an article's id, or a bucket's name
+    views: int = 0
+    clicks: int = 0
+    engaged: int = 0
+    seconds: float = 0.0
+    pinned_views: int = 0
+    pinned_clicks: int = 0
+
+    def add(self, row: _RollupRow) -> None:
+        self.views += row.views
+        self.clicks += row.clicks
+        self.engaged += row.engaged
+        self.seconds += row.seconds
+        self.pinned_views += row.views * row.pinned
+        self.pinned_clicks += row.clicks * row.pinned
+
+
+@dataclass
+class SlotStats(StatsTotals):
+    articles: list[StatsTotals] = field(default_factory=list)
+    buckets: list[StatsTotals] = field(default_factory=list)
+    greedy: GreedyTopic | None = None
+
+
+def _rows(slot: Slot, start: int, end: int) -> list[_RollupRow]:
     """Whole hours come from the hourly rollup, and the ragged ends from the minutes."""
-    sums = [Sum(name) for name in _SUMS]
+    sums = [Sum(name) for name in ("views", "clicks", "engaged", "seconds")]
     hours = StoryHour.objects.filter(slot_id=slot.pk, time__gte=start)
     first = hours.aggregate(first=Min("time"))["first"] or end
     last = max(first, end - (end - first) % 3600)
@@ -28,30 +62,23 @@ def _rows(slot: Slot, start: int, end: int) -> list[tuple[Any, ...]]:
         minutes = StoryMinute.objects.filter(slot_id=slot.pk, time__gte=low, time__lt=high)
         pinned = minutes.annotate(pinned=Q(reason=Reason.PINNED))
         rows += pinned.values_list("article", "bucket_id", "pinned").annotate(*sums)
-    return rows
+    return list(map(_RollupRow._make, rows))
 
 
-def slot_stats(slot: Slot, since: datetime, until: datetime | None) -> dict[str, Any]:
-    total: dict[str, Any] = dict(_EMPTY)
-    articles: dict[str, dict[str, Any]] = defaultdict(lambda: dict(_EMPTY))
-    buckets: dict[str, Counter[str]] = defaultdict(Counter)
-    names = dict(Bucket.objects.filter(experiment__slot=slot).values_list("pk", "name"))
-    end = int(until.timestamp()) if until else _END_OF_TIME
-    for article, bucket, pinned, *counts in _rows(slot, int(since.timestamp()), end):
-        gained = dict(zip(_SUMS, counts, strict=True))
-        if pinned:
-            gained |= {"pinned_views": counts[0], "pinned_clicks": counts[1]}
-        else:
-            buckets[names.get(bucket, EDITORS.name)].update(views=counts[0], clicks=counts[1])
-        for name, count in gained.items():
-            total[name] += count
-            articles[article][name] += count
+def slot_stats(slot: Slot, since: datetime, until: datetime | None) -> SlotStats:
     greedy = GreedyTopic.objects.filter(slot=slot, bucket_id=0).first()
-    ranked = sorted(articles.items(), key=lambda item: (-item[1]["views"], item[0]))
-    return total | {
-        "articles": [{"id": article, **counts} for article, counts in ranked],
-        "buckets": [{"name": name, **counts} for name, counts in buckets.items()],
-        "greedy": {"article": greedy.ranking[0]["article"], "computed_at": greedy.computed_at}
-        if greedy and greedy.ranking
-        else None,
-    }
+    stats = SlotStats(greedy=greedy if greedy and greedy.ranking else None)
+    articles: dict[str, StatsTotals] = {}
+    buckets: dict[str, StatsTotals] = {}
+    names = dict(Bucket.objects.filter(experiment__slot=slot).values_list("pk", "name"))
+    for row in _rows(
+        slot, int(since.timestamp()), int(until.timestamp()) if until else _END_OF_TIME
+    ):
+        stats.add(row)
+        articles.setdefault(row.article, StatsTotals(row.article)).add(row)
+        if not row.pinned:
+            name = names.get(row.bucket, EDITORS.name)
+            buckets.setdefault(name, StatsTotals(name)).add(row)
+    stats.articles = sorted(articles.values(), key=lambda article: (-article.views, article.id))
+    stats.buckets = list(buckets.values())
+    return stats

@@ -1,14 +1,14 @@
 """Counts and the rates that follow from them."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from operator import add
+from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import QuerySet, Sum
 
 from newsroom.models import Article, Site
 
-COUNTED = ("views", "clicks", "reads", "seconds")
-SUMS = [Sum(name) for name in COUNTED]
+Key = TypeVar("Key")
 
 
 class Totals(NamedTuple):
@@ -27,25 +27,44 @@ class Totals(NamedTuple):
         return self.seconds / self.reads if self.reads else None
 
 
+SUMS = [Sum(name) for name in Totals._fields]
+
+
+class TotalsBy(dict[Key, Totals]):
+    """Counts added up by key."""
+
+    def add(self, key: Key, counts: Iterable[Any]) -> None:
+        self[key] = Totals._make(map(add, self[key], counts) if key in self else counts)
+
+    def __missing__(self, key: Key) -> Totals:
+        return Totals()
+
+    def seen(self) -> dict[Key, Totals]:
+        return {key: totals for key, totals in self.items() if totals.views or totals.clicks}
+
+    def total(self) -> Totals:
+        return Totals(*map(sum, zip(*self.values(), strict=True)))
+
+
 def relative(now: float | None, before: float | None) -> float | None:
     return now / before - 1 if now is not None and before else None
 
 
-class Heading(NamedTuple):
+class ArticleLabel(NamedTuple):
     pk: int | None  # None: pages offer this id, but the catalogue lacks it
     title: str
     section: str
 
 
-class Headings(dict[str, Heading]):
-    """Of articles by the CMS's id."""
+class Headings(dict[str, ArticleLabel]):
+    """Articles' titles and sections, by the CMS's id."""
 
     def __init__(self, site: Site, ids: "Iterable[str] | QuerySet[Any, Any]") -> None:
         """Give thousands of ids as a query: the ORM is slow to send a long list."""
         wanted = ids if isinstance(ids, QuerySet) else set(ids)
         found = Article.objects.filter(site=site, cms_id__in=wanted)
         for cms_id, pk, title, section in found.values_list("cms_id", "pk", "title", "section"):
-            self[cms_id] = Heading(pk, title, section)
+            self[cms_id] = ArticleLabel(pk, title, section)
 
-    def __missing__(self, cms_id: str) -> Heading:
-        return Heading(None, cms_id or "Articles that are not in the catalogue", "")
+    def __missing__(self, cms_id: str) -> ArticleLabel:
+        return ArticleLabel(None, cms_id or "Articles that are not in the catalogue", "")

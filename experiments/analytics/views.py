@@ -1,6 +1,7 @@
 """A slot's counts over REST."""
 
-from datetime import timedelta
+from datetime import UTC, timedelta
+from typing import Any
 
 from django.urls import path
 from django.utils import timezone
@@ -14,7 +15,7 @@ from experiments.core.rest import SiteView, responses
 from newsroom.validators import validate_moment
 
 
-class StatsPeriodSerializer(serializers.Serializer):
+class StatsPeriodSerializer(serializers.Serializer[Any]):
     since = serializers.DateTimeField(
         required=False,
         validators=[validate_moment],
@@ -23,7 +24,7 @@ class StatsPeriodSerializer(serializers.Serializer):
     until = serializers.DateTimeField(required=False, validators=[validate_moment])
 
 
-class StatsTotalsSerializer(serializers.Serializer):
+class StatsTotalsSerializer(serializers.Serializer[Any]):
     views = serializers.IntegerField()
     clicks = serializers.IntegerField()
     engaged = serializers.IntegerField()
@@ -36,17 +37,22 @@ class ArticleStatsSerializer(StatsTotalsSerializer):
     id = serializers.CharField(allow_blank=True)
 
 
-class BucketStatsSerializer(serializers.Serializer):
+class BucketStatsSerializer(serializers.Serializer[Any]):
     """Pinned positions are left out."""
 
-    name = serializers.CharField()
+    name = serializers.CharField(source="id")
     views = serializers.IntegerField()
     clicks = serializers.IntegerField()
 
 
-class GreedySerializer(serializers.Serializer):
-    article = serializers.CharField()
-    computed_at = serializers.DateTimeField()
+class _FirstRanked(serializers.CharField):
+    def to_representation(self, value: Any) -> str:
+        return str(value[0]["article"])
+
+
+class GreedySerializer(serializers.Serializer[Any]):
+    article = _FirstRanked(source="ranking")
+    computed_at = serializers.DateTimeField(default_timezone=UTC)
 
 
 class SlotStatsSerializer(StatsTotalsSerializer):
@@ -55,7 +61,7 @@ class SlotStatsSerializer(StatsTotalsSerializer):
     greedy = GreedySerializer(allow_null=True)
 
 
-class SlotStats(SiteView):
+class SlotStatsDetail(SiteView):
     @extend_schema(parameters=[StatsPeriodSerializer], responses=responses(SlotStatsSerializer))
     def get(self, request: Request, name: str) -> Response:
         """Views and clicks, pinned ones included, by default of the last 24 hours."""
@@ -64,7 +70,7 @@ class SlotStats(SiteView):
         since = period.get("since") or (until or timezone.now()) - timedelta(days=1)
         if until and until <= since:
             raise serializers.ValidationError({"until": ["This must be after `since`."]})
-        return Response(slot_stats(self.slot(name), since, until))
+        return Response(SlotStatsSerializer(slot_stats(self.slot(name), since, until)).data)
 
 
-urlpatterns = [path("slots/<str:name>/stats", SlotStats.as_view())]
+urlpatterns = [path("slots/<str:name>/stats", SlotStatsDetail.as_view())]

@@ -15,7 +15,7 @@ from newsroom.models import Article, Site
 
 Status = HeadlineTest.Status
 MAX_VARIANTS = 10  # besides the original
-MAX_EVER = 50  # with those that were removed
+MAX_WITH_REMOVED = 50
 HOURS, MIN_HOURS, MAX_HOURS = 24.0, 0.1, 720.0
 
 
@@ -47,7 +47,7 @@ def add_variants(
         elif now >= test.deadline:
             raise Conflict({"article": "Its test is just ending. Try again in a moment."})
         test.image_url = article.image_url
-        added = Variant.objects.bulk_create(_checked(test, variants))
+        added = Variant.objects.bulk_create(_validated_variants(test, variants))
         test.has_images |= any(variant.image_url for variant in added)
         test.save()
         rounds.next_round(test, now)
@@ -56,12 +56,12 @@ def add_variants(
         return test
 
 
-def _checked(test: HeadlineTest, wanted: Sequence[Mapping[str, str]]) -> list[Variant]:
+def _validated_variants(test: HeadlineTest, wanted: Sequence[Mapping[str, str]]) -> list[Variant]:
     existing = list(test.variants.all())
     live = [(v.title, v.image_url) for v in existing if not v.removed]
     if not wanted:
         raise ValidationError({"variants": "Give at least one other headline or image."})
-    if len(live) - 1 + len(wanted) > MAX_VARIANTS or len(existing) + len(wanted) > MAX_EVER:
+    if len(live) - 1 + len(wanted) > MAX_VARIANTS or len(existing) + len(wanted) > MAX_WITH_REMOVED:
         message = f"A test has at most {MAX_VARIANTS} variants besides the original."
         raise ValidationError({"variants": message})
     variants = []
@@ -144,7 +144,7 @@ def _retire(test: HeadlineTest) -> None:
 
 
 def advance(test: HeadlineTest) -> None:
-    """What happens by itself. Safe to repeat, and to run twice at once."""
+    """Open the next round, end the test or retire it, as is due. Safe to run twice at once."""
     site = test.article.site
     with transaction.atomic():
         # In turn with the editors' changes, but without making every node reread the site.

@@ -1,4 +1,4 @@
-"""How a headline test stands, in numbers and in words."""
+"""The results of a headline test, in numbers and in words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -56,7 +56,9 @@ def headline_reports(tests: Sequence[HeadlineTest]) -> list[HeadlineReport]:
     for variant in variants:
         by_test[variant.test_id].append(variant)
     rows = VariantRound.objects.filter(variant__in=variants).values_list("variant")
-    counts = {row[0]: row[1:] for row in rows.annotate(Sum("views"), Sum("clicks"))}
+    counts = {
+        pk: (views, clicks) for pk, views, clicks in rows.annotate(Sum("views"), Sum("clicks"))
+    }
     return [_report(test, by_test[test.pk], counts) for test in tests]
 
 
@@ -67,7 +69,7 @@ def _report(
     serving = test.serving and not test.corrected
     status = Status.RETIRED if test.status == Status.RUNNING and not serving else test.status
     kept = next((variant for variant in variants if variant.pk == test.kept_id), variants[0])
-    text = _words(status, variants, kept)
+    text = _verdict_text(status, variants, kept)
     if kept.number and not serving:
         text += " It is no longer shown."
     return HeadlineReport(
@@ -99,7 +101,7 @@ def _report(
     )
 
 
-def _words(status: str, variants: list[Variant], kept: Variant) -> str:
+def _verdict_text(status: str, variants: list[Variant], kept: Variant) -> str:
     if status == Status.RETIRED:
         return "The article's headline or image was corrected, so its variants were retired."
     if status == Status.STOPPED:

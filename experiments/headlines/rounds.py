@@ -18,7 +18,7 @@ from experiments.models import FirstExposure, HeadlineTest, Variant, VariantRoun
 
 
 def _counts(test: HeadlineTest, variants: list[Variant]) -> Floats:
-    """By [(views, reward, squares), round, variant]."""
+    """Views, rewards and their squares, each by [round, variant]."""
     counts = np.zeros((3, len(test.rounds), len(variants)))
     column = {variant.pk: index for index, variant in enumerate(variants)}
     rows = VariantRound.objects.filter(variant__in=variants, round__lt=len(test.rounds))
@@ -51,21 +51,23 @@ def next_round(test: HeadlineTest, now: datetime) -> None:
         if shown.any():
             bandit.observe(shown[None], clicks[None])
     rng = np.random.default_rng([test.pk, len(test.rounds)])
-    standing = bandit.standing(_views_to_come(test, views, now), rng)
+    result = bandit.evaluate(_views_to_come(test, views, now), rng)
     for index, variant in enumerate(variants):
-        variant.share = float(standing.shares[0, index]) if views.any() else 1 / len(variants)
+        variant.share = float(result.shares[0, index]) if views.any() else 1 / len(variants)
         if views[:, index].any():
-            variant.chance_best = float(standing.chance_best[0, index])
+            variant.chance_best = float(result.chance_best[0, index])
             if index:
-                variant.low, variant.lift, variant.high = standing.lift[0, :, index].tolist()
+                variant.low, variant.lift, variant.high = (
+                    float(bound[0, index]) for bound in (result.low, result.lift, result.high)
+                )
     Variant.objects.bulk_update(variants, ["share", "chance_best", "low", "lift", "high"])
-    outcome = str(standing.outcome[0])
+    outcome = str(result.outcome[0])
     if outcome == RUNNING:
         test.rounds.append(max(math.ceil(now.timestamp()), test.rounds[-1]))
         test.views_learned = int(views.sum())
         test.save(update_fields=["rounds", "views_learned"])
     else:
-        end(test, outcome, now, variants[standing.kept[0]] if outcome == WINNER else None)
+        end(test, outcome, now, variants[result.kept[0]] if outcome == WINNER else None)
 
 
 def end(test: HeadlineTest, status: str, now: datetime, kept: Variant | None = None) -> None:

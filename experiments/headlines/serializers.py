@@ -1,5 +1,7 @@
 """The bodies of the headline test endpoints."""
 
+from typing import Any
+
 from rest_framework import serializers as s
 
 from experiments.core.rest import FiniteField
@@ -8,12 +10,12 @@ from experiments.models import HeadlineTest
 from newsroom import limits
 
 
-class NewVariantSerializer(s.Serializer):
+class NewVariantSerializer(s.Serializer[Any]):
     title = s.CharField(required=False, allow_blank=True, max_length=limits.TITLE_LENGTH)
     image_url = s.CharField(required=False, allow_blank=True, max_length=limits.URL_LENGTH)
 
 
-class NewHeadlineTestSerializer(s.Serializer):
+class NewHeadlineTestSerializer(s.Serializer[Any]):
     article = s.CharField()
     variants = s.ListField(
         child=NewVariantSerializer(), min_length=1, max_length=actions.MAX_VARIANTS
@@ -26,16 +28,16 @@ class NewHeadlineTestSerializer(s.Serializer):
     )
 
 
-class KeepSerializer(s.Serializer):
+class KeepSerializer(s.Serializer[Any]):
     keep = s.IntegerField(default=0, min_value=0, help_text="A variant's number; 0: the original.")
 
 
-class HeadlineFilterSerializer(s.Serializer):
+class HeadlineFilterSerializer(s.Serializer[Any]):
     article = s.CharField(required=False, source="article__cms_id")
     status = s.ChoiceField(HeadlineTest.Status.values, required=False)
 
 
-class VariantSerializer(s.Serializer):
+class VariantSerializer(s.Serializer[Any]):
     id = s.CharField(help_text="A pick's `variant`.")
     number = s.IntegerField(help_text="0 is the original.")
     title = s.CharField()
@@ -50,7 +52,7 @@ class VariantSerializer(s.Serializer):
     high = s.FloatField(allow_null=True)
 
 
-class HeadlineTestSerializer(s.Serializer):
+class HeadlineTestSerializer(s.Serializer[Any]):
     id = s.IntegerField()
     article = s.CharField()
     status = s.CharField(help_text=", ".join(HeadlineTest.Status.values))

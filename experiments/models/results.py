@@ -5,6 +5,7 @@ from base64 import b64decode
 from django.db import models
 
 from experiments.engine.stats.moments import Block
+from experiments.engine.stats.sufficient_stats import SumsKey
 
 PHASES_ANALYSED = 60  # the latest; the sums across phases grow with the square of their number
 
@@ -23,10 +24,9 @@ class ResultSums(models.Model):
         return f"Sums of bucket {self.bucket_id} in phase {self.phase_id}"
 
     @staticmethod
-    def blocks(rows: "models.QuerySet[ResultSums]") -> dict[tuple[int, int, int, int], Block]:
-        """By cut, value, phase and bucket."""
+    def blocks(rows: "models.QuerySet[ResultSums]") -> dict[SumsKey, Block]:
         found = rows.values_list("cut", "value", "phase_id", "bucket_id", "numbers")
-        return {row[:4]: Block.parse(b64decode(row[4])) for row in found}
+        return {SumsKey(*key): Block.parse(b64decode(numbers)) for *key, numbers in found}
 
 
 class ReaderTotals(models.Model):

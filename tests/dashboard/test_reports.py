@@ -145,7 +145,7 @@ def test_history_says_what_led_why_and_what_the_pin_cost(node, stories, at):
     assert "promised the most clicks.In the hour before, 40.0% of those" in before
 
 
-def test_an_articles_life(node, stories, at):
+def test_an_articles_history(node, stories, at):
     editor, now = at(NOON), NOON.timestamp()
     node.put_slot(size=2)
     past_views(node.slot, now - 2 * HOUR, ["a1", "a0"], 30, 6, segment=2)

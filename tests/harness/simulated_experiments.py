@@ -3,8 +3,8 @@
 import numpy as np
 
 from experiments.engine.policies.base import Floats
-from experiments.engine.stats.confidence_sequence import ALPHA, Lift, lift_bounds, stratum_terms
-from experiments.engine.stats.moments import REWARD, Block, Key, Moments, lifts
+from experiments.engine.stats.confidence_sequence import Lift, LiftSums, lift_bounds
+from experiments.engine.stats.moments import REWARD, Block, Moments, PhaseBucket, lifts
 from experiments.engine.stats.sufficient_stats import NOTHING, WHOLE, History, SufficientStats
 
 LOOKS = 40
@@ -18,8 +18,8 @@ def page_view_intervals(
     shown = rng.binomial(views, shares, (runs, len(shares)))
     clicks = rng.binomial(shown, rates * (1 + lift)), rng.binomial(views - shown, rates)
     counts = np.array([shown, clicks[0], views - shown, clicks[1]], dtype=float)
-    _, low, high, _ = lift_bounds(stratum_terms(*counts).cumsum(axis=-1))
-    return low, high
+    bounds = lift_bounds(LiftSums.by_stratum(*counts).cumulative())
+    return bounds.low, bounds.high
 
 
 def heavy_readers(rng: np.random.Generator, count: int) -> tuple[Floats, Floats]:
@@ -38,24 +38,24 @@ def reader_lifts(
     known: bool = True,
 ) -> list[Lift]:
     """One experiment randomised by reader. With `known` off, it is analysed by page view."""
-    activity, keenness = heavy_readers(rng, readers)
+    activity, click_factor = heavy_readers(rng, readers)
     hashes = rng.random(readers)
     phases = np.cumsum(np.diff(shares, prepend=-1) != 0).tolist()
     histories: list[History] = [{} for _ in range(readers)]
-    blocks: dict[Key, Block] = {}
-    sides = []
+    blocks: dict[PhaseBucket, Block] = {}
+    contrasts = []
     for phase, share, rate in zip(phases, shares, rates, strict=True):
-        ledger = SufficientStats()
+        stats = SufficientStats()
         who = rng.choice(readers, views, p=activity)
         buckets = (hashes[who] < share).astype(int)
-        clicks = (rng.random(views) < rate * keenness[who] * (1 + lift * buckets)).tolist()
+        clicks = (rng.random(views) < rate * click_factor[who] * (1 + lift * buckets)).tolist()
         for reader, bucket, click in zip(who.tolist(), buckets.tolist(), clicks, strict=True):
             history = histories[reader] if known else None
-            ledger.add((phase, bucket, 0, 0), 0, NOTHING, (1, click, click), history)
-        for part, sums in ledger.sums().items():
+            stats.add((phase, bucket, 0, 0), 0, NOTHING, (1, click, click), history)
+        for part, sums in stats.sums().items():
             if part.cut == WHOLE:
                 key, block = (part.phase, part.bucket), Block.of(sums)
                 blocks[key] = blocks[key].plus(block) if key in blocks else block
         moments = Moments(blocks, sorted(set(phases)))
-        sides.append(moments.sides(moments.arm([1]), moments.arm([0]), REWARD))
-    return lifts(sides, ALPHA)
+        contrasts.append(moments.contrast(moments.arm([1]), moments.arm([0]), REWARD))
+    return lifts(contrasts)

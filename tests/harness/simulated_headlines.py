@@ -9,6 +9,12 @@ from numpy.typing import NDArray
 from experiments.engine.headlines.bandit import RUNNING, HeadlineBandit, round_length
 from experiments.engine.policies.base import Floats
 
+LEVELS: dict[str, Callable[[float], float]] = {
+    "steady": lambda _: 1.0,
+    "decaying to a tenth": lambda gone: 2 * 0.1**gone,
+    "moving up and down the page": lambda gone: 2.0 if int(gone**0.5 * 15) % 2 else 0.4,
+}
+
 
 class Outcomes(NamedTuple):
     """By test."""
@@ -50,8 +56,26 @@ def simulate(
         bandit.observe(shown.astype(float), rng.binomial(shown, now).astype(float))
         regret += length * (now.max(1) - (now * shares).sum(1))
         seen += length
-        standing = bandit.standing((views - seen) * misjudge, rng)
+        result = bandit.evaluate((views - seen) * misjudge, rng)
         running = outcome == RUNNING
-        outcome[running], kept[running] = standing.outcome[running], standing.kept[running]
-        shares[running] = standing.shares[running]
+        outcome[running], kept[running] = result.outcome[running], result.kept[running]
+        shares[running] = result.shares[running]
     return Outcomes(regret, outcome, kept)
+
+
+def thompson(rates: Floats, views: int, rng: np.random.Generator) -> Floats:
+    """With a flat prior. A round's views are shared out by 200 draws from the posterior."""
+    shown, clicked, regret = np.zeros(rates.shape), np.zeros(rates.shape), np.zeros(len(rates))
+    for length in round_lengths(views):
+        best = rng.beta(1 + clicked, 1 + shown - clicked, (200, *rates.shape)).argmax(-1)
+        shares = (best[..., None] == np.arange(rates.shape[1])).mean(0)
+        new = rng.multinomial(length, shares)
+        shown, clicked = shown + new, clicked + rng.binomial(new, rates)
+        regret += length * (rates.max(1) - (rates * shares).sum(1))
+    return regret
+
+
+def even_then_winner(rates: Floats, views: int, rng: np.random.Generator) -> Floats:
+    gaps = rates.max(1, keepdims=True) - rates
+    clicks = rng.binomial(views // 4 // rates.shape[1], rates) + rng.random(rates.shape)
+    return views * (gaps.mean(1) / 4 + gaps[np.arange(len(rates)), clicks.argmax(1)] * 3 / 4)

@@ -6,22 +6,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from experiments.engine.headlines.appeal import Appeal
-from experiments.engine.headlines.evidence import log_evidence
+from experiments.engine.headlines.bayes_factor import log_bayes_factor
+from experiments.engine.headlines.rate_filter import LogRateFilter
 from experiments.engine.policies.base import Floats
 from experiments.engine.stats.confidence_sequence import ALPHA, divide
 
 RUNNING, WINNER, NO_DIFFERENCE = "running", "winner", "no_difference"
-SURE = 0.95  # a winner's chance of being the best
+CONFIDENCE = 0.95  # a winner's posterior probability of being the best
 MARGIN = 0.05  # variants this close are not really different
-ENOUGH = -math.log(ALPHA)  # log evidence that the variants differ
+MIN_LOG_BAYES_FACTOR = -math.log(ALPHA)  # that the variants differ
 DRAWS = 400
 # Chosen on the training half of benchmarks/headlines.py.
 OPTIMISM = 1.15
 JITTER = 0.2  # spreads a round over variants whose indices are close
 LEADER_SHARE = 0.3  # so that a challenger is always shown beside the leader
-PROOF_FROM, PROOF_GAP = 0.9, 0.3  # the leader's chance, and a witness's log distance behind it
-PROOF_SHARES, PROOF_HASTE = (0.005, 0.15), 1.5
+CONFIRM_FROM = 0.9  # the leader's probability of being best, from which losers get extra views
+CONFIRM_GAP = 0.3  # how far behind such a loser is, in log rate
+CONFIRM_SHARES, CONFIRM_SPEED = (0.005, 0.15), 1.5
 
 
 class RoundResult(NamedTuple):
@@ -29,7 +30,9 @@ class RoundResult(NamedTuple):
 
     shares: Floats
     chance_best: Floats
-    lift: Floats  # over the original: [test, (low, estimate, high), variant]
+    lift: Floats  # over the original
+    low: Floats
+    high: Floats
     kept: NDArray[np.intp]  # once it is over: the winner, or else the original
     outcome: NDArray[np.str_]
 
@@ -47,80 +50,83 @@ def effective_clicks(rewards: Floats, squares: float) -> Floats:
 
 class HeadlineBandit:
     def __init__(self, variants: int, tests: int = 1) -> None:
-        self._appeal = Appeal(tests, variants)
+        self._rates = LogRateFilter(tests, variants)
         self._views = [np.zeros((tests, variants))]
         self._clicks = [np.zeros((tests, variants))]
 
     def observe(self, views: Floats, clicks: Floats) -> None:
         """One round's counts by [test, variant]."""
-        self._appeal.observe(views, clicks)
+        self._rates.observe(views, clicks)
         self._views.append(views)
         self._clicks.append(clicks)
 
-    def standing(self, views_to_come: float, rng: np.random.Generator) -> RoundResult:
+    def evaluate(self, views_to_come: float, rng: np.random.Generator) -> RoundResult:
         """With no views to come, the test ends one way or the other."""
-        mean, covariance = self._appeal.moments()
+        mean, covariance = self._rates.moments()
         tests, variants = mean.shape
         noise = rng.standard_normal((variants, DRAWS // 2))
         noise = np.hstack([noise, -noise])
         draws = mean[..., None] + np.linalg.cholesky(covariance) @ noise
-        chance_best = _wins(draws)
+        chance_best = _win_rates(draws)
         leader = mean.argmax(1)
         rows, only_leader = np.arange(tests), np.eye(variants)[leader]
-        sure = chance_best[rows, leader]
+        confidence = chance_best[rows, leader]
 
         gap = mean - mean[:, :1]
         variance = np.diagonal(covariance, axis1=1, axis2=2)
         error = 1.96 * np.sqrt(np.abs(variance + variance[:, :1] - 2 * covariance[:, 0]))
-        lift = np.expm1(np.stack([gap - error, gap, gap + error], 1))
+        low, lift, high = np.expm1([gap - error, gap, gap + error])
 
         last = views_to_come <= 0
-        beats_original = lift[rows, 0, leader] > 0
+        beats_original = low[rows, leader] > 0
         evidence = np.zeros(tests)
-        if (asked := (sure >= PROOF_FROM) | beats_original).any():
-            counts = (np.stack(rounds, 1)[asked] for rounds in (self._views, self._clicks))
-            evidence[asked] = log_evidence(*counts)
+        if (tested := (confidence >= CONFIRM_FROM) | beats_original).any():
+            counts = (np.stack(rounds, 1)[tested] for rounds in (self._views, self._clicks))
+            evidence[tested] = log_bayes_factor(*counts)
         # Two good variants may tie to the end, which is no reason to go back to a poor original.
-        won = (evidence >= ENOUGH) & ((sure >= SURE) | (last & beats_original))
-        close = (np.ptp(draws, axis=1) < math.log1p(MARGIN)).mean(1) >= SURE
+        won = (evidence >= MIN_LOG_BAYES_FACTOR) & (
+            (confidence >= CONFIDENCE) | (last & beats_original)
+        )
+        close = (np.ptp(draws, axis=1) < math.log1p(MARGIN)).mean(1) >= CONFIDENCE
         outcome = np.select([won, close | last], [WINNER, NO_DIFFERENCE], RUNNING)
         kept = np.where(won, leader, 0)
 
         shares = _explore(mean, covariance, views_to_come, noise)
         shares += LEADER_SHARE * (only_leader - shares)
-        proof = _proof(mean, np.where(asked, ENOUGH - evidence, 0.0), views_to_come)
-        shares = shares * (1 - proof.sum(1, keepdims=True)) + proof
+        missing = np.where(tested, MIN_LOG_BAYES_FACTOR - evidence, 0.0)
+        extra = _confirmation_shares(mean, missing, views_to_come)
+        shares = shares * (1 - extra.sum(1, keepdims=True)) + extra
         shares = np.where((outcome == RUNNING)[:, None], shares, np.eye(variants)[kept])
 
-        return RoundResult(shares, chance_best, lift, kept, outcome)
+        return RoundResult(shares, chance_best, lift, low, high, kept, outcome)
 
 
 def _explore(mean: Floats, covariance: Floats, views_to_come: float, noise: Floats) -> Floats:
-    """Shares by a finite-horizon index: doubt is worth more, the more clicks it can still win."""
+    """Shares by a finite-horizon index: the bonus for variance grows with the clicks to come."""
     variance = 1 / np.diagonal(np.linalg.inv(covariance), axis1=1, axis2=2)
     stake = max(views_to_come, 0) * np.exp(mean) * variance / mean.shape[1]
     bonus = OPTIMISM * np.sqrt(np.log1p(stake**2) / 2)
-    return _wins(
+    return _win_rates(
         mean[..., None] + np.sqrt(variance)[..., None] * (bonus[..., None] + JITTER * noise)
     )
 
 
-def _proof(mean: Floats, missing: Floats, views_to_come: float) -> Floats:
-    """Shares for the losers, whom a bandit starves before they are shown to be losers.
+def _confirmation_shares(mean: Floats, missing: Floats, views_to_come: float) -> Floats:
+    """Shares for the losers, which a bandit stops showing before they are known to be losers.
 
-    Proof is cheapest from those furthest behind. It is not worth its cost from close ones, nor
-    where the traffic will run out first.
+    Those furthest behind give the missing evidence most cheaply. Close ones get none, and neither
+    does a test whose traffic will run out first.
     """
     behind = mean.max(1, keepdims=True) - mean
-    witnesses = behind**4 * (behind > PROOF_GAP)
-    witnesses = divide(witnesses, witnesses.sum(1, keepdims=True))
-    to_be_had = views_to_come * (witnesses * np.exp(mean) * behind**2 / 2).sum(1)
-    needed = divide(missing + 1, to_be_had)
-    least, most = PROOF_SHARES
-    share = np.clip(PROOF_HASTE * needed, least, most) * (missing > 0) * (needed < most)
-    return share[:, None] * witnesses
+    weights = behind**4 * (behind > CONFIRM_GAP)
+    weights = divide(weights, weights.sum(1, keepdims=True))
+    obtainable = views_to_come * (weights * np.exp(mean) * behind**2 / 2).sum(1)
+    needed = divide(missing + 1, obtainable)
+    least, most = CONFIRM_SHARES
+    share = np.clip(CONFIRM_SPEED * needed, least, most) * (missing > 0) * (needed < most)
+    return share[:, None] * weights
 
 
-def _wins(draws: Floats) -> Floats:
+def _win_rates(draws: Floats) -> Floats:
     """From draws by [test, variant, draw], how often each variant is the highest."""
-    return (draws == draws.max(1, keepdims=True)).mean(-1)
+    return np.asarray((draws == draws.max(1, keepdims=True)).mean(-1))

@@ -1,4 +1,4 @@
-"""A confidence sequence on relative lift: an interval that may be watched without pause.
+"""A confidence sequence on relative lift: an interval that stays valid at every look.
 
 Strata (periods with one split) are weighted as by Mantel and Haenszel, which puts both buckets
 on the same mix of periods. Each bucket's weighted total is then read as an effective count of
@@ -7,7 +7,9 @@ does not reject. Unlike estimate ± error, this stays right for a 1% bucket with
 """
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,15 +19,6 @@ from experiments.engine.policies.base import Floats
 ALPHA = 0.05
 TYPICAL_LIFT = 0.1  # the boundary is tightest for lifts of about this size, and valid for all
 MIN_EVENTS = 10.0  # effective events in both buckets together
-
-
-class Side(NamedTuple):
-    """One bucket's sums over strata, with weight w, views n, own rate p and pooled rate q."""
-
-    total: Floats  # Σ w p
-    variance: Floats  # of `total`, by the unit randomised
-    poisson: Floats  # Σ w² p / n: that variance, were events independent
-    pooled_poisson: Floats  # Σ w² q / n
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,35 +45,99 @@ def stratum_weights(views: Floats, control_views: Floats) -> Floats:
 
 
 def boundary(information: Floats | float, alpha: Floats | float) -> Floats:
-    """How far a score with this variance may stray, ever, but for a chance of `alpha`."""
+    """How far a score with this variance may stray, ever, except with probability `alpha`."""
     prior = TYPICAL_LIFT**-2
-    return np.sqrt((information + prior) * (np.log1p(information / prior) - 2 * np.log(alpha)))
+    squared = (information + prior) * (np.log1p(information / prior) - 2 * np.log(alpha))
+    return np.asarray(np.sqrt(squared))
 
 
-def stratum_terms(
-    views: Floats, events: Floats, control_views: Floats, control_events: Floats
-) -> Floats:
-    """What each stratum adds to the nine sums: both `Side`s, and Σ w q.
+class ArmSums(NamedTuple):
+    """One arm's sums over strata, with weight w, views n, own rate p and pooled rate q."""
 
-    The variances are those of independent page views with at most one click each.
-    """
-    weights = stratum_weights(views, control_views)
-    pooled = divide(events + control_events, views + control_views)
-    terms = []
-    for shown, clicked in ((views, events), (control_views, control_events)):
-        rate, spread = divide(clicked, shown), divide(weights**2, shown)
-        # Unbiased for p(1 - p) even in strata of a few views, and safe in one of a single view.
-        variance = rate * (1 - divide(clicked - 1, shown - 1))
-        terms += [weights * rate, spread * variance, spread * rate, spread * pooled]
-    return np.array([*terms, weights * pooled])
+    total: Floats  # Σ w p
+    variance: Floats  # of `total`, by the unit randomised
+    poisson: Floats  # Σ w² p / n: that variance, were events independent
+    pooled_poisson: Floats  # Σ w² q / n
+
+    @property
+    def dispersion(self) -> Floats:
+        return divide(self.variance, self.poisson)
 
 
-def lift_bounds(
-    sums: Floats, alpha: Floats | float = ALPHA
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """Estimate, low, high and information from the nine sums; NaN where unknown."""
-    bucket, control, pooled = Side(*sums[:4]), Side(*sums[4:8]), sums[8]
-    own, other = divide(bucket.variance, bucket.poisson), divide(control.variance, control.poisson)
+class LiftSums(NamedTuple):
+    """The sufficient statistics of a lift. Arrays hold many strata, looks or comparisons."""
+
+    bucket: ArmSums
+    control: ArmSums
+    pooled: Floats  # Σ w q
+
+    @classmethod
+    def by_stratum(
+        cls, views: Floats, events: Floats, control_views: Floats, control_events: Floats
+    ) -> "LiftSums":
+        """Each stratum's terms, for independent page views with at most one click each."""
+        weights = stratum_weights(views, control_views)
+        pooled = divide(events + control_events, views + control_views)
+
+        def arm(shown: Floats, clicked: Floats) -> ArmSums:
+            rate, spread = divide(clicked, shown), divide(weights**2, shown)
+            # Unbiased for p(1 - p) even in strata of a few views, and safe in one of a single view.
+            variance = rate * (1 - divide(clicked - 1, shown - 1))
+            return ArmSums(weights * rate, spread * variance, spread * rate, spread * pooled)
+
+        return cls(arm(views, events), arm(control_views, control_events), weights * pooled)
+
+    @classmethod
+    def join(cls, parts: Sequence["LiftSums"]) -> "LiftSums":
+        """Side by side, since one call of `lift_bounds` costs about as much for many as for one."""
+        flat = partial(np.concatenate, axis=None)
+        buckets, controls, pooled = zip(*parts, strict=True)
+        bucket, control = (
+            ArmSums(*map(flat, zip(*arms, strict=True))) for arms in (buckets, controls)
+        )
+        return cls(bucket, control, flat(pooled))
+
+    def map(self, function: Callable[[Floats], Floats]) -> "LiftSums":
+        bucket, control = (ArmSums(*map(function, arm)) for arm in (self.bucket, self.control))
+        return LiftSums(bucket, control, function(self.pooled))
+
+    def cumulative(self) -> "LiftSums":
+        """The sums up to each stratum, which the last axis counts."""
+        return self.map(lambda terms: terms.cumsum(-1))
+
+    def with_variances(self, bucket: Floats, control: Floats) -> "LiftSums":
+        return LiftSums(
+            self.bucket._replace(variance=bucket),
+            self.control._replace(variance=control),
+            self.pooled,
+        )
+
+    def with_dispersions(self, bucket: Floats | float, control: Floats | float) -> "LiftSums":
+        return self.with_variances(self.bucket.poisson * bucket, self.control.poisson * control)
+
+
+class LiftBounds(NamedTuple):
+    """Many lifts at once, as arrays with NaN where a `Lift` has None."""
+
+    estimate: Floats
+    low: Floats
+    high: Floats
+    information: Floats
+
+    def lifts(self) -> list[Lift]:
+        def known(value: float) -> float | None:
+            return None if math.isnan(value) else value
+
+        rows = zip(*(field.ravel().tolist() for field in self), strict=True)
+        return [
+            Lift(known(estimate), known(low), known(high), information)
+            for estimate, low, high, information in rows
+        ]
+
+
+def lift_bounds(sums: LiftSums, alpha: Floats | float = ALPHA) -> LiftBounds:
+    bucket, control, pooled = sums
+    own, other = bucket.dispersion, control.dispersion
     # The bucket with fewer events may not have met its heavy clickers yet, so it is taken to be
     # at least as dispersed as the other.
     fewer = divide(bucket.total, bucket.pooled_poisson) < divide(
@@ -99,7 +156,7 @@ def lift_bounds(
         estimate = bucket.total / control.total - 1
         low = _lowest_odds(events, control_events, alpha) * scale - 1
         high = scale / _lowest_odds(control_events, events, alpha) - 1
-    return (
+    return LiftBounds(
         np.where(signed & np.isfinite(estimate), estimate, np.nan),
         np.where(known, low, np.nan),
         np.where(known & np.isfinite(high), high, np.nan),
@@ -116,18 +173,6 @@ def _lowest_odds(events: Floats, others: Floats, alpha: Floats | float) -> Float
         rejected = events - middle > boundary(divide(middle * (both - middle), both), alpha)
         low, high = np.where(rejected, middle, low), np.where(rejected, high, middle)
     return divide(low, both - low)
-
-
-def as_lifts(bounds: tuple[Floats, Floats, Floats, Floats]) -> list[Lift]:
-    def known(value: float) -> float | None:
-        return None if math.isnan(value) else value
-
-    return [
-        Lift(known(estimate), known(low), known(high), information)
-        for estimate, low, high, information in zip(
-            *(part.ravel().tolist() for part in bounds), strict=True
-        )
-    ]
 
 
 def information_needed(width: float, alpha: float, z_power: float = 0.0) -> float:

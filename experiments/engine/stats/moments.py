@@ -1,123 +1,163 @@
-"""Lift per page view, with variance by the unit randomised, from a ledger's sums."""
+"""Lift per page view, with variance by the unit randomised, from the sufficient statistics."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import Final, Literal, NamedTuple
 
 import numpy as np
 
 from experiments.engine.policies.base import Floats
 from experiments.engine.stats.confidence_sequence import (
+    ALPHA,
     Lift,
-    as_lifts,
+    LiftSums,
     divide,
     lift_bounds,
-    stratum_terms,
     stratum_weights,
 )
-from experiments.engine.stats.sufficient_stats import UnitSums
+from experiments.engine.stats.sufficient_stats import PRODUCTS, UnitSums
 
-REWARD, PAGE_CLICKS = 1, 2  # columns of the totals
+Metric = Literal["reward", "clicks"]
+REWARD: Final = "reward"
+PAGE_CLICKS: Final = "clicks"
 MIN_UNITS = 20  # effective units in each bucket; fewer cannot show their own variance
-_PRODUCTS = {REWARD: [2, 3, 4, 5], PAGE_CLICKS: [2, 6, 7, 8]}
 
-Key = tuple[int, int]  # phase, bucket
+PhaseBucket = tuple[int, int]
+
+
+class ArmTotals(NamedTuple):
+    """`UnitTotals` as arrays: by phase, or by day and phase."""
+
+    views: Floats
+    reward: Floats
+    clicks: Floats
+    units: Floats
+
+    @classmethod
+    def of(cls, rows: Floats) -> "ArmTotals":
+        """From an array whose last axis holds the totals of a `Block`."""
+        return cls(*(rows[..., column] for column in range(TOTALS_WIDTH)))
+
+    def over_phases(self) -> "ArmTotals":
+        return ArmTotals.of(np.stack(self, -1).sum(-2))
+
+    def up_to_each_day(self) -> "ArmTotals":
+        return ArmTotals(*(daily.cumsum(0) for daily in self))
+
+
+TOTALS_WIDTH, _ROW_WIDTH = len(ArmTotals._fields), 2 + len(PRODUCTS)
 
 
 class Block(NamedTuple):
-    """`Sums` as arrays, to add up and store."""
+    """`UnitSums` as arrays, to add up and store."""
 
     totals: Floats
-    products: Floats  # rows of the other phase, the other bucket and the seven products
+    products: Floats  # rows of the other phase, the other bucket and the `CrossProducts`
 
     @classmethod
     def of(cls, sums: UnitSums) -> "Block":
         rows = [[*other, *products] for other, products in sums.products.items()]
-        return cls(np.array(sums.totals), np.array(rows, dtype=float).reshape(-1, 9))
+        return cls(np.array(sums.totals), np.array(rows, dtype=float).reshape(-1, _ROW_WIDTH))
 
     @classmethod
     def parse(cls, data: bytes) -> "Block":
         numbers = np.frombuffer(data, "<f8")
-        return cls(numbers[:4], numbers[4:].reshape(-1, 9))
+        return cls(numbers[:TOTALS_WIDTH], numbers[TOTALS_WIDTH:].reshape(-1, _ROW_WIDTH))
 
     def dump(self) -> bytes:
         return np.concatenate([self.totals, self.products.ravel()]).astype("<f8").tobytes()
 
     def plus(self, other: "Block") -> "Block":
-        rows: dict[tuple[float, float], Floats] = {}
-        for row in (*self.products, *other.products):
-            key = row[0], row[1]
-            rows[key] = rows[key] + row[2:] if key in rows else row[2:]
-        merged = [[*key, *products] for key, products in rows.items()]
-        return Block(self.totals + other.totals, np.array(merged).reshape(-1, 9))
+        rows: dict[PhaseBucket, list[float]] = {}
+        for phase, bucket, *products in self.products.tolist() + other.products.tolist():
+            if earlier := rows.get((phase, bucket)):
+                products = [a + b for a, b in zip(earlier, products, strict=True)]
+            rows[phase, bucket] = products
+        return Block.of(UnitSums((self.totals + other.totals).tolist(), rows))
 
 
 class Arm(NamedTuple):
-    """The buckets that count as one side, and their totals by phase."""
+    """The buckets that count as one side of a comparison, and their totals by phase."""
 
     buckets: Collection[int]
-    totals: Floats  # [phase, (n, y, z, units)]
+    totals: ArmTotals
+
+
+class ArmVariance(NamedTuple):
+    variance: float
+    effective_units: float
+
+
+class Contrast(NamedTuple):
+    """One arm against another."""
+
+    sums: LiftSums
+    enough_units: bool  # in both, for an interval
 
 
 class Moments:
     """The blocks of one cut, over the given phases."""
 
-    def __init__(self, blocks: Mapping[Key, Block], phases: Sequence[int]) -> None:
+    def __init__(self, blocks: Mapping[PhaseBucket, Block], phases: Sequence[int]) -> None:
         self._phases = np.array(sorted(phases))
         wanted = set(phases)
         kept = {key: block for key, block in blocks.items() if key[0] in wanted}
-        self._keys = np.array(list(kept), dtype=int).reshape(-1, 2)
-        self._totals = np.array([block.totals for block in kept.values()]).reshape(-1, 4)
-        products = np.concatenate([np.zeros((0, 9)), *(b.products for b in kept.values())])
-        first = np.repeat(self._keys, [len(block.products) for block in kept.values()], axis=0)
-        inside = np.isin(products[:, 0].astype(int), self._phases)
-        self._first, self._products = first[inside], products[inside]
-        self._second = self._products[:, :2].astype(int)
+        self._phase, self._bucket = keys = np.array(list(kept), dtype=int).reshape(-1, 2).T
+        self._totals = np.array([b.totals for b in kept.values()]).reshape(-1, TOTALS_WIDTH)
+        rows = np.concatenate([np.zeros((0, _ROW_WIDTH)), *(b.products for b in kept.values())])
+        phase, bucket = np.repeat(keys, [len(block.products) for block in kept.values()], axis=1)
+        other_phase, other_bucket, *products = rows.T
+        # One entry for each pair of (phase, bucket)s that has products.
+        self._pair_phases = phase, other_phase.astype(int)
+        self._pair_buckets = bucket, other_bucket.astype(int)
+        self._analysed = np.isin(other_phase.astype(int), self._phases)
+        self._products = dict(zip(PRODUCTS, products, strict=True))
 
     def arm(self, buckets: Collection[int]) -> Arm:
-        totals = np.zeros((len(self._phases), 4))
-        own = np.isin(self._keys[:, 1], list(buckets))
-        np.add.at(totals, self._phases.searchsorted(self._keys[own, 0]), self._totals[own])
-        return Arm(buckets, totals)
+        totals = np.zeros((len(self._phases), TOTALS_WIDTH))
+        own = np.isin(self._bucket, list(buckets))
+        np.add.at(totals, self._phases.searchsorted(self._phase[own]), self._totals[own])
+        return Arm(buckets, ArmTotals.of(totals))
 
-    def variance(self, arm: Arm, metric: int, weights: Floats) -> tuple[float, float]:
-        """Of the arm's rates summed with `weights` by phase; and its effective number of units."""
-        per_view = divide(weights, arm.totals[:, 0])
-        rates = divide(arm.totals[:, metric], arm.totals[:, 0])
-        buckets = list(arm.buckets)
-        own = np.isin(self._first[:, 1], buckets) & np.isin(self._second[:, 1], buckets)
-        first, second = self._first[own], self._second[own]
-        i, j = self._phases.searchsorted(first[:, 0]), self._phases.searchsorted(second[:, 0])
-        factor = per_view[i] * per_view[j] * np.where((first == second).all(1), 1, 2)
-        nn, yn, ny, yy = self._products[own][:, _PRODUCTS[metric]].T
+    def variance(self, arm: Arm, metric: Metric, weights: Floats) -> ArmVariance:
+        """Of the arm's rates summed with `weights` by phase, by the delta method."""
+        per_view = divide(weights, arm.totals.views)
+        rates = divide(getattr(arm.totals, metric), arm.totals.views)
+        (bucket, other), buckets = self._pair_buckets, list(arm.buckets)
+        own = np.flatnonzero(self._analysed & np.isin(bucket, buckets) & np.isin(other, buckets))
+        i, j = (self._phases.searchsorted(phase[own]) for phase in self._pair_phases)
+        # A pair of different cells is stored once, and counts twice.
+        factor = per_view[i] * per_view[j] * np.where((i == j) & (bucket[own] == other[own]), 1, 2)
+        nn, yn, ny, yy = (
+            self._products[name][own]
+            for name in ("views_views", f"{metric}_views", f"views_{metric}", f"{metric}_{metric}")
+        )
         variance = factor @ (yy - rates[j] * yn - rates[i] * ny + rates[i] * rates[j] * nn)
-        return max(float(variance), 0.0), float(divide(weights.sum() ** 2, factor @ nn))
+        units = divide(weights.sum() ** 2, factor @ nn)
+        return ArmVariance(max(float(variance), 0.0), float(units))
 
-    def sides(self, bucket: Arm, control: Arm, metric: int) -> tuple[Floats, bool]:
-        """The nine sums that `lift_bounds` needs, and whether both arms have units enough.
-
-        A reader whom a ramp moved is on both sides. That makes the sides move together, so to
-        take them as independent errs on the safe side.
-        """
-        sums = weighted_sums(bucket.totals, control.totals, metric)
-        weights = stratum_weights(bucket.totals[:, 0], control.totals[:, 0])
-        sums[1], units = self.variance(bucket, metric, weights)
-        sums[5], control_units = self.variance(control, metric, weights)
-        return sums, min(units, control_units) >= MIN_UNITS
-
-
-def weighted_sums(bucket: Floats, control: Floats, metric: int) -> Floats:
-    """The nine sums over phases, from totals by [..., phase, column]; replace the variances."""
-    return stratum_terms(
-        bucket[..., 0], bucket[..., metric], control[..., 0], control[..., metric]
-    ).sum(-1)
+    def contrast(self, bucket: Arm, control: Arm, metric: Metric) -> Contrast:
+        """A reader whom a ramp moved is in both arms, so taking them as independent is cautious."""
+        weights = stratum_weights(bucket.totals.views, control.totals.views)
+        own, other = (self.variance(arm, metric, weights) for arm in (bucket, control))
+        sums = page_view_sums(bucket.totals, control.totals, metric)
+        return Contrast(
+            sums.with_variances(np.array(own.variance), np.array(other.variance)),
+            min(own.effective_units, other.effective_units) >= MIN_UNITS,
+        )
 
 
-def lifts(sides: Sequence[tuple[Floats, bool]], alphas: Sequence[float] | float) -> list[Lift]:
-    if not sides:
+def page_view_sums(bucket: ArmTotals, control: ArmTotals, metric: Metric) -> LiftSums:
+    """Summed over phases, with the variances of independent page views."""
+    events, control_events = getattr(bucket, metric), getattr(control, metric)
+    terms = LiftSums.by_stratum(bucket.views, events, control.views, control_events)
+    return terms.map(lambda by_phase: by_phase.sum(-1))
+
+
+def lifts(contrasts: Sequence[Contrast], alpha: float = ALPHA) -> list[Lift]:
+    if not contrasts:
         return []
-    sums = np.stack([sums for sums, _ in sides], axis=1)
-    found = as_lifts(lift_bounds(sums, np.array(alphas)))
+    found = lift_bounds(LiftSums.join([contrast.sums for contrast in contrasts]), alpha).lifts()
     return [
-        lift if enough else Lift(lift.estimate)
-        for lift, (_, enough) in zip(found, sides, strict=True)
+        lift if contrast.enough_units else Lift(lift.estimate)
+        for lift, contrast in zip(found, contrasts, strict=True)
     ]

@@ -7,13 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from experiments.engine.policies.base import Floats
-from experiments.engine.stats.confidence_sequence import (
-    ALPHA,
-    Lift,
-    as_lifts,
-    lift_bounds,
-    stratum_terms,
-)
+from experiments.engine.stats.confidence_sequence import ALPHA, Lift, LiftSums, lift_bounds
 
 CONTROL = "control"
 
@@ -22,6 +16,8 @@ Periods = Mapping[str, Mapping[str, tuple[int, int]]]
 
 
 class Look(NamedTuple):
+    """An interim analysis."""
+
     experiment: str
     bucket: str
     period: str
@@ -43,13 +39,13 @@ def analyse(experiments: Mapping[str, Periods]) -> Iterator[Look]:
         alpha = ALPHA / np.maximum(list(accumulate(joined)), 1)
         control = _columns(list(periods.values()), CONTROL)
         for bucket in first_seen:
-            terms = stratum_terms(*_columns(list(periods.values()), bucket), *control)
-            sums.append(terms.cumsum(axis=1))
+            terms = LiftSums.by_stratum(*_columns(list(periods.values()), bucket), *control)
+            sums.append(terms.cumulative())
             alphas.append(alpha)
             names += [(experiment, bucket, period) for period in periods]
     if names:
-        bounds = lift_bounds(np.concatenate(sums, axis=1), np.concatenate(alphas))
-        for name, lift in zip(names, as_lifts(bounds), strict=True):
+        bounds = lift_bounds(LiftSums.join(sums), np.concatenate(alphas))
+        for name, lift in zip(names, bounds.lifts(), strict=True):
             yield Look(*name, lift)
 
 

@@ -1,7 +1,7 @@
 """What a pin did to its slot's clicks: its minutes against the unpinned minutes around them.
 
 Nothing was randomised, and click rates drift. So the same comparison is made at times when nothing
-was pinned, and its usual error there sets the range.
+was pinned (a placebo), and its usual error there sets the range.
 """
 
 import math
@@ -14,63 +14,66 @@ from experiments.engine.policies.base import Floats
 AROUND = 60  # unpinned minutes with readers, on each side
 REACH = 12 * 3600  # seconds within which they must lie
 MIN_CLICKS = 20  # around the pin
-MIN_TRIALS = 4  # comparisons that do not overlap
+MIN_PLACEBOS = 4  # comparisons that do not overlap
 USUAL_DRIFT = 0.2  # assumed, relative, where there are too few of them
-MAX_TRIALS = 400
+MAX_PLACEBOS = 400
 
 
-class Effect(NamedTuple):
+class PinEffect(NamedTuple):
     clicks: float
     low: float
     high: float
 
 
-class Series:
-    """A slot's minutes, in order, as columns: time, views, clicks, pinned views."""
+class MinuteSeries:
+    """A slot's counts in each minute that had readers, in order of time."""
 
-    def __init__(self, minutes: Floats) -> None:
-        free = minutes[minutes[:, 3] == 0]
-        self._times, self._sums = minutes[:, 0], _running(minutes)
-        self._free_times, self._free = free[:, 0], _running(free)
+    def __init__(self, times: Floats, views: Floats, clicks: Floats, pinned_views: Floats) -> None:
+        counts, unpinned = np.column_stack([views, clicks]), pinned_views == 0
+        self._times, self._sums = times, _cumulative(counts)
+        self._unpinned_times, self._unpinned = times[unpinned], _cumulative(counts[unpinned])
 
-    def effect(self, start: float, end: float) -> Effect | None:
+    def effect(self, start: float, end: float) -> PinEffect | None:
         """Clicks gained (negative: lost) with a 95% range, or None if too little surrounds it."""
         first, last = self._times.searchsorted([start - start % 60, end])
         views, clicks = self._sums[last] - self._sums[first]
-        places = self._free_times.searchsorted(
-            [start - REACH, start - start % 60, end, end + REACH]
-        )
-        earliest, before, after, latest = places.tolist()
+        edges = [start - REACH, start - start % 60, end, end + REACH]
+        earliest, before, after, latest = self._unpinned_times.searchsorted(edges).tolist()
         lead, lag = min(AROUND, before - earliest), min(AROUND, latest - after)
-        free = self._free
-        other_views, others = free[before] - free[before - lead] + free[after + lag] - free[after]
-        if not views or others < MIN_CLICKS:
+        sums = self._unpinned
+        base_views, base_clicks = (
+            sums[before] - sums[before - lead] + sums[after + lag] - sums[after]
+        )
+        if not views or base_clicks < MIN_CLICKS:
             return None
-        expected = views * others / other_views
-        chance = max(clicks, expected) + expected**2 / others
+        expected = views * base_clicks / base_views
+        noise = max(clicks, expected) + expected**2 / base_clicks
         drift = self._drift(lead, int(last - first), lag)
-        half = 1.96 * math.sqrt(chance + drift * expected**2)
+        half = 1.96 * math.sqrt(noise + drift * expected**2)
         gain = float(clicks - expected)
-        return Effect(gain, gain - half, min(gain + half, float(clicks)))
+        return PinEffect(gain, gain - half, min(gain + half, float(clicks)))
 
     def _drift(self, lead: int, length: int, lag: int) -> float:
-        """The squared relative error, beyond chance, of this comparison where no pin was."""
-        free, span = self._free, lead + length + lag
-        trials = (len(free) - 1) / span
-        if trials < MIN_TRIALS:
+        """The squared relative error, beyond sampling noise, of placebo comparisons."""
+        sums, span = self._unpinned, lead + length + lag
+        placebos = (len(sums) - 1) / span
+        if placebos < MIN_PLACEBOS:
             return USUAL_DRIFT**2
-        at = np.unique(np.linspace(0, len(free) - 1 - span, MAX_TRIALS).astype(int))
-        inside = free[at + lead + length] - free[at + lead]
-        around = free[at + span] - free[at] - inside
-        enough = (around[:, 1] >= MIN_CLICKS) & (inside[:, 0] > 0)
-        inside, around = inside[enough], around[enough]
-        if len(inside) < len(at) / trials * MIN_TRIALS:
+        at = np.unique(np.linspace(0, len(sums) - 1 - span, MAX_PLACEBOS).astype(int))
+        inside = sums[at + lead + length] - sums[at + lead]
+        (views, clicks), (base_views, base_clicks) = (
+            inside.T,
+            (sums[at + span] - sums[at] - inside).T,
+        )
+        enough = (base_clicks >= MIN_CLICKS) & (views > 0)
+        if enough.sum() < len(at) / placebos * MIN_PLACEBOS:
             return USUAL_DRIFT**2
-        expected = inside[:, 0] * around[:, 1] / around[:, 0]
-        excess = (inside[:, 1] - expected) ** 2 - expected - expected**2 / around[:, 1]
+        expected = views[enough] * base_clicks[enough] / base_views[enough]
+        excess = (clicks[enough] - expected) ** 2 - expected - expected**2 / base_clicks[enough]
         # The factor allows for the drift itself being estimated, as Student's t does.
-        return max(float(excess.sum() / (expected**2).sum()), 0.0) * (1 + 3 / trials)
+        return max(float(excess.sum() / (expected**2).sum()), 0.0) * (1 + 3 / placebos)
 
 
-def _running(minutes: Floats) -> Floats:
-    return np.concatenate([np.zeros((1, 2)), minutes[:, 1:3].cumsum(0)])
+def _cumulative(counts: Floats) -> Floats:
+    """Row n holds the views and clicks of the first n minutes."""
+    return np.concatenate([np.zeros((1, 2)), counts.cumsum(0)])

@@ -14,7 +14,7 @@ from experiments.engine.stats.confidence_sequence import (
 
 POWER = 0.8
 HORIZONS = (7, 14, 28)
-PATIENCE_DAYS = 28
+LONGEST_DAYS = 28
 _Z_POWER = NormalDist().inv_cdf(POWER)
 
 
@@ -52,11 +52,11 @@ def forecast(traffic: PlannedTraffic, lift: float) -> Forecast:
         width = (float(boundary(information, alpha)) + _Z_POWER * information**0.5) / information
         if width < math.log(10):
             detectable[horizon] = math.expm1(width)
-    enough = days <= PATIENCE_DAYS
+    enough = days <= LONGEST_DAYS
     text = f"{'Yes' if enough else 'Hardly'}: finding a lift of {lift:.0%} takes {duration(days)}."
     if not enough:
-        if PATIENCE_DAYS in detectable:
-            text += f" Four weeks would find one of {detectable[PATIENCE_DAYS]:.0%}."
+        if LONGEST_DAYS in detectable:
+            text += f" Four weeks would find one of {detectable[LONGEST_DAYS]:.0%}."
         text += " An even split of two buckets on a busy slot is the quickest."
     return Forecast(lift, days, math.ceil(days * traffic.daily_views), enough, detectable, text)
 
@@ -69,8 +69,8 @@ def days_to_go(lift: Lift, margin: float, alpha: float, daily_growth: float) -> 
     if lift.estimate is None or lift.estimate <= -1 or not lift.information or daily_growth <= 0:
         return None
     # Early estimates overshoot, and would promise a verdict too soon.
-    trust = lift.information / (lift.information + TYPICAL_LIFT**-2)
-    size = abs(math.log1p(lift.estimate)) * trust
+    shrinkage = lift.information / (lift.information + TYPICAL_LIFT**-2)
+    size = abs(math.log1p(lift.estimate)) * shrinkage
     needed = information_needed(max(size, math.log1p(margin) - size), alpha)
     return max(needed / lift.information - 1, 0.05) / daily_growth
 

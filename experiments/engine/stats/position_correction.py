@@ -1,7 +1,7 @@
 """Click rates as they would be at the first position.
 
 A story's clicks are taken as its own rate times its position's weight. The weights come only from
-the same story in the same hour at different positions, so that the better stories standing higher
+the same story in the same hour at different positions, so that the better stories being higher
 does not pass for an effect of position.
 """
 
@@ -16,7 +16,7 @@ Z = 1.96
 PRIOR_SPREAD = 0.7  # of a log weight, around 1 / sqrt(position)
 
 
-class Rate(NamedTuple):
+class CorrectedRate(NamedTuple):
     value: float
     low: float
     high: float
@@ -36,16 +36,16 @@ class PositionCorrection:
             shares = views * np.exp(logs)
             shares /= shares.sum(1, keepdims=True)
             expected = totals * shares
-            slope = (clicks - expected).sum(0) - (logs - prior) / PRIOR_SPREAD**2
-            curve = np.diag(expected.sum(0) + PRIOR_SPREAD**-2) - expected.T @ shares
-            self._covariance[1:, 1:] = np.linalg.inv(curve[1:, 1:])
-            step = self._covariance @ slope
+            gradient = (clicks - expected).sum(0) - (logs - prior) / PRIOR_SPREAD**2
+            information = np.diag(expected.sum(0) + PRIOR_SPREAD**-2) - expected.T @ shares
+            self._covariance[1:, 1:] = np.linalg.inv(information[1:, 1:])
+            step = self._covariance @ gradient
             logs += step / max(1.0, float(np.abs(step).max()))
             if np.abs(step).max() < 1e-3:
                 break
         self.weights: Floats = np.exp(logs)
 
-    def rate(self, views: Floats, clicks: float) -> Rate | None:
+    def rate(self, views: Floats, clicks: float) -> CorrectedRate | None:
         """From a story's views by position. The 95% range allows for error in the weights."""
         exposure = views * self.weights
         total = float(exposure.sum())
@@ -55,13 +55,13 @@ class PositionCorrection:
         centre = (value + Z**2 / (2 * total)) / (1 + Z**2 / total)  # Wilson's interval
         spread = value * (1 - min(clicks / float(views.sum()), 1.0)) / total
         half = Z * math.sqrt(spread + (Z / (2 * total)) ** 2) / (1 + Z**2 / total)
-        doubt = Z * value * math.sqrt(exposure @ self._covariance @ exposure) / total
-        low = value - math.hypot(value - (centre - half), doubt)
-        high = value + math.hypot(centre + half - value, doubt)
-        return Rate(value, max(low, 0.0), min(high, 1.0))
+        weight_error = Z * value * math.sqrt(exposure @ self._covariance @ exposure) / total
+        low = value - math.hypot(value - (centre - half), weight_error)
+        high = value + math.hypot(centre + half - value, weight_error)
+        return CorrectedRate(value, max(low, 0.0), min(high, 1.0))
 
 
-def trend(now: Rate | None, before: Rate | None) -> int:
+def trend(now: CorrectedRate | None, before: CorrectedRate | None) -> int:
     """1 or -1 where the rate has moved by more than chance explains, else 0."""
     if not now or not before:
         return 0

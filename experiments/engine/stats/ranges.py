@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 Ranges = list[tuple[int, float]]  # bucket and upper end, in order
-_TINY = 1e-9
+_TOLERANCE = 1e-9
 
 
 def reshare(old: Sequence[Sequence[float]], weights: Mapping[int, float]) -> Ranges:
@@ -15,20 +15,20 @@ def reshare(old: Sequence[Sequence[float]], weights: Mapping[int, float]) -> Ran
     for owner, end in old or [(-1, 1.0)]:
         bucket = int(owner)
         kept = min(end - start, owed.get(bucket, 0.0))
-        if kept > _TINY:
+        if kept > _TOLERANCE:
             owed[bucket] -= kept
             pieces.append((bucket, kept))
         pieces.append((None, end - start - kept))
         start = end
-    if old and max(owed.values()) <= _TINY:
+    if old and max(owed.values()) <= _TOLERANCE:
         return [(int(bucket), end) for bucket, end in old]
     ranges: Ranges = []
     start = 0.0
     for holder, length in pieces:
-        while length > _TINY:
+        while length > _TOLERANCE:
             taker = max(owed, key=owed.__getitem__) if holder is None else holder
             taken = length
-            if holder is None and owed[taker] > _TINY:
+            if holder is None and owed[taker] > _TOLERANCE:
                 taken = min(length, owed[taker])
                 owed[taker] -= taken
             start, length = start + taken, length - taken

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-ALARM = 0.001  # the chance of ever raising a false alarm
+ALARM = 0.001  # the probability of ever raising a false alarm
 CONCENTRATIONS = (10.0, 300.0, 10_000.0)  # gross, plain and slight faults
 
 
@@ -24,7 +24,7 @@ def check_split(phases: Sequence[tuple[Sequence[float], Sequence[float]]]) -> Sp
     The phases' evidence is averaged, not multiplied, because the same readers recur in them.
     """
     evidence = {
-        index: _log_evidence(units, weights)
+        index: _log_bayes_factor(units, weights)
         for index, (units, weights) in enumerate(phases)
         if sum(units) > 0
     }
@@ -36,7 +36,7 @@ def check_split(phases: Sequence[tuple[Sequence[float], Sequence[float]]]) -> Sp
     return SplitCheck(math.exp(-max(0.0, _log_mean(list(evidence.values())))), worst)
 
 
-def _log_evidence(units: Sequence[float], weights: Sequence[float]) -> float:
+def _log_bayes_factor(units: Sequence[float], weights: Sequence[float]) -> float:
     """The Bayes factor of a Dirichlet around the weights against the weights themselves."""
     if any(seen and not weight for seen, weight in zip(units, weights, strict=True)):
         return math.inf

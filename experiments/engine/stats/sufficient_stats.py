@@ -1,24 +1,27 @@
 """Running sums from which variance by reader follows, without reading any reader again.
 
-A unit is a known reader, or one anonymous page view. Each has totals (pages n, reward y,
-whole-page clicks z) per cell. The variance of any weighted mix of phases is a quadratic form in
+A unit is a known reader, or one anonymous page view. Each has totals per cell: page views, reward,
+and clicks anywhere on the page. The variance of any weighted mix of phases is a quadratic form in
 the sums, over units, of products of two cells' totals. A reader who returns in a later phase adds
 to the products across phases; leaving those out would make the intervals too narrow.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import NamedTuple
 
 WHOLE, SEGMENT, DEVICE, DAY = range(4)  # the ways in which results are cut
 
+# The drain builds these for every event, and named tuples take ten times as long to build.
 Cell = tuple[int, int, int, int]  # phase, bucket, segment, device
-Totals = Sequence[float]  # n, y, z
+Totals = Sequence[float]  # views, reward, clicks
 History = dict[Cell, Totals]  # one reader's
 NOTHING: Totals = (0, 0, 0)
 
 
-class Part(NamedTuple):
+class SumsKey(NamedTuple):
     """One bucket in one phase, within one cut."""
 
     cut: int
@@ -27,87 +30,120 @@ class Part(NamedTuple):
     bucket: int
 
 
+@dataclass(slots=True)
+class UnitTotals:
+    """The fields are in their stored order."""
+
+    views: float = 0.0
+    reward: float = 0.0
+    clicks: float = 0.0
+    units: float = 0.0
+
+    def add(self, views: float, reward: float, clicks: float, units: float) -> None:
+        self.views += views
+        self.reward += reward
+        self.clicks += clicks
+        self.units += units
+
+
+@dataclass(slots=True)
+class CrossProducts:
+    """Sums over units of a total in one cell times a total in another, in their stored order."""
+
+    views_views: float = 0.0
+    reward_views: float = 0.0
+    views_reward: float = 0.0
+    reward_reward: float = 0.0
+    clicks_views: float = 0.0
+    views_clicks: float = 0.0
+    clicks_clicks: float = 0.0
+
+    def add(self, first: Totals, second: Totals) -> None:
+        views, reward, clicks = first
+        other_views, other_reward, other_clicks = second
+        self.views_views += views * other_views
+        self.reward_views += reward * other_views
+        self.views_reward += views * other_reward
+        self.reward_reward += reward * other_reward
+        self.clicks_views += clicks * other_views
+        self.views_clicks += views * other_clicks
+        self.clicks_clicks += clicks * other_clicks
+
+
+PRODUCTS = [product.name for product in fields(CrossProducts)]
+_totals_row = attrgetter(*(total.name for total in fields(UnitTotals)))
+_products_row = attrgetter(*PRODUCTS)
+
+
+@dataclass(slots=True)
 class UnitSums:
-    __slots__ = ("products", "totals")
+    """`UnitTotals`, and `CrossProducts` with this or an earlier (phase, bucket), as stored rows."""
 
-    def __init__(self) -> None:
-        self.totals = [0.0] * 4  # n, y, z, units
-        # With this or an earlier (phase, bucket), whose totals are primed:
-        # nn', yn', ny', yy', zn', nz', zz'.
-        self.products: dict[tuple[int, int], list[float]] = defaultdict(_no_products)
-
-
-def _no_products() -> list[float]:
-    return [0.0] * 7
+    totals: list[float] = field(default_factory=lambda: [0.0] * 4)
+    products: dict[tuple[int, int], list[float]] = field(
+        default_factory=lambda: defaultdict(lambda: [0.0] * len(PRODUCTS))
+    )
 
 
-def _add(sums: list[float], more: Sequence[float]) -> None:
+def _add_row(row: list[float], more: Sequence[float]) -> None:
     for index, value in enumerate(more):
-        sums[index] += value
-
-
-def _multiply(sums: list[float], first: Totals, second: Totals) -> None:
-    n, y, z = first
-    n2, y2, z2 = second
-    sums[0] += n * n2
-    sums[1] += y * n2
-    sums[2] += n * y2
-    sums[3] += y * y2
-    sums[4] += z * n2
-    sums[5] += n * z2
-    sums[6] += z * z2
+        row[index] += value
 
 
 class SufficientStats:
     """What a batch of changed page views adds to the sums."""
 
     def __init__(self) -> None:
-        self._totals: dict[tuple[Cell, int], list[float]] = defaultdict(lambda: [0.0] * 4)
-        self._products: dict[tuple[Cell, Cell], list[float]] = defaultdict(_no_products)
+        self._totals: dict[tuple[Cell, int], UnitTotals] = defaultdict(UnitTotals)
+        self._products: dict[tuple[Cell, Cell], CrossProducts] = defaultdict(CrossProducts)
 
     def add(
         self, cell: Cell, day: int, before: Totals, after: Totals, history: History | None = None
     ) -> None:
         """Count one page view's change, and update its reader's `history` if it has a reader."""
-        change = n, y, z = after[0] - before[0], after[1] - before[1], after[2] - before[2]
-        old, new, units = before, after, n
+        views, reward, clicks = after
+        views_before, reward_before, clicks_before = before
+        change = views - views_before, reward - reward_before, clicks - clicks_before
+        views, reward, clicks = change
+        old, new, units = before, after, views
         if history is not None:
             # An erased reader has no history, and goes on from this page view alone.
-            old = history.get(cell, before)
-            new = old[0] + n, old[1] + y, old[2] + z
+            views_before, reward_before, clicks_before = old = history.get(cell, before)
+            new = views_before + views, reward_before + reward, clicks_before + clicks
+            phase, bucket, _, _ = cell
             for other, theirs in history.items():
-                if other[:2] == cell[:2]:
+                other_phase, other_bucket, _, _ = other
+                if other_phase == phase and other_bucket == bucket:
                     units = 0
                     if other != cell:
-                        _multiply(self._products[cell, other], change, theirs)
-                        _multiply(self._products[other, cell], theirs, change)
+                        self._products[cell, other].add(change, theirs)
+                        self._products[other, cell].add(theirs, change)
                 elif other < cell:
-                    _multiply(self._products[cell, other], change, theirs)
+                    self._products[cell, other].add(change, theirs)
                 else:
-                    _multiply(self._products[other, cell], theirs, change)
+                    self._products[other, cell].add(theirs, change)
             history[cell] = new
-        totals = self._totals[cell, day]
-        totals[0] += n
-        totals[1] += y
-        totals[2] += z
-        totals[3] += units
+        self._totals[cell, day].add(views, reward, clicks, units)
         own = self._products[cell, cell]
-        _multiply(own, change, new)  # new² - old² = change × new + old × change
-        if old[0]:
-            _multiply(own, old, change)
+        own.add(change, new)  # new² - old² = change × new + old × change
+        if views_before:
+            own.add(old, change)
 
-    def sums(self) -> dict[Part, UnitSums]:
-        parts: dict[Part, UnitSums] = defaultdict(UnitSums)
+    def sums(self) -> dict[SumsKey, UnitSums]:
+        sums: dict[SumsKey, UnitSums] = defaultdict(UnitSums)
         for ((phase, bucket, segment, device), day), totals in self._totals.items():
             for cut, value in ((WHOLE, 0), (SEGMENT, segment), (DEVICE, device), (DAY, day)):
-                _add(parts[Part(cut, value, phase, bucket)].totals, totals)
+                _add_row(sums[SumsKey(cut, value, phase, bucket)].totals, _totals_row(totals))
         for (cell, other), products in self._products.items():
             phase, bucket, segment, device = cell
-            for cut, value, shared in (
-                (WHOLE, 0, True),
-                (SEGMENT, segment, segment == other[2]),
-                (DEVICE, device, device == other[3]),
+            other_phase, other_bucket, other_segment, other_device = other
+            row = _products_row(products)
+            for cut, value, other_value in (
+                (WHOLE, 0, 0),
+                (SEGMENT, segment, other_segment),
+                (DEVICE, device, other_device),
             ):
-                if shared:
-                    _add(parts[Part(cut, value, phase, bucket)].products[other[:2]], products)
-        return parts
+                if value == other_value:
+                    found = sums[SumsKey(cut, value, phase, bucket)]
+                    _add_row(found.products[other_phase, other_bucket], row)
+        return sums

@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 from typing import NamedTuple
 
 
-class Sample(NamedTuple):
+class SampleSummary(NamedTuple):
     size: int
     mean: float
     deviation: float
@@ -21,7 +21,7 @@ class TTest:
     p_one_sided: float  # for "the bucket is better", as in the thesis
 
 
-def t_test(bucket: Sample, control: Sample) -> TTest | None:
+def t_test(bucket: SampleSummary, control: SampleSummary) -> TTest | None:
     """None where the rates do not vary."""
     degrees = bucket.size + control.size - 2
     pooled = sum((sample.size - 1) * sample.deviation**2 for sample in (bucket, control)) / degrees
@@ -35,7 +35,9 @@ def t_test(bucket: Sample, control: Sample) -> TTest | None:
 def daily_t_test(bucket: Sequence[float], control: Sequence[float]) -> TTest | None:
     if min(len(bucket), len(control)) < 2:
         return None
-    return t_test(*(Sample(len(days), fmean(days), stdev(days)) for days in (bucket, control)))
+    return t_test(
+        *(SampleSummary(len(days), fmean(days), stdev(days)) for days in (bucket, control))
+    )
 
 
 def _two_tails(t: float, degrees: int) -> float:

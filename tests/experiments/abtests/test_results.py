@@ -64,8 +64,11 @@ def test_identical_buckets_with_heavy_readers_are_not_called_different(desk):
         desk.put_slot(slot, holdout=0, allow_repeats=True)
     paths = [running(desk, slot, buckets=same) for slot in slots]
     rng = np.random.default_rng(1)
-    activity, keenness = heavy_readers(rng, 300)
-    called, trials = set(), Experiment.objects.filter(standing=False).select_related("slot__site")
+    activity, click_factor = heavy_readers(rng, 300)
+    called, experiments = (
+        set(),
+        Experiment.objects.filter(standing=False).select_related("slot__site"),
+    )
     for look in range(40):
         if look in (0, 10, 20):
             for path in paths:
@@ -73,10 +76,10 @@ def test_identical_buckets_with_heavy_readers_are_not_called_different(desk):
             desk.sync()
         for reader in rng.choice(300, 75, p=activity):
             page = desk.picks(*slots, reader=f"r{reader}").json["slots"].values()
-            kind = "click" if rng.random() < (0.25 - look / 400) * keenness[reader] else "view"
+            kind = "click" if rng.random() < (0.25 - look / 400) * click_factor[reader] else "view"
             desk.events(*({"type": kind, "token": p["token"], "article": "a0"} for p in page))
         desk.sync()
-        called |= {e.pk for e in trials if results(e, False).comparisons[0].goal.differs}
+        called |= {e.pk for e in experiments if results(e, False).comparisons[0].goal.differs}
     found = {path: desk.cms("GET", f"{path}/results").json for path in paths}
     assert len(called) <= 1
     assert sum(r["comparisons"][0]["goal"]["high"] is not None for r in found.values()) >= 10

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from experiments.engine.stats.pin_effect import Series
-from experiments.engine.stats.position_correction import PositionCorrection, Rate, trend
+from experiments.engine.stats.pin_effect import MinuteSeries
+from experiments.engine.stats.position_correction import CorrectedRate, PositionCorrection, trend
 
 WEIGHTS = np.array([1, 0.5, 0.4, 0.15])
 
@@ -45,8 +45,12 @@ def test_a_story_only_ever_seen_low_down_gets_a_wide_range():
 
 
 def test_a_trend_must_exceed_chance():
-    before = Rate(0.05, 0.04, 0.06)
-    assert [trend(Rate(v, v - 0.01, v + 0.01), before) for v in (0.03, 0.06, 0.08)] == [-1, 0, 1]
+    before = CorrectedRate(0.05, 0.04, 0.06)
+    assert [trend(CorrectedRate(v, v - 0.01, v + 0.01), before) for v in (0.03, 0.06, 0.08)] == [
+        -1,
+        0,
+        1,
+    ]
 
 
 def pinned_week(rng, views, effect):
@@ -58,7 +62,7 @@ def pinned_week(rng, views, effect):
     pinned = (minutes >= start) & (minutes < start + 120)
     seen = rng.poisson(views, len(minutes))
     clicks = rng.binomial(seen, rates * np.where(pinned, effect, 1))
-    series = Series(np.column_stack([60 * minutes, seen, clicks, seen * pinned]).astype(float))
+    series = MinuteSeries(*np.array([60 * minutes, seen, clicks, seen * pinned], float))
     truth = clicks[pinned].sum() - (seen * rates)[pinned].sum()
     return series.effect(60 * start, 60 * (start + 120)), truth
 
@@ -66,11 +70,11 @@ def pinned_week(rng, views, effect):
 @pytest.mark.parametrize("views", [20, 2000])
 def test_a_pins_range_covers_its_true_cost_under_drift(views):
     rng = np.random.default_rng(2)
-    trials = [pinned_week(rng, views, 0.5) for _ in range(200)]
-    assert np.mean([found.low <= truth <= found.high for found, truth in trials]) > 0.92
-    assert np.mean([found.high < 0 for found, _ in trials]) > 0.8
+    runs = [pinned_week(rng, views, 0.5) for _ in range(200)]
+    assert np.mean([found.low <= truth <= found.high for found, truth in runs]) > 0.92
+    assert np.mean([found.high < 0 for found, _ in runs]) > 0.8
 
 
 def test_a_pin_with_nothing_around_it_has_no_estimate():
-    assert Series(np.array([[0.0, 100, 10, 100]])).effect(0, 60) is None
-    assert Series(np.zeros((0, 4))).effect(0, 60) is None
+    assert MinuteSeries(*np.array([[0.0, 100, 10, 100]]).T).effect(0, 60) is None
+    assert MinuteSeries(*np.zeros((4, 0))).effect(0, 60) is None

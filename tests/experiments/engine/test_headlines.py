@@ -1,14 +1,13 @@
 import numpy as np
 import pytest
 
-from benchmarks.headlines import LEVELS, even_then_winner, thompson
 from experiments.engine.headlines.bandit import (
     NO_DIFFERENCE,
     WINNER,
     HeadlineBandit,
     effective_clicks,
 )
-from tests.harness.simulated_headlines import simulate
+from tests.harness.simulated_headlines import LEVELS, even_then_winner, simulate, thompson
 
 DECAY = LEVELS["decaying to a tenth"]
 
@@ -46,9 +45,9 @@ def test_shares_that_shift_while_the_rate_falls_fool_nobody():
     bandit = HeadlineBandit(2)
     for views, rate in (([90_000, 10_000], 0.1), ([10_000, 90_000], 0.02)):
         bandit.observe(np.array([views], float), np.array([views]) * rate)
-    standing = bandit.standing(0, np.random.default_rng(5))
-    assert standing.lift[0, 1, 1] == pytest.approx(0, abs=0.02)
-    assert standing.outcome[0] == NO_DIFFERENCE
+    result = bandit.evaluate(0, np.random.default_rng(5))
+    assert result.lift[0, 1] == pytest.approx(0, abs=0.02)
+    assert result.outcome[0] == NO_DIFFERENCE
 
 
 @pytest.mark.parametrize(
@@ -63,9 +62,9 @@ def test_extreme_counts_give_proper_shares(rounds):
     bandit = HeadlineBandit(2)
     for views, clicks in rounds:
         bandit.observe(np.array([views], float), np.array([clicks], float))
-    standing = bandit.standing(1e9, np.random.default_rng(6))
-    assert standing.shares.sum() == pytest.approx(1)
-    assert np.isfinite(standing.lift).all()
+    result = bandit.evaluate(1e9, np.random.default_rng(6))
+    assert result.shares.sum() == pytest.approx(1)
+    assert np.isfinite([result.low, result.lift, result.high]).all()
 
 
 def test_the_size_of_a_reward_adds_no_evidence():

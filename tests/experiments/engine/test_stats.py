@@ -20,7 +20,7 @@ from experiments.engine.stats.sufficient_stats import (
     WHOLE,
     SufficientStats,
 )
-from experiments.engine.stats.ttest import Sample, daily_t_test, t_test
+from experiments.engine.stats.ttest import SampleSummary, daily_t_test, t_test
 from experiments.engine.stats.verdict import judge
 from tests.harness.simulated_experiments import LOOKS, RAMP, page_view_intervals, reader_lifts
 
@@ -91,13 +91,13 @@ def test_a_real_lift_is_found_by_reader():
     assert 0 < lift.low < 0.5 < lift.high
 
 
-def blocks_of(ledgers, cut):
+def blocks_of(batches, cut):
     blocks = {}
-    for ledger in ledgers:
-        for part, sums in ledger.sums().items():
-            if part[:2] == cut:
-                block = Block.parse(Block.of(sums).dump())
-                blocks[part[2:]] = blocks[part[2:]].plus(block) if part[2:] in blocks else block
+    for batch in batches:
+        for part, sums in batch.sums().items():
+            if (part.cut, part.value) == cut:
+                key, block = (part.phase, part.bucket), Block.parse(Block.of(sums).dump())
+                blocks[key] = blocks[key].plus(block) if key in blocks else block
     return blocks
 
 
@@ -105,7 +105,7 @@ def blocks_of(ledgers, cut):
 @pytest.mark.parametrize("metric", [REWARD, PAGE_CLICKS])
 def test_running_sums_give_the_variance_that_the_raw_page_views_give(cut, metric):
     rng = np.random.default_rng(5)
-    ledgers, histories = [SufficientStats() for _ in range(3)], defaultdict(dict)
+    batches, histories = [SufficientStats() for _ in range(3)], defaultdict(dict)
     pages = [
         (int(rng.integers(30)), tuple(rng.integers([3, 3, 2, 2]).tolist()), [NOTHING])
         for _ in range(300)
@@ -114,26 +114,28 @@ def test_running_sums_give_the_variance_that_the_raw_page_views_give(cut, metric
         reader, cell, states = pages[index]
         states.append((1, rng.normal(1), states[-1][2] + rng.integers(2)))
         history = histories[reader] if reader > 9 else None
-        ledgers[rng.integers(3)].add(cell, 0, states[-2], states[-1], history)
+        batches[rng.integers(3)].add(cell, 0, states[-2], states[-1], history)
     units = defaultdict(lambda: np.zeros((3, 3)))
     for index, (reader, cell, states) in enumerate(pages):
         if cell[1] > 0 and (cut[0] == WHOLE or cell[cut[0] + 1] == cut[1]):
             units[reader if reader > 9 else -index][cell[0]] += states[-1]
     raw, weights = np.array(list(units.values())), np.array([1.0, 2.5, 0.7])
-    n, y = raw[..., 0], raw[..., metric]
+    n, y = raw[..., 0], raw[..., {REWARD: 1, PAGE_CLICKS: 2}[metric]]
     expected = (((y - n * y.sum(0) / n.sum(0)) @ (weights / n.sum(0))) ** 2).sum()
-    moments = Moments(blocks_of(ledgers, cut), range(3))
-    assert moments.variance(moments.arm([1, 2]), metric, weights)[0] == pytest.approx(expected)
+    moments = Moments(blocks_of(batches, cut), range(3))
+    assert moments.variance(moments.arm([1, 2]), metric, weights).variance == pytest.approx(
+        expected
+    )
 
 
 def test_two_readers_are_too_few_however_much_they_click():
-    ledger, histories = SufficientStats(), [{}, {}]
+    batch, histories = SufficientStats(), [{}, {}]
     for page in range(4000):
         bucket, click = page % 2, page % (3 if page % 2 else 20) == 0
-        ledger.add((1, bucket, 0, 0), 0, NOTHING, (1, click, click), histories[bucket])
-    moments = Moments(blocks_of([ledger], (WHOLE, 0)), [1])
-    assert moments.arm([1]).totals[0, 3] == 1
-    assert not lifts([moments.sides(moments.arm([1]), moments.arm([0]), REWARD)], 0.05)[0].differs
+        batch.add((1, bucket, 0, 0), 0, NOTHING, (1, click, click), histories[bucket])
+    moments = Moments(blocks_of([batch], (WHOLE, 0)), [1])
+    assert moments.arm([1]).totals.units[0] == 1
+    assert not lifts([moments.contrast(moments.arm([1]), moments.arm([0]), REWARD)])[0].differs
 
 
 def test_the_split_check_knows_the_weights_and_keeps_phases_apart():
@@ -150,7 +152,7 @@ def test_the_split_check_stays_quiet_under_watching():
 
 
 def test_the_thesis_table_5_1():
-    result = t_test(Sample(7, 0.148, 0.029), Sample(7, 0.123, 0.020))
+    result = t_test(SampleSummary(7, 0.148, 0.029), SampleSummary(7, 0.123, 0.020))
     assert (round(result.t, 2), result.degrees_of_freedom) == (1.88, 12)
     assert (round(result.p, 3), round(result.p_one_sided, 3)) == (0.085, 0.042)
 

@@ -1,4 +1,4 @@
-"""How appealing each variant is, while the story's own click rate drifts.
+"""The posterior of each variant's click rate, while the story's own click rate drifts.
 
 The variants' log rates share a level that takes a random step each round. One Kalman filter runs
 for each size of step, and they are weighed by how well they predicted. On a steady story all
@@ -15,8 +15,8 @@ STEPS = np.array([0.0, 0.03, 0.1, 0.4])
 STEP_PRIOR = np.array([0.7, 0.1, 0.1, 0.1])
 
 
-class Appeal:
-    """A Gaussian belief about log rates by [test, variant]; only simulations have many tests."""
+class LogRateFilter:
+    """A Gaussian posterior of log rates by [test, variant]; simulations have many tests."""
 
     def __init__(self, tests: int, variants: int) -> None:
         self._eye = np.eye(variants)
@@ -30,25 +30,27 @@ class Appeal:
         """Take in one round by a variational step, which stays unbiased on a handful of clicks."""
         views, clicks = views[:, None], clicks[:, None]
         prior = np.linalg.inv(self._covariances + STEPS[:, None, None] ** 2)
-        mean, half = self._means, np.zeros(self._means.shape)
+        mean, half_variance = self._means, np.zeros(self._means.shape)
         for _ in range(50):
             # Damped by the clicks seen, since a full Newton step overshoots from afar.
-            expected = np.maximum(views * np.exp(mean + half), clicks / 4)
+            expected = np.maximum(views * np.exp(mean + half_variance), clicks / 4)
             covariance = np.linalg.inv(prior + self._eye * expected[..., None])
-            half = np.diagonal(covariance, axis1=-1, axis2=-2) / 2
-            slope = clicks - views * np.exp(mean + half) - _times(prior, mean - self._means)
-            step = _times(covariance, slope)
+            half_variance = np.diagonal(covariance, axis1=-1, axis2=-2) / 2
+            residual = clicks - views * np.exp(mean + half_variance)
+            gradient = residual - _matvec(prior, mean - self._means)
+            step = _matvec(covariance, gradient)
             longest = np.abs(step).max(-1, keepdims=True)
             mean = mean + step / np.maximum(1.0, longest)
             if longest.max() < 0.01:
                 break
         moved = mean - self._means
         divergence = (
-            (moved * _times(prior, moved)).sum(-1)
+            (moved * _matvec(prior, moved)).sum(-1)
             + (prior * covariance).sum((-1, -2))
             - np.linalg.slogdet(prior @ covariance)[1]
         ) / 2
-        self._log_weights += (clicks * mean - views * np.exp(mean + half)).sum(-1) - divergence
+        log_likelihood = (clicks * mean - views * np.exp(mean + half_variance)).sum(-1)
+        self._log_weights += log_likelihood - divergence
         self._means, self._covariances = mean, covariance
 
     def moments(self) -> tuple[Floats, Floats]:
@@ -61,5 +63,5 @@ class Appeal:
         return mean, (weights[..., None, None] * around).sum(1)
 
 
-def _times(matrix: Floats, vector: Floats) -> Floats:
+def _matvec(matrix: Floats, vector: Floats) -> Floats:
     return (matrix @ vector[..., None])[..., 0]
