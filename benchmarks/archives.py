@@ -47,5 +47,5 @@ def catalogue(rows: list[dict[str, str]]) -> Catalogue:
         [row["id"] for row in rows],
         [row["section"] for row in rows],
         np.zeros(len(rows)),
-        lambda places: (f"{rows[p]['title']} {rows[p]['text']}" for p in places),
+        lambda indices: (f"{rows[p]['title']} {rows[p]['text']}" for p in indices),
     )

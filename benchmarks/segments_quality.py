@@ -14,8 +14,8 @@ from experiments.engine.segmentation import validation
 from experiments.engine.segmentation.clusters import fit_centres
 from experiments.engine.segmentation.local import LocalEngine
 from experiments.engine.segmentation.pipeline import train
-from experiments.engine.segmentation.read_matrix import History, Reads
-from experiments.engine.segmentation.recipe import Recipe
+from experiments.engine.segmentation.read_matrix import ReadMatrix, Reads
+from experiments.engine.segmentation.training_config import TrainingConfig
 from tests.harness.planted_readers import planted_reads, source_of
 
 READERS = 10_000
@@ -25,7 +25,7 @@ def planted(folder: Path, language: str, seeds: range) -> None:
     """Simulated readers favour one section each. The pipeline sees texts, never sections."""
     catalogue = archives.catalogue(archives.articles(folder, language))
     count, now = len(set(catalogue.sections)), time.time()
-    recipe = Recipe(language, segments=count)
+    config = TrainingConfig(language, segments=count)
     sizes = np.linspace(1, 6, count)
     worlds = {
         "10 reads, equal groups": {},
@@ -36,12 +36,12 @@ def planted(folder: Path, language: str, seeds: range) -> None:
     for seed in seeds:
         rng = np.random.default_rng(seed)
         reads, _ = planted_reads(catalogue.sections, 1_000, now, rng)
-        trained = train(catalogue, LocalEngine(source_of(reads)), recipe, now, rng)
+        trained = train(catalogue, LocalEngine(source_of(reads)), config, now, rng)
         for name, world in worlds.items():
             reads, groups = planted_reads(catalogue.sections, READERS, now, rng, **world)
-            history, vectors = History.of([reads]), trained.vectors
+            history, vectors = ReadMatrix.of([reads]), trained.vectors
             profiles = history.only_readers(history.lengths() >= 5).mean(vectors)
-            fits = (fit_centres(profiles, replace(recipe, polish=p), rng) for p in (True, False))
+            fits = (fit_centres(profiles, replace(config, refine=p), rng) for p in (True, False))
             scores[name].append(
                 [adjusted_rand_score(groups, f.assign(history, vectors)) for f in fits]
             )
@@ -60,19 +60,19 @@ def nemig(folder: Path, seed: int) -> None:
     """Train on the histories, then rank impressions for a fifth of the readers at a time."""
     news = tab_separated(folder / "nemig/news.tsv")
     rows = [{"id": n[0], "section": "", "title": n[2], "text": n[3]} for n in news]
-    place = {row["id"]: i for i, row in enumerate(rows)}
+    index = {row["id"]: i for i, row in enumerate(rows)}
     people: dict[str, int] = {}
     read, shown = set(), []
     for impression, (_, name, history, offers) in enumerate(
         tab_separated(folder / "nemig/behaviors.tsv")
     ):
         reader = people.setdefault(name, len(people))
-        read |= {(reader, place[article]) for article in history.split()}
-        shown += [(impression, reader, place[a[:-2]], int(a[-1])) for a in offers.split()]
+        read |= {(reader, index[article]) for article in history.split()}
+        shown += [(impression, reader, index[a[:-2]], int(a[-1])) for a in offers.split()]
     readers, articles = np.array(sorted(read)).T
     reads = Reads(readers, articles.astype(np.int32), np.zeros(len(read), np.uint32))
     engine, rng = LocalEngine(source_of(reads)), np.random.default_rng(seed)
-    trained = train(archives.catalogue(rows), engine, Recipe("de"), time.time(), rng)
+    trained = train(archives.catalogue(rows), engine, TrainingConfig("de"), time.time(), rng)
     segment = np.zeros(len(people), int)
     for block in trained.members:
         segment[block.readers] = block.segments
@@ -97,9 +97,9 @@ def nemig(folder: Path, seed: int) -> None:
         if 0 < (hits := clicked[offered].sum()) < len(offered):
             beaten = rankdata(scores[:, offered], axis=1) @ clicked[offered] - hits * (hits + 1) / 2
             aucs.setdefault(readers[offered[0]], []).append(beaten / hits / (len(offered) - hits))
-    print(f"\nNeMig (Iana et al.): {len(people):,} real readers, {len(place):,} articles")
+    print(f"\nNeMig (Iana et al.): {len(people):,} real readers, {len(index):,} articles")
     print("Every fifth theme:", " | ".join(map(", ".join, trained.themes.top_words()[::5])))
-    print("Held-out reads, as every training reports:", trained.worth)
+    print("Held-out reads, as every training reports:", trained.validation)
     print(
         "Impressions:",
         validation.compare(*np.transpose([np.mean(a, axis=0) for a in aucs.values()])),

@@ -35,8 +35,8 @@ SIZES = {
 BLOCK, CHECKED, GROUPS = 1_000_000, 20_000, 9
 # The command as it is, but with the paper's plain bisection and none of our repairs.
 PAPER = (
-    "import functools, sys; from experiments.engine.segmentation import recipe; "
-    "recipe.Recipe = functools.partial(recipe.Recipe, polish=False); "
+    "import functools, sys; from experiments.engine.segmentation import training_config as c; "
+    "c.TrainingConfig = functools.partial(c.TrainingConfig, refine=False); "
     "from newsroom.cli import main; main()"
 )
 

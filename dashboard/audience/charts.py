@@ -1,37 +1,18 @@
+from collections.abc import Sequence
 from datetime import date, datetime, time
 from itertools import pairwise
-from typing import Any
 
 from django.utils import timezone
 
-from dashboard.shell.charts import Chart, line, shorten, time_axis
-
-Row = dict[str, Any]
-BAR_HEIGHT = 30
+from dashboard.shell.charts import Chart, line, time_axis
+from experiments.engine.segmentation.stored_types import Demographics, Dendrogram, ThemeStats
 
 
-def words(theme: Row) -> str:
+def words(theme: ThemeStats) -> str:
     return ", ".join(theme["words"])
 
 
-def _bars(label: str, names: list[str], traces: list[Row], axis: Row, **layout: Any) -> Chart:
-    """Rows are numbered, not named, since two may have the same name."""
-    rows = list(range(len(names)))
-    ticks = {"tickvals": rows, "ticktext": [shorten(name, 30) for name in names]}
-    return Chart(
-        label,
-        [{"type": "bar", "orientation": "h", "y": rows, "customdata": names, **t} for t in traces],
-        {
-            "xaxis": {"showgrid": True, "showline": False, "nticks": 5, "tickangle": 0, **axis},
-            "yaxis": {"autorange": "reversed", "showgrid": False, **ticks},
-            "hovermode": "closest",
-            **layout,
-        },
-        70 + BAR_HEIGHT * len(names),
-    )
-
-
-def trends(days: list[str], themes: list[Row]) -> Chart:
+def trends(days: list[str], themes: list[ThemeStats]) -> Chart:
     known = [n for n in range(len(days)) if any(theme["trend"][n] is not None for theme in themes)]
     first, zone = min(known, default=0), timezone.get_current_timezone()
     noons = [datetime.combine(date.fromisoformat(day), time(12), zone) for day in days[first:]]
@@ -48,24 +29,6 @@ def trends(days: list[str], themes: list[Row]) -> Chart:
             "yaxis": {"zeroline": True, "zerolinecolor": "@muted", "hoverformat": "+.2f"},
         },
         320,
-    )
-
-
-def demand(themes: list[Row]) -> Chart:
-    series = (("demand", "Share of reading", "@1"), ("supply", "Share of articles", "@muted"))
-    return _bars(
-        "Each theme's share of reading against its share of published articles",
-        [", ".join(theme["words"][:3]) for theme in themes],
-        [
-            {
-                "name": name,
-                "x": [theme[key] for theme in themes],
-                "marker": {"color": colour},
-                "hovertemplate": "%{customdata}: %{x:.1%}",
-            }
-            for key, name, colour in series
-        ],
-        {"tickformat": ".0%"},
     )
 
 
@@ -86,8 +49,8 @@ def perplexity(curve: list[list[float]]) -> Chart:
     )
 
 
-def dendrogram(linkage: str, tree: Row, cutoff: float) -> Chart:
-    x, y = ([v for link in tree[axis] for v in (*link, None)] for axis in "xy")
+def dendrogram(linkage: str, tree: Dendrogram, cutoff: float) -> Chart:
+    x, y = ([v for link in links for v in (*link, None)] for links in (tree["x"], tree["y"]))
     lowest = min(link[1] for link in tree["y"])
     top = max(max(link[1] for link in tree["y"]), cutoff)
     bottom = min(lowest, cutoff)
@@ -123,7 +86,7 @@ def dendrogram(linkage: str, tree: Row, cutoff: float) -> Chart:
     )
 
 
-def ages(clusters: list[Row], edges: list[int]) -> Chart | None:
+def ages(clusters: list[Demographics], edges: Sequence[int]) -> Chart | None:
     bands = [
         f"Under {edges[0]}",
         *(f"{a}–{b - 1}" for a, b in pairwise(edges)),
@@ -143,24 +106,4 @@ def ages(clusters: list[Row], edges: list[int]) -> Chart | None:
     layout = {"xaxis": {"type": "category"}, "yaxis": {"tickformat": ".0%"}}
     return (
         Chart("The ages of the biggest clusters' readers", traces, layout, 220) if traces else None
-    )
-
-
-def performance(segments: list[Row]) -> Chart:
-    def upright(x: float, dash: str) -> Row:
-        line = {"color": "@ink", "width": 1, "dash": dash}
-        return {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "x0": x, "x1": x, "line": line}
-
-    return _bars(
-        "Each segment's clicks per reader, against the average of the segments",
-        [segment["label"] for segment in segments],
-        [
-            {
-                "x": [segment["performance"] for segment in segments],
-                "marker": {"color": ["@bad" if s["underserved"] else "@1/0.55" for s in segments]},
-                "hovertemplate": "%{customdata}: %{x:.2f}<extra></extra>",
-            }
-        ],
-        {},
-        shapes=[upright(segments[0]["average"], "solid"), upright(segments[0]["threshold"], "dot")],
     )

@@ -1,9 +1,10 @@
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 
 from experiments.engine.segmentation.attribute_rules import MAX_RULES
-from experiments.engine.segmentation.recipe import MAX_SEGMENTS, MAX_THEMES
+from experiments.engine.segmentation.training_config import MAX_SEGMENTS, MAX_THEMES
 from experiments.segments.click_history import RANGES
 from experiments.segments.reader_retention import HISTORY_DAYS
 from newsroom import limits
@@ -40,7 +41,7 @@ class NewInterestsForm(InterestsForm):
     key = forms.ChoiceField(label="Group readers by")
     field_order = ["key"]
 
-    def __init__(self, data: Any, choices: list[tuple[str, str]]) -> None:
+    def __init__(self, data: QueryDict | None, choices: list[tuple[str, str]]) -> None:
         super().__init__(data)
         self.fields["key"].choices = choices  # type: ignore[attr-defined]
 

@@ -1,17 +1,17 @@
-from typing import Any
 from urllib.parse import urlencode
 
-from dashboard.audience.charts import Row, words
-from dashboard.shell.pages import url
+from dashboard.audience.charts import words
 from dashboard.shell.tables import Cell, PageColumn, PageTable
-from newsroom.models import Site
+from experiments.engine.segmentation.stored_types import (
+    Demographics,
+    FlatClustering,
+    RandIndex,
+    ThemeStats,
+)
+from experiments.models import Segment
 
 
-def article_link(site: Site, story: Row) -> str:
-    return f"{url(site, 'article_id')}?{urlencode({'id': story['id']})}"
-
-
-def segments(rows: list[Row]) -> PageTable:
+def segments(rows: list[Segment]) -> PageTable:
     columns = [
         PageColumn("Number", "number"),
         PageColumn("Segment"),
@@ -21,11 +21,11 @@ def segments(rows: list[Row]) -> PageTable:
     return PageTable(
         "segments",
         columns,
-        [(r["number"], r["label"], r["readers"], r["description"]) for r in rows],
+        [(r.number, str(r), r.readers, r.description) for r in rows],
     )
 
 
-def themes(rows: list[Row], query: Row) -> PageTable:
+def themes(rows: list[ThemeStats], key: str) -> PageTable:
     return PageTable(
         "themes",
         [
@@ -36,7 +36,7 @@ def themes(rows: list[Row], query: Row) -> PageTable:
         ],
         [
             (
-                Cell(words(theme), href="?" + urlencode({**query, "theme": theme["theme"]})),
+                Cell(words(theme), href="?" + urlencode({"by": key, "theme": theme["theme"]})),
                 theme["demand"],
                 theme["supply"],
                 theme["demand"] / theme["supply"] - 1 if theme["supply"] else None,
@@ -49,57 +49,42 @@ def themes(rows: list[Row], query: Row) -> PageTable:
     )
 
 
-def trends(days: list[str], rows: list[Row]) -> PageTable:
+def trends(days: list[str], rows: list[ThemeStats]) -> PageTable:
     columns = [PageColumn("Day"), *(PageColumn(words(theme), "decimal") for theme in rows)]
     return PageTable(
         "trends", columns, list(zip(days, *(theme["trend"] for theme in rows), strict=True))
     )
 
 
-def agreement(cuts: list[Row], query: Row) -> PageTable:
-    def cells(score: Row | None) -> list[Any]:
+def agreement(cuts: list[FlatClustering], linkage: str) -> PageTable:
+    def cells(score: RandIndex | None) -> list[Cell | float | None]:
         if not score:
             return [None, None]
         return [Cell(score["rand"], note=f"adjusted {score['adjusted']:z.2f}"), score["adjusted"]]
 
-    scopes = {"all": "all", "top": "biggest four"}
     columns = [
         PageColumn("Cut‑off"),
         PageColumn("Clusters", "number"),
         PageColumn("Readers in the biggest four", "number"),
     ]
     for split in cuts[0]["agreement"]:
-        for scope, label in scopes.items():
-            columns.append(
-                PageColumn(f"{split['split']}: {label}", "decimal", wide_only=scope == "all")
-            )
-            columns.append(
-                PageColumn(f"{split['split']}: {label}, adjusted", "decimal", csv_only=True)
-            )
-    return PageTable(
-        "agreement",
-        columns,
-        [
-            [
-                Cell(cut["cutoff"], href="?" + urlencode({**query, "cutoff": cut["cutoff"]})),
-                cut["clusters"],
-                cut["top_readers"],
-                *(
-                    cell
-                    for split in cut["agreement"]
-                    for scope in scopes
-                    for cell in cells(split[scope])
-                ),
-            ]
-            for cut in cuts
-        ],
-        title="Do age and gender explain the clusters?",
-        note="The Rand index: the share of pairs of readers that a split and the clusters treat "
-        "alike. Adjusted for chance, 0 is no better than a coin and 1 is a perfect match.",
+        for scope in ("all", "biggest four"):
+            label = f"{split['split']}: {scope}"
+            columns.append(PageColumn(label, "decimal", wide_only=scope == "all"))
+            columns.append(PageColumn(f"{label}, adjusted", "decimal", csv_only=True))
+    rows = []
+    for cut in cuts:
+        link = "?" + urlencode({"linkage": linkage, "cutoff": cut["cutoff"]})
+        scores = (cell for s in cut["agreement"] for cell in cells(s["all"]) + cells(s["top"]))
+        rows.append([Cell(cut["cutoff"], href=link), cut["clusters"], cut["top_readers"], *scores])
+    note = (
+        "The Rand index: the share of pairs of readers that a split and the clusters treat "
+        "alike. Adjusted for chance, 0 is no better than a coin and 1 is a perfect match."
     )
+    return PageTable("agreement", columns, rows, "Do age and gender explain the clusters?", note)
 
 
-def make_up(clusters: list[Row]) -> PageTable:
+def demographics(clusters: list[Demographics]) -> PageTable:
     def genders(counts: dict[str, int]) -> str:
         return (
             ", ".join(f"{n / sum(counts.values()):.0%} {name}" for name, n in counts.items()) or "–"
@@ -119,56 +104,4 @@ def make_up(clusters: list[Row]) -> PageTable:
         ],
         title="The biggest clusters",
         note="Age and gender show where your site sent them for five readers or more.",
-    )
-
-
-def standings(rows: list[Row]) -> PageTable:
-    def verdict(row: Row) -> Cell:
-        if row["underserved"]:
-            return Cell("Under-served", badge="bad")
-        return Cell("Low, may be chance", badge="warn") if row["below_threshold"] else Cell("Fine")
-
-    return PageTable(
-        "standings",
-        [
-            PageColumn("Segment", "title"),
-            PageColumn("Readers that day", "number"),
-            PageColumn("Per reader", "decimal"),
-            PageColumn("Against average", "decimal", wide_only=True),
-            PageColumn("Chance explains", "decimal", wide_only=True),
-            PageColumn("Verdict"),
-        ],
-        [
-            (
-                r["label"],
-                r["readers"],
-                r["performance"],
-                r["performance"] - r["average"],
-                Cell(r["noise"], shown=f"±{r['noise']:.2f}"),
-                verdict(r),
-            )
-            for r in rows
-        ],
-        title="The numbers",
-        note="Segments with fewer than 30 readers that day are left out.",
-    )
-
-
-def overlooked(site: Site, stories: list[Row]) -> PageTable:
-    return PageTable(
-        "overlooked",
-        [
-            PageColumn("Story", "title"),
-            PageColumn("Views", "number"),
-            PageColumn("Clicks", "number", wide_only=True),
-            PageColumn("Against others", "change"),
-        ],
-        [
-            (Cell(s["title"], href=article_link(site, s)), s["views"], s["clicks"], s["times"] - 1)
-            for s in stories
-        ],
-        title="Strong stories that few readers saw",
-        note="In the last two days these were shown less than most, yet clicked clearly more than "
-        "other stories in the same places.",
-        empty="None. Stories that do well are getting their turn.",
     )

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 from statistics import pstdev
-from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import messages
@@ -14,11 +13,12 @@ from dashboard.audience import charts, forms, tables
 from dashboard.shell.forms import form_page
 from dashboard.shell.pages import Request, attempt, back, go, page, url
 from experiments.core.segmentation_keys import GENERAL
+from experiments.engine.segmentation.stored_types import ThemeStats
 from experiments.models import ClickClustering, Segment, Segmentation
 from experiments.segments import actions
-from experiments.segments.click_history import last_selection
+from experiments.segments.click_history import ClickClusterReport, last_selection
 from experiments.segments.naming import choices
-from experiments.segments.reports import summary, theme_report, worth_in_words
+from experiments.segments.reports import SegmentationSummary, theme_report
 from newsroom.models import Role
 
 SHOWN_TRENDS = 3
@@ -42,7 +42,7 @@ def _show(request: Request, segmentation: Segmentation) -> HttpResponse:
 
 
 def _render(
-    request: Request, tab: str, chosen: Segmentation | None = None, **context: Any
+    request: Request, tab: str, chosen: Segmentation | None = None, **context: object
 ) -> HttpResponse:
     others = Segmentation.objects.filter(site=request.site)
     context |= {
@@ -57,22 +57,19 @@ def _render(
 @page("audience")
 def audience(request: Request) -> HttpResponse:
     chosen = _chosen(request)
-    found = summary(chosen)
+    summary = SegmentationSummary(chosen)
     if request.htmx and "watch" in request.GET:  # reloads the page once training is over
-        return HttpResponse(status=204, headers={} if found["training"] else {"HX-Refresh": "true"})
-    for segment in found["segments"]:
-        segment["share"] = segment["readers"] / max(found["readers"], 1)
-        for story in segment["favourites"]:
-            story["href"] = tables.article_link(request.site, story)
-    found["segments"].sort(key=lambda segment: 0 if chosen.kind == "rules" else -segment["readers"])
+        return HttpResponse(status=204, headers={} if summary.training else {"HX-Refresh": "true"})
+    rows = summary.segments
+    if chosen.kind != "rules":
+        rows = sorted(rows, key=lambda row: -row.segment.readers)
     return _render(
         request,
         "segments",
         chosen,
-        found=found,
-        version=chosen.published(),
-        worth=worth_in_words(found["worth"]),
-        listing=tables.segments(found["segments"]),
+        summary=summary,
+        segments=[(*row, row.segment.readers / max(summary.readers, 1)) for row in rows],
+        listing=tables.segments([row.segment for row in rows]),
         slots=request.site.slots.filter(segmentation=chosen.key),
     )
 
@@ -83,10 +80,10 @@ def themes(request: Request) -> HttpResponse:
     if chosen.kind == "rules":
         return go(request, "themes")
     report = theme_report(chosen)
-    rows, asked = report["themes"], request.GET.getlist("theme")
+    rows, asked = report.themes, request.GET.getlist("theme")
     by_number = {str(theme["theme"]): theme for theme in rows}
     shown = [by_number[number] for number in dict.fromkeys(asked) if number in by_number]
-    shown = (shown or sorted(rows, key=_liveliness, reverse=True))[:SHOWN_TRENDS]
+    shown = (shown or sorted(rows, key=_variability, reverse=True))[:SHOWN_TRENDS]
     dated = any(value is not None for theme in shown for value in theme["trend"])
     return _render(
         request,
@@ -95,14 +92,14 @@ def themes(request: Request) -> HttpResponse:
         report=report,
         options=sorted(rows, key=charts.words),
         lines=[*(theme["theme"] for theme in shown), *[None] * SHOWN_TRENDS][:SHOWN_TRENDS],
-        trends=charts.trends(report["days"], shown) if dated else None,
-        trend_table=tables.trends(report["days"], rows),
-        listing=tables.themes(rows, {"by": chosen.key}),
+        trends=charts.trends(report.days, shown) if dated else None,
+        trend_table=tables.trends(report.days, rows),
+        listing=tables.themes(rows, chosen.key),
         curve=charts.perplexity(chosen.perplexity) if chosen.perplexity else None,
     )
 
 
-def _liveliness(theme: dict[str, Any]) -> float:
+def _variability(theme: ThemeStats) -> float:
     return pstdev([value for value in theme["trend"] if value is not None] or [0.0])
 
 
@@ -111,13 +108,14 @@ def clusters(request: Request) -> HttpResponse:
     stored = ClickClustering.objects.filter(site=request.site).first()
     if not stored or not stored.result:
         return _render(request, "clusters", stored=stored)
-    result = stored.result
+    result: ClickClusterReport = stored.result
     linkage = request.GET.get("linkage", "average")
     if linkage not in LINKAGES:
         raise Http404
-    cuts = result["linkages"][linkage]["cuts"]
+    linkages = result["linkages"]
+    cuts = linkages[linkage]["cuts"]
     asked = [cut for cut in cuts if str(cut["cutoff"]) == request.GET.get("cutoff")]
-    # By default, where the runners-up are largest: neither dust nor one giant cluster.
+    # By default, where the runners-up are largest: neither all tiny clusters nor one giant.
     cut = max(asked or cuts, key=lambda cut: sum(c["readers"] for c in cut["biggest"][1:]))
     return _render(
         request,
@@ -127,15 +125,11 @@ def clusters(request: Request) -> HttpResponse:
         cuts=cuts,
         cut=cut,
         trees=[
-            (
-                name,
-                text,
-                charts.dendrogram(name, result["linkages"][name]["dendrogram"], cut["cutoff"]),
-            )
+            (name, text, charts.dendrogram(name, linkages[name]["dendrogram"], cut["cutoff"]))
             for name, text in LINKAGES.items()
         ],
-        agreement=tables.agreement(cuts, {"linkage": linkage}),
-        make_up=tables.make_up(cut["biggest"]),
+        agreement=tables.agreement(cuts, linkage),
+        demographics=tables.demographics(cut["biggest"]),
         ages=charts.ages(cut["biggest"], result["age_bands"]),
     )
 
@@ -160,10 +154,8 @@ def new_interests(request: Request) -> HttpResponse:
     )
     if form.is_valid():
         with attempt(form):
-            return _show(
-                request,
-                actions.put_segmentation(request.actor, request.site, **form.cleaned_data)[0],
-            )
+            made, _ = actions.put_segmentation(request.actor, request.site, **form.cleaned_data)
+            return _show(request, made)
     lead = "Hot topics follow this fortnight's news. A section's segments tell its readers apart."
     return form_page(request, "New segments by interest", form, "Find segments", lead=lead)
 
@@ -177,10 +169,8 @@ def new_rules(request: Request) -> HttpResponse:
             form.add_error("name", "This name is taken.")
         else:
             with attempt(form):
-                return _show(
-                    request,
-                    actions.put_segmentation(request.actor, request.site, key, rules=rules)[0],
-                )
+                made, _ = actions.put_segmentation(request.actor, request.site, key, rules=rules)
+                return _show(request, made)
     lead = "Rules use the attributes that your site sends for readers who consent."
     return form_page(request, "New segments by rule", form, "Create", lead=lead)
 

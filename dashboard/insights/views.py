@@ -8,67 +8,33 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path
 
-from dashboard.audience import charts, tables
-from dashboard.shell.forms import post_button
-from dashboard.shell.pages import Request, back, page, url
-from dashboard.shell.tables import Cell, PageColumn, PageTable
+from dashboard.insights import charts, tables
+from dashboard.shell.pages import Request, back, page
 from experiments.core.segmentation_keys import GENERAL
 from experiments.insights.actions import decide_insight
-from experiments.insights.cards import card_rows, day_numbers, open_cards
+from experiments.insights.cards import compare_segments, insight_cards
 from experiments.insights.overlooked_stories import overlooked_stories
 from experiments.models import Insight, Segmentation, SegmentDay
 from experiments.segments.reports import theme_report
 
 WANTED_THEMES, SURPLUS_THEMES, EARLIER_CARDS = 6, 3, 50
-OUTCOMES = {"done": "Done", "dismissed": "Dismissed", "lapsed": "No longer holds"}
 
 
 @page("insights")
 def insights(request: Request) -> HttpResponse:
     site = request.site
-    cards, latest = open_cards(site), day_numbers(site)
-    for card in cards:
-        card["interests"] = card["description"].split(" | ")
-        for story in card["articles"]:
-            story["href"] = tables.article_link(site, story)
     report = theme_report(Segmentation.objects.filter(site=site, key=GENERAL).first())
-    themes = report["themes"]
-    themes = themes[:WANTED_THEMES] + themes[WANTED_THEMES:][-SURPLUS_THEMES:]
+    themes = report.themes[:WANTED_THEMES] + report.themes[WANTED_THEMES:][-SURPLUS_THEMES:]
+    earlier = insight_cards(site, site.insights.exclude(status="open")[:EARLIER_CARDS])
     context = {
-        "cards": cards,
-        "latest": latest,
+        "cards": insight_cards(site, site.insights.filter(status="open")),
+        "latest": compare_segments(site),
         "report": report,
-        "demand": charts.demand(themes) if report["published_articles"] else None,
+        "demand": charts.demand(themes) if report.published_articles else None,
         "overlooked": tables.overlooked(site, overlooked_stories(site)),
-        "earlier": _earlier(request),
+        "earlier": tables.earlier_cards(request, earlier),
     }
     return render(request, "dashboard/insights/index.html", context)
-
-
-def _earlier(request: Request) -> PageTable:
-    site, rows = request.site, []
-    for card in card_rows(
-        site, Insight.objects.filter(site=site).exclude(status="open")[:EARLIER_CARDS]
-    ):
-        decided = card["status"] != "lapsed"
-        reopen = url(site, "decide_insight", card["id"], "open")
-        rows.append(
-            (
-                Cell(card["label"], href=f"{url(site, 'insight_numbers')}?day={card['day']}"),
-                Cell(card["day"], shown=f"{card['day'].day} {card['day']:%b}"),
-                Cell(OUTCOMES[card["status"]], note=card["decided_by"] if decided else ""),
-                post_button(request, reopen, "Reopen", card["label"])
-                if decided and request.may_edit
-                else "",
-            )
-        )
-    columns = [
-        PageColumn("Segment", "title"),
-        PageColumn("Day"),
-        PageColumn("Outcome"),
-        PageColumn("", "actions"),
-    ]
-    return PageTable("earlier", columns, rows, title="Earlier cards")
 
 
 @page("insights")
@@ -77,13 +43,13 @@ def numbers(request: Request) -> HttpResponse:
         day = date.fromisoformat(request.GET["day"]) if request.GET.get("day") else None
     except ValueError:
         raise ValidationError("Give the day as 2025-03-31.") from None
-    found = day_numbers(request.site, day)
+    found = compare_segments(request.site, day)
     days = SegmentDay.objects.filter(site=request.site, segment__gt=0).order_by("-day")
     context = {
-        "day": found["day"],
+        "day": found.day,
         "days": days.values_list("day", flat=True).distinct()[:60],
-        "chart": charts.performance(found["segments"]) if found["segments"] else None,
-        "standings": tables.standings(found["segments"]),
+        "chart": charts.performance(found.segments) if found.segments else None,
+        "scores": tables.segment_scores(found.segments),
     }
     return render(request, "dashboard/insights/numbers.html", context)
 

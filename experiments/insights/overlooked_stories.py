@@ -1,44 +1,50 @@
 """Strong stories that got little exposure."""
 
 import time
-from collections import defaultdict
-from typing import Any
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 from django.db.models import Sum
 
 from experiments.engine.insights.overlooked import overlooked
+from experiments.engine.policies.base import Floats
 from experiments.models import StoryHour
-from experiments.segments.reports import titled
+from experiments.segments.reports import LinkedArticle, article_links
 from newsroom.models import Site, Slot
 
 LIMIT = 10
 
 
-def overlooked_stories(site: Site, hours: int = 48) -> list[dict[str, Any]]:
+@dataclass(frozen=True)
+class OverlookedStory(LinkedArticle):
+    views: int
+    clicks: int
+    typical_views: int
+
+
+def overlooked_stories(site: Site, hours: int = 48) -> list[OverlookedStory]:
     slots = list(Slot.objects.filter(site=site).values_list("pk", flat=True))
     counts = StoryHour.objects.filter(slot_id__in=slots, time__gte=time.time() - hours * 3600)
     rows = list(
         counts.values_list("article", "slot_id", "position").annotate(Sum("views"), Sum("clicks"))
     )
-    places: dict[tuple[int, int], list[int]] = defaultdict(lambda: [0, 0])
+    all_views, all_clicks = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
     for _, slot, position, views, clicks in rows:
-        places[slot, position][0] += views
-        places[slot, position][1] += clicks
-    stories: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(3))
+        all_views[slot, position] += views
+        all_clicks[slot, position] += clicks
+    stories: dict[str, Floats] = defaultdict(lambda: np.zeros(3))
     for article, slot, position, views, clicks in rows:
         if article and views:
-            all_views, all_clicks = places[slot, position]
-            stories[article] += views, clicks, views * all_clicks / all_views
-    ids, table = list(stories), np.reshape(list(stories.values()), (-1, 3))
-    found = [
-        {
-            "id": ids[row],
-            "views": int(table[row, 0]),
-            "clicks": int(table[row, 1]),
-            "times": round(times, 2),
-            "typical_views": round(typical),
-        }
-        for row, times, typical in overlooked(*table.T)
-    ]
-    return titled(site, [found])[0][:LIMIT]
+            expected = views * all_clicks[slot, position] / all_views[slot, position]
+            stories[article] += views, clicks, expected
+    ids, (seen, clicked, usual) = list(stories), np.reshape(list(stories.values()), (-1, 3)).T
+    found = {ids[story.row]: story for story in overlooked(seen, clicked, usual)}
+    links = article_links(site, found)
+    return [
+        OverlookedStory(
+            id, *links[id], round(times, 2), int(seen[row]), int(clicked[row]), round(typical)
+        )
+        for id, (row, times, typical) in found.items()
+        if id in links
+    ][:LIMIT]

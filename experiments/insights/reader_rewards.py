@@ -1,6 +1,5 @@
 """Each consenting reader's reward over a time, summed by segment, from the raw record."""
 
-from collections import defaultdict
 from itertools import groupby
 from operator import itemgetter
 
@@ -24,19 +23,15 @@ def segment_totals(site: Site, start: int, end: int) -> dict[int, RewardSums]:
         .order_by("reader", "time")
         .values_list("reader", "slot_id", "clicked", "muted", "extra", "served")
     )
-    sums: dict[int, list[float]] = defaultdict(lambda: [0, 0.0, 0.0])
+    sums: dict[int, RewardSums] = {}
     for _, rows in groupby(picks.iterator(chunk_size=10_000), itemgetter(0)):
         reward = 0.0
         for _, slot, clicked, muted, extra, served in rows:  # noqa: B007
             if clicked := clicked & ~muted:
                 state = PickState.of(clicked, clicked, extra)
-                positions = range(1, clicked.bit_length())
-                reward += sum(state.counts(position, goals[slot])[5] for position in positions)
-        total = sums[Served.parse(served).audience]  # where the reader ended the day
-        total[0] += 1
-        total[1] += reward
-        total[2] += reward**2
-    return {
-        segment: RewardSums(int(n), reward, squares)
-        for segment, (n, reward, squares) in sums.items()
-    }
+                counts = (state.counts(n, goals[slot]) for n in range(1, clicked.bit_length()))
+                reward += sum(earned for *_, earned in counts)
+        segment = Served.parse(served).audience  # where the reader ended the day
+        readers, total, squares = sums.get(segment, (0, 0.0, 0.0))
+        sums[segment] = RewardSums(readers + 1, total + reward, squares + reward**2)
+    return sums

@@ -1,43 +1,56 @@
 """The bodies of the insight endpoints."""
 
+from datetime import UTC
+from typing import Any
+
+from django.urls import reverse
+from drf_spectacular.utils import extend_schema_serializer
 from rest_framework import serializers as s
 
 from experiments.models import Insight
-from experiments.segments.serializers import Favourite
+from experiments.segments.serializers import FavouriteSerializer
 
 
-class InsightDecision(s.Serializer):
+class InsightDecisionSerializer(s.Serializer[Any]):
     status = s.ChoiceField(["open", "done", "dismissed"])
 
 
-class InsightFilter(s.Serializer):
+class InsightFilterSerializer(s.Serializer[Any]):
     status = s.ChoiceField([*Insight.Status.values, "all"], default="open")
 
 
-class InsightCard(s.Serializer):
-    id = s.IntegerField()
-    status = s.CharField()
-    segment = s.IntegerField()
+class _ComparisonLink(s.CharField):
+    def to_representation(self, value: object) -> str:
+        return f"{reverse('insight-numbers')}?day={value}"
+
+
+class InsightCardSerializer(s.Serializer[Any]):
+    id = s.IntegerField(source="insight.pk")
+    status = s.CharField(source="insight.status")
+    segment = s.IntegerField(source="insight.segment")
     label = s.CharField()  # type: ignore[assignment]
-    description = s.CharField()
-    text = s.CharField()
-    readers = s.IntegerField()
-    first_day = s.DateField()
-    day = s.DateField()
-    performance = s.FloatField()
-    average = s.FloatField()
-    shortfall = s.FloatField(allow_null=True)
-    articles = Favourite(many=True)
-    numbers = s.CharField(help_text="The address of that day's comparison.")
-    decided_by = s.CharField()
-    decided_at = s.DateTimeField(allow_null=True)
+    description = s.CharField(source="insight.description")
+    text = s.CharField(source="insight.text")
+    readers = s.IntegerField(source="insight.readers")
+    first_day = s.DateField(source="insight.first_day")
+    day = s.DateField(source="insight.day")
+    performance = s.FloatField(source="insight.performance")
+    average = s.FloatField(source="insight.average")
+    shortfall = s.FloatField(source="insight.shortfall", allow_null=True)
+    articles = FavouriteSerializer(many=True)
+    numbers = _ComparisonLink(
+        source="insight.day", help_text="The address of that day's comparison."
+    )
+    decided_by = s.CharField(source="insight.decided_by")
+    decided_at = s.DateTimeField(source="insight.decided_at", allow_null=True, default_timezone=UTC)
 
 
-class DayFilter(s.Serializer):
+class DayFilterSerializer(s.Serializer[Any]):
     day = s.DateField(required=False)
 
 
-class SegmentStanding(s.Serializer):
+@extend_schema_serializer(component_name="SegmentStanding")
+class SegmentScoreSerializer(s.Serializer[Any]):
     segment = s.IntegerField()
     label = s.CharField()  # type: ignore[assignment]
     readers = s.IntegerField()
@@ -49,16 +62,16 @@ class SegmentStanding(s.Serializer):
     underserved = s.BooleanField()
 
 
-class DayNumbers(s.Serializer):
+class DayNumbersSerializer(s.Serializer[Any]):
     day = s.DateField(allow_null=True)
-    segments = SegmentStanding(many=True)
+    segments = SegmentScoreSerializer(many=True)
 
 
-class HoursFilter(s.Serializer):
+class HoursFilterSerializer(s.Serializer[Any]):
     hours = s.IntegerField(min_value=1, max_value=720, default=48)
 
 
-class OverlookedStory(Favourite):
+class OverlookedStorySerializer(FavouriteSerializer):
     views = s.IntegerField()
     clicks = s.IntegerField()
     typical_views = s.IntegerField()

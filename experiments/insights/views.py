@@ -1,82 +1,76 @@
 """Insight cards and the numbers behind them, for the CMS."""
 
-from collections.abc import Iterable
-from typing import Any
-
-from django.urls import path, reverse
+from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from experiments.core.rest import SiteView, responses
-from experiments.insights import serializers as bodies
+from experiments.insights import serializers as shapes
 from experiments.insights.actions import decide_insight
-from experiments.insights.cards import card_rows, day_numbers
+from experiments.insights.cards import compare_segments, insight_cards
 from experiments.insights.overlooked_stories import overlooked_stories
 from experiments.models import Insight
 from newsroom.actions.base import CMS
-from newsroom.models import Site
-
-TAGS = ["insights"]
 
 
-def _cards(site: Site, cards: Iterable[Insight]) -> list[dict[str, Any]]:
-    numbers = reverse("insight-numbers")
-    return [row | {"numbers": f"{numbers}?day={row['day']}"} for row in card_rows(site, cards)]
-
-
-class Insights(SiteView):
+@extend_schema(tags=["insights"])
+class InsightList(SiteView):
     @extend_schema(
-        tags=TAGS,
-        parameters=[bodies.InsightFilter],
-        responses=responses(bodies.InsightCard(many=True)),
+        parameters=[shapes.InsightFilterSerializer],
+        responses=responses(shapes.InsightCardSerializer(many=True)),
     )
     def get(self, request: Request) -> Response:
         """Cards about under-served segments, the latest first."""
-        status = self.validated(bodies.InsightFilter, request.query_params)["status"]
+        status = self.validated(shapes.InsightFilterSerializer, request.query_params)["status"]
         cards = Insight.objects.filter(site=self.site)
         page = self.paginate_queryset(cards if status == "all" else cards.filter(status=status))
-        return self.get_paginated_response(_cards(self.site, page or ()))
+        found = insight_cards(self.site, page or ())
+        return self.get_paginated_response(shapes.InsightCardSerializer(found, many=True).data)
 
 
-class OneInsight(SiteView):
+@extend_schema(tags=["insights"])
+class InsightDetail(SiteView):
     @extend_schema(
-        tags=TAGS, request=bodies.InsightDecision, responses=responses(bodies.InsightCard)
+        request=shapes.InsightDecisionSerializer, responses=responses(shapes.InsightCardSerializer)
     )
     def patch(self, request: Request, id: int) -> Response:
         if not (card := Insight.objects.filter(site=self.site, pk=id).first()):
             raise exceptions.NotFound({"id": [f"There is no insight {id}."]})
-        decide_insight(CMS, card, self.validated(bodies.InsightDecision, request.data)["status"])
-        return Response(_cards(self.site, [card])[0])
+        decide_insight(CMS, card, **self.validated(shapes.InsightDecisionSerializer, request.data))
+        return Response(shapes.InsightCardSerializer(insight_cards(self.site, [card])[0]).data)
 
 
-class Numbers(SiteView):
-    @extend_schema(tags=TAGS, parameters=[bodies.DayFilter], responses=responses(bodies.DayNumbers))
+@extend_schema(tags=["insights"])
+class SegmentComparisonDetail(SiteView):
+    @extend_schema(
+        parameters=[shapes.DayFilterSerializer], responses=responses(shapes.DayNumbersSerializer)
+    )
     def get(self, request: Request) -> Response:
         """Each segment's reward per reader on a day, by default the latest."""
-        return Response(
-            day_numbers(self.site, **self.validated(bodies.DayFilter, request.query_params))
-        )
+        day = self.validated(shapes.DayFilterSerializer, request.query_params).get("day")
+        return Response(shapes.DayNumbersSerializer(compare_segments(self.site, day)).data)
 
 
+@extend_schema(tags=["insights"])
 class OverlookedList(SiteView):
     pagination_class = None
 
     @extend_schema(
-        tags=TAGS,
-        parameters=[bodies.HoursFilter],
-        responses=responses(bodies.OverlookedStory(many=True)),
+        parameters=[shapes.HoursFilterSerializer],
+        responses=responses(shapes.OverlookedStorySerializer(many=True)),
     )
     def get(self, request: Request) -> Response:
         """Strong stories that got little exposure."""
-        hours = self.validated(bodies.HoursFilter, request.query_params)["hours"]
-        return Response(overlooked_stories(self.site, hours))
+        hours = self.validated(shapes.HoursFilterSerializer, request.query_params)["hours"]
+        stories = overlooked_stories(self.site, hours)
+        return Response(shapes.OverlookedStorySerializer(stories, many=True).data)
 
 
 urlpatterns = [
-    path("insights", Insights.as_view()),
-    path("insights/numbers", Numbers.as_view(), name="insight-numbers"),
+    path("insights", InsightList.as_view()),
+    path("insights/numbers", SegmentComparisonDetail.as_view(), name="insight-numbers"),
     path("insights/overlooked", OverlookedList.as_view()),
-    path("insights/<int:id>", OneInsight.as_view()),
+    path("insights/<int:id>", InsightDetail.as_view()),
 ]

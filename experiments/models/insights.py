@@ -40,7 +40,7 @@ class Insight(models.Model):
     readers = models.BigIntegerField()  # all of the segment, not only that day's visitors
     performance = models.FloatField()
     average = models.FloatField()
-    articles = models.JSONField(default=list)  # {"id", "times"}
+    articles = models.JSONField(default=list)  # ArticleLifts
     status = models.CharField(max_length=9, choices=Status.choices, default=Status.OPEN)
     decided_by = models.CharField(max_length=limits.LABEL_LENGTH, blank=True)
     decided_at = models.DateTimeField(null=True, blank=True)
@@ -50,3 +50,18 @@ class Insight(models.Model):
 
     def __str__(self) -> str:
         return f"Segment {self.segment} was under-served on {self.day}"
+
+    @property
+    def shortfall(self) -> float | None:
+        return (self.average - self.performance) / abs(self.average) if self.average else None
+
+    @property
+    def interests(self) -> list[str]:
+        return self.description.split(" | ")
+
+    @property
+    def text(self) -> str:
+        return (
+            f"Readers most interested in {self.description} are less active than others. "
+            f"Consider writing more on these subjects. Readers affected: about {self.readers:,}."
+        )

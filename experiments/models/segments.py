@@ -64,7 +64,7 @@ class SegmentVersion(models.Model):
     stamp = models.CharField(max_length=32)  # random; changes with the table's content
     readers = models.BigIntegerField(default=0)
     erased = models.JSONField(default=list)  # readers whom a running draft must leave out
-    report = models.JSONField(default=dict)
+    report = models.JSONField(default=dict)  # a VersionReport
 
     class Meta:
         constraints = [
@@ -101,8 +101,8 @@ class Segment(models.Model):
     name = models.CharField(max_length=limits.LABEL_LENGTH, blank=True)  # the editors'
     description = models.TextField(blank=True)
     readers = models.BigIntegerField(default=0)
-    themes = models.JSONField(default=list)  # above average: {"theme", "words", "score", "times"}
-    favourites = models.JSONField(default=list)  # read unusually often: {"id", "times"}
+    themes = models.JSONField(default=list)  # above average: ThemeLifts
+    favourites = models.JSONField(default=list)  # read unusually often: ArticleLifts
     signature = models.JSONField(default=dict)
     retired_at = models.DateTimeField(null=True, blank=True)
 

@@ -1,4 +1,4 @@
-"""What people change about segments and insight cards."""
+"""What people change about segments."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from django.db import transaction
 
 from experiments.core.segmentation_keys import check_key
 from experiments.engine.segmentation import attribute_rules
-from experiments.engine.segmentation.recipe import MAX_SEGMENTS, MAX_THEMES
+from experiments.engine.segmentation.training_config import MAX_SEGMENTS, MAX_THEMES
 from experiments.models import ReaderAttributes, Segment, Segmentation
 from experiments.segments import tasks
 from experiments.segments.attributes import apply_rules
@@ -72,10 +72,8 @@ def put_segmentation(
         segmentation.save()
         record(actor, site, "put_segmentation", f"Set up the segments “{segmentation}”")
     if segmentation.kind == "rules":
-        if (
-            ReaderAttributes.objects.filter(site_id=site.pk)[:INSTANT_READERS].count()
-            < INSTANT_READERS
-        ):
+        readers = ReaderAttributes.objects.filter(site_id=site.pk)
+        if readers[:INSTANT_READERS].count() < INSTANT_READERS:
             apply_rules(segmentation)
         segmentation.refresh_from_db()
     return segmentation, new

@@ -4,7 +4,6 @@ import math
 import time
 from array import array
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 from django.core.exceptions import ValidationError
@@ -12,15 +11,16 @@ from django.core.exceptions import ValidationError
 from experiments.engine.segmentation import attribute_rules
 from experiments.engine.segmentation.attribute_rules import Attributes
 from experiments.engine.segmentation.segment_table import Members
+from experiments.engine.segmentation.stored_types import SegmentFields
 from experiments.models import ReaderAttributes, Segmentation
-from experiments.segments.publishing import draft_of, publish
+from experiments.segments.publishing import draft_version, publish
 from experiments.segments.reader_retention import reader_ranges
 from newsroom.models import Site
 
 MAX_ATTRIBUTES, MAX_VALUE_LENGTH = 30, 100
 
 
-def clean_attributes(given: Any) -> dict[str, str | float]:
+def clean_attributes(given: object) -> dict[str, str | float]:
     """Names and values in one spelling. An empty value is no attribute."""
     if not isinstance(given, dict) or len(given) > MAX_ATTRIBUTES:
         message = f'Send an object of at most {MAX_ATTRIBUTES} values: {{"age": 28}}.'
@@ -80,9 +80,9 @@ def apply_rules(segmentation: Segmentation) -> None:
         everyone = Members(np.array([r for r, _ in block], np.int64), np.array(found, np.uint8))
         return everyone.take(everyone.segments > 0)
 
-    with draft_of(segmentation) as draft:
+    with draft_version(segmentation) as draft:
         medians = _medians(segmentation.site, attribute_rules.median_attributes(parsed))
-        clusters = {
+        clusters: dict[int, SegmentFields] = {
             number: {
                 "name": rule["name"],
                 "description": rule["when"] or "everybody else with attributes",

@@ -4,14 +4,15 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from experiments.engine.segmentation import attribute_rules
-from experiments.engine.segmentation.recipe import TooLittleData
+from experiments.engine.segmentation.stored_types import Linkage
+from experiments.engine.segmentation.training_config import TooLittleData
 from experiments.models import ClickClustering, ReaderAttributes, Reading, Segmentation
 from experiments.segments.reader_retention import HISTORY_DAYS, reader_ranges
 from newsroom.models import Article, Site
@@ -41,6 +42,15 @@ class Selection:
             raise ValidationError({"cutoffs": "Give up to 20 distances from 0 to 1."})
 
 
+class ClickClusterReport(TypedDict):
+    """It is stored together with the fields of its `Selection`."""
+
+    readers: int
+    topics: int
+    age_bands: Sequence[int]
+    linkages: dict[str, Linkage]
+
+
 def last_selection(site: Site) -> Selection:
     last = ClickClustering.objects.filter(site=site).values_list("result", flat=True).first() or {}
     return Selection(**{name: last[name] for name in (*RANGES, "cutoffs") if name in last})
@@ -63,16 +73,15 @@ def _sample(site: Site, selection: Selection) -> dict[int, set[str]]:
     return dict(list(chosen.items())[: selection.sample])
 
 
-def _analyse(site: Site, selection: Selection) -> dict[str, Any]:
+def _analyse(site: Site, selection: Selection) -> ClickClusterReport:
     from scipy import sparse
 
     from experiments.engine.segmentation import click_clusters
 
     topics = _sample(site, selection)
     clicks = Counter(topic for found in topics.values() for topic in found)
-    columns = {
-        t: i for i, t in enumerate(t for t, n in clicks.items() if n >= selection.topic_clicks)
-    }
+    common = (topic for topic, count in clicks.items() if count >= selection.topic_clicks)
+    columns = {topic: column for column, topic in enumerate(common)}
     rows = {
         r: row
         for r, found in topics.items()
@@ -103,7 +112,7 @@ def _analyse(site: Site, selection: Selection) -> dict[str, Any]:
             ]
             splits[f"Rules: {segmentation}"] = np.array(labels)
     return {
-        **asdict(selection),
+        **asdict(selection),  # type: ignore[typeddict-item]
         "readers": len(rows),
         "topics": len(columns),
         "age_bands": click_clusters.AGE_BANDS,
@@ -111,7 +120,7 @@ def _analyse(site: Site, selection: Selection) -> dict[str, Any]:
     }
 
 
-def cluster_click_histories(site: Site, selection: Selection | None = None) -> dict[str, Any]:
+def cluster_click_histories(site: Site, selection: Selection | None = None) -> ClickClusterReport:
     try:
         result = _analyse(site, selection or last_selection(site))
     except TooLittleData as error:

@@ -2,65 +2,75 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from django.core.exceptions import ValidationError
 from django.db import connection
 
 from experiments.core.bulk import exclusive, upsert
+from experiments.engine.segmentation.attribute_rules import Attributes
 from experiments.engine.segmentation.read_matrix import Reads, sharded
-from experiments.engine.segmentation.recipe import Progress, quiet
+from experiments.engine.segmentation.training_config import Progress, no_progress
 from experiments.models import Reading
 from experiments.segments.attributes import clean_attributes, store_attributes
 from experiments.segments.reader_retention import HISTORY_DAYS
-from experiments.segments.sources import READER, every_few_seconds, file_reads, numbered
+from experiments.segments.sources import READER, file_reads, indexed_reads, throttled
 from newsroom.models import Article, Site
 from newsroom.tables import Column, Table, TableError
 
 BATCH = 20_000  # short transactions, so that events keep flowing into SQLite
 
 
+class HistoryImport(NamedTuple):
+    rows: int
+    imported: int
+    readers: int
+    unknown_articles: int
+    expiring: int
+
+
 def import_history(
-    site: Site, path: Path, progress: Progress = quiet, **spelling: Any
-) -> dict[str, int]:
+    site: Site, path: Path, progress: Progress = no_progress, **table_options: Any
+) -> HistoryImport:
     """Safe to repeat: a reader and an article make one row, with the latest time."""
-    places: dict[str, int] = {}
+    indices: dict[str, int] = {}
     rows = 0
 
     def batches() -> Iterator[Reads]:
         nonlocal rows
-        for batch in file_reads(site, path, progress, **spelling):
+        for batch in file_reads(site, path, progress, **table_options):
             rows += len(batch)
             for article in batch["article"].unique().to_pylist():
-                places.setdefault(article, len(places))
-            yield from numbered([batch], places, 0, 2**32 - 1)
+                indices.setdefault(article, len(indices))
+            yield from indexed_reads([batch], indices, 0, 2**32 - 1)
 
     shards = list(sharded(batches()))
-    ids = np.array(list(places), dtype=object)
+    ids = np.array(list(indices), dtype=object)
     known = set(Article.objects.filter(site=site).values_list("cms_id", flat=True))
     total, done = sum(len(shard.articles) for shard in shards), 0
-    progress = every_few_seconds(progress)
-    for shard in shards:
-        readers, articles, times = shard.reads()
-        pending = zip(repeat(site.pk), readers.tolist(), ids[articles].tolist(), times.tolist())
-        while batch := list(islice(pending, BATCH)):
-            with exclusive():  # or it could deadlock with the drain
-                upsert(Reading, ("site_id", "reader", "article"), batch, greatest=["time"])
-            if connection.vendor == "sqlite":
-                time.sleep(0.02)  # its writers do not queue: they poll for a free moment
-            done += len(batch)
-            progress(f"Stored {done:,} of {total:,} reads")
+    progress = throttled(progress)
+    pending = chain.from_iterable(
+        zip(repeat(site.pk), readers.tolist(), ids[articles].tolist(), times.tolist())
+        for readers, articles, times in (shard.reads() for shard in shards)
+    )
+    while batch := list(islice(pending, BATCH)):
+        with exclusive():  # or it could deadlock with the drain
+            upsert(Reading, ("site_id", "reader", "article"), batch, greatest=["time"])
+        if connection.vendor == "sqlite":
+            time.sleep(0.02)  # its writers do not queue: they poll for a free moment
+        done += len(batch)
+        progress(f"Stored {done:,} of {total:,} reads")
     expiry = time.time() - HISTORY_DAYS * 86_400
-    return {
-        "rows": rows,
-        "imported": total,
-        "readers": sum(len(shard.readers) for shard in shards),
-        "unknown_articles": len(places.keys() - known),
-        "expiring": sum(int((shard.times < expiry).sum()) for shard in shards),
-    }
+    return HistoryImport(
+        rows=rows,
+        imported=total,
+        readers=sum(len(shard.readers) for shard in shards),
+        unknown_articles=len(indices.keys() - known),
+        expiring=sum(int((shard.times < expiry).sum()) for shard in shards),
+    )
 
 
 def import_attributes(site: Site, path: Path, names: Sequence[str] | None = None) -> int:
@@ -70,7 +80,7 @@ def import_attributes(site: Site, path: Path, names: Sequence[str] | None = None
     if not (found := [column.name for column in wanted if column.name in table]):
         raise TableError(f"{table.name} has no column age or gender. Name others with --columns.")
 
-    def readers() -> Iterator[tuple[int, dict[str, Any]]]:
+    def readers() -> Iterator[tuple[int, Attributes]]:
         for row in table.rows():
             try:
                 values = clean_attributes({name: row[name] for name in found})

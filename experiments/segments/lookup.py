@@ -14,8 +14,8 @@ from experiments.models import SegmentShard, SegmentVersion
 
 logger = logging.getLogger(__name__)
 
-INLINE_READERS = 500_000  # a larger table is copied aside, so that it cannot hold up a pin
-GRACE_SECONDS = 30  # for workers that have yet to hear of a file's successor
+INLINE_READERS = 500_000  # a larger table is copied in a thread, so as not to delay a pin
+GRACE_SECONDS = 30  # for workers that have yet to load a file's successor
 
 _copying: dict[Path, threading.Thread] = {}
 
@@ -47,7 +47,7 @@ def _copy(path: Path, version_id: int, stamp: str) -> None:
         logger.exception("Cannot copy a segment table to this node")
 
 
-def _copy_aside(path: Path, version_id: int, stamp: str) -> None:
+def _copy_in_background(path: Path, version_id: int, stamp: str) -> None:
     try:
         _copy(path, version_id, stamp)
     finally:
@@ -71,10 +71,12 @@ def node_tables(site: int, wait: bool = False) -> dict[str, SegmentTable]:
             if wait or readers <= INLINE_READERS:
                 _copy(path, pk, stamp)
             elif path not in _copying:
-                thread = threading.Thread(target=_copy_aside, args=(path, pk, stamp), daemon=True)
+                thread = threading.Thread(
+                    target=_copy_in_background, args=(path, pk, stamp), daemon=True
+                )
                 _copying[path] = thread
                 thread.start()
-        ages = _written(folder, f"{owner}-*.table")
+        ages = _modified_times(folder, f"{owner}-*.table")
         if ages:
             newest = path if path in ages else max(ages, key=ages.__getitem__)
             tables[key] = SegmentTable(str(newest))
@@ -83,13 +85,13 @@ def node_tables(site: int, wait: bool = False) -> dict[str, SegmentTable]:
                 for old in ages:
                     old.unlink(missing_ok=True)
     owners = {Path(table.path).name.partition("-")[0] for table in tables.values()}
-    for file, written in _written(folder, "*.table").items():
+    for file, written in _modified_times(folder, "*.table").items():
         if file.name.partition("-")[0] not in owners and time.time() > written + GRACE_SECONDS:
             file.unlink(missing_ok=True)
     return tables
 
 
-def _written(folder: Path, pattern: str) -> dict[Path, float]:
+def _modified_times(folder: Path, pattern: str) -> dict[Path, float]:
     try:
         return {path: path.stat().st_mtime for path in folder.glob(pattern)}
     except FileNotFoundError:  # another process on this node is tidying up

@@ -15,8 +15,8 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from pyarrow.fs import FileSystem
 
-from experiments.engine.segmentation.pipeline import Engine
-from experiments.engine.segmentation.recipe import Progress
+from experiments.engine.segmentation.pipeline import SegmentationEngine
+from experiments.engine.segmentation.training_config import Progress
 from experiments.segments.sources import COLUMNS, READS, hashed
 from newsroom.models import Site
 
@@ -52,39 +52,35 @@ def staged(batches: Iterable[pa.RecordBatch], folder: str | None) -> Iterator[st
         files.delete_file(path)
 
 
-def _standard_columns(frame: Any, zone: str) -> Any:
+def _standard_columns(rows: Any, zone: str) -> Any:
     """The columns of a site's own Parquet, named and typed as the local reader would have them."""
     from pyspark.sql import functions as sql
 
-    present, found = {name.strip().lower(): name for name in frame.columns}, []
+    present, found = {name.strip().lower(): name for name in rows.columns}, []
     for column in COLUMNS:
         names = [present[name] for name in (column.name, *column.aliases) if name in present]
         if not names:
             raise ValidationError(f"The history has no column {column.name!r}.")
         found.append(names[0])
-    kinds = dict(frame.dtypes)
-    reader, article = (
-        sql.trim(
-            (frame[n].try_cast("long") if kinds[n] in ("float", "double") else frame[n]).cast(
-                "string"
-            )
-        )
-        for n in found[:2]
+    kinds = dict(rows.dtypes)
+    *id_names, time_name = found
+    ids = (
+        rows[name].try_cast("long") if kinds[name] in ("float", "double") else rows[name]
+        for name in id_names
     )
-    when = frame[found[2]]
-    if kinds[found[2]].startswith(("timestamp", "date", "string")):
-        frame.sparkSession.conf.set("spark.sql.session.timeZone", zone)
+    reader, article = (sql.trim(column.cast("string")) for column in ids)
+    when = rows[time_name]
+    if kinds[time_name].startswith(("timestamp", "date", "string")):
+        rows.sparkSession.conf.set("spark.sql.session.timeZone", zone)
         when = sql.unix_seconds(when.try_cast("timestamp"))
     else:  # seconds, or thousandths, millionths or billionths of one
         when = when / sql.pow(1000, sql.floor((sql.log10(when) - 7) / 3))
-    frame = frame.select(
+    rows = rows.select(
         reader.alias("reader"), article.alias("article"), when.try_cast("long").alias("time")
     )
-    if frame.where(
-        "time IS NULL OR coalesce(reader, '') = '' OR coalesce(article, '') = ''"
-    ).head():
+    if rows.where("time IS NULL OR coalesce(reader, '') = '' OR coalesce(article, '') = ''").head():
         raise ValidationError("The history has a row without a reader, an article or an ISO time.")
-    return frame
+    return rows
 
 
 @contextmanager
@@ -94,7 +90,7 @@ def spark_engine(
     reads: str | Iterable[pa.RecordBatch],
     window: tuple[int, int],
     progress: Progress,
-) -> Iterator[Engine]:
+) -> Iterator[SegmentationEngine]:
     """`reads` is the address of Parquet that Spark reads itself, or batches to stage for it."""
     check_spark()
     from py4j.protocol import Py4JError
@@ -110,12 +106,12 @@ def spark_engine(
                 else stack.enter_context(staged(reads, options.get("folder")))
             )
             progress("Starting Spark")
-            frame = stack.enter_context(spark_session(options.get("master"))).read.parquet(address)
+            rows = stack.enter_context(spark_session(options.get("master"))).read.parquet(address)
             hasher = as_hashed
             if isinstance(reads, str):
-                frame = _standard_columns(frame, site.time_zone)
+                rows = _standard_columns(rows, site.time_zone)
                 hasher = lambda readers: hashed(site, pa.array(readers))  # noqa: E731
-            yield SparkEngine(frame.where(frame["time"].between(*window)), hasher, progress)
+            yield SparkEngine(rows.where(rows["time"].between(*window)), hasher, progress)
     except (Py4JError, PySparkException) as error:
         cause = " ".join(line for line in str(error).splitlines()[:2] if not line.startswith("\t"))
         raise ValidationError(f"Spark failed: {cause[:600]}") from error

@@ -1,4 +1,4 @@
-"""From a run's clusters to the version that serves, whole or not at all."""
+"""From a run's clusters to the version that serves, atomically."""
 
 import secrets
 import tempfile
@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from django.conf import settings
@@ -14,8 +13,9 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from experiments.engine.segmentation.recipe import TooLittleData
-from experiments.engine.segmentation.segment_table import Members, Spill, shard_of
+from experiments.engine.segmentation.segment_table import Members, ShardSorter, shard_of
+from experiments.engine.segmentation.stored_types import SegmentFields, VersionReport
+from experiments.engine.segmentation.training_config import TooLittleData
 from experiments.models import Segment, Segmentation, SegmentShard, SegmentVersion
 from experiments.segments.lookup import stored_shard
 
@@ -23,8 +23,8 @@ ABANDONED = timedelta(hours=24)
 
 
 @contextmanager
-def draft_of(segmentation: Segmentation) -> Iterator[SegmentVersion]:
-    """Open it before reading any reader, so that it hears of those erased during the run."""
+def draft_version(segmentation: Segmentation) -> Iterator[SegmentVersion]:
+    """Open it before reading any reader, so that those erased during the run are recorded on it."""
     now, row = timezone.now(), Segmentation.objects.filter(pk=segmentation.pk)
     drafts = segmentation.versions.filter(published_at=None)
     drafts.filter(started_at__lt=now - ABANDONED).delete()
@@ -58,27 +58,29 @@ def remove_member(version: SegmentVersion, reader: int) -> None:
 def publish(
     draft: SegmentVersion,
     members: Iterable[Members],
-    clusters: dict[int, dict[str, Any]],
-    report: dict[str, Any],
+    clusters: dict[int, SegmentFields],
+    report: VersionReport,
 ) -> None:
-    """`clusters` holds the fields of a Segment for each cluster number in `members`."""
     with tempfile.TemporaryDirectory(prefix="segments-", dir=settings.DATA_DIR) as folder:
-        spill = Spill(Path(folder), members)
-        while not _try_to_publish(draft, spill, clusters, report):
+        shards = ShardSorter(Path(folder), members)
+        while not _try_to_publish(draft, shards, clusters, report):
             draft.shards.all().delete()  # another run came first: match against its segments
 
 
 def _try_to_publish(
-    draft: SegmentVersion, spill: Spill, clusters: dict[int, dict[str, Any]], report: dict[str, Any]
+    draft: SegmentVersion,
+    shards: ShardSorter,
+    clusters: dict[int, SegmentFields],
+    report: VersionReport,
 ) -> bool:
-    from experiments.engine.segmentation.matching import NUMBERS, carry_over
+    from experiments.engine.segmentation.matching import NUMBERS, match_segments
 
     segmentation = draft.segmentation
     before = segmentation.published()
     if before and before.started_at > draft.started_at:
         return True  # overtaken by a run with newer data and settings
     moves = np.zeros((NUMBERS, NUMBERS), np.int64)
-    for shard, members in spill:
+    for shard, members in shards:
         old = stored_shard(before.pk if before else 0, shard).segments_of(members.readers)
         np.add.at(moves, (members.segments, old), 1)
     sizes = moves.sum(axis=1)
@@ -86,7 +88,7 @@ def _try_to_publish(
     if segmentation.kind != "rules":  # rules keep their order, and a group that is still empty
         kept = sorted((c for c in clusters if sizes[c]), key=lambda c: -sizes[c])
     groups = segmentation.groups
-    numbers = carry_over(
+    numbers = match_segments(
         {cluster: clusters[cluster]["signature"] for cluster in kept},
         dict(groups.filter(retired_at=None).values_list("number", "signature")),
         moves,
@@ -96,7 +98,7 @@ def _try_to_publish(
     )
     renumber = np.zeros(NUMBERS, np.uint8)
     renumber[list(numbers)] = list(numbers.values())
-    for shard, (readers, found) in spill:
+    for shard, (readers, found) in shards:
         draft.shards.add(
             SegmentShard(number=shard, members=Members(readers, renumber[found]).pack()), bulk=False
         )
@@ -109,7 +111,7 @@ def _try_to_publish(
         groups.filter(number__in=numbers.values()).exclude(retired_at=None).delete()
         groups.filter(retired_at=None).exclude(number__in=numbers.values()).update(retired_at=now)
         for cluster, number in numbers.items():
-            fields = clusters[cluster] | {"readers": int(sizes[cluster])}
+            fields = {**clusters[cluster], "readers": int(sizes[cluster])}
             groups.update_or_create(number=number, defaults=fields)
         if before:
             before.delete()

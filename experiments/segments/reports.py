@@ -1,92 +1,85 @@
 """Published segments and themes, as the command, the API and the pages show them."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
+from experiments.engine.segmentation.stored_types import ArticleLift, ThemeStats, VersionReport
 from experiments.models import Segment, Segmentation
 from newsroom.models import Article, Site
 
-VERDICTS = {
-    "better": "Segments predict clicks better than one ranking for everybody",
-    "same": "Segments predict clicks no better than one ranking for everybody",
-    "worse": "Segments predict clicks worse than one ranking for everybody",
-}
+
+@dataclass(frozen=True)
+class LinkedArticle:
+    id: str
+    title: str
+    url: str
+    times: float
 
 
-def worth_in_words(worth: dict[str, Any] | None) -> str:
-    if not worth:
-        return ""
-    if worth["verdict"] not in VERDICTS:
-        return "There are too few readers yet to test whether segments predict clicks."
-    return (
-        f"{VERDICTS[worth['verdict']]}: on {worth['clicks']:,} held-out clicks they put the "
-        f"clicked story above another {worth['segment_auc']:.1%} of the time, against "
-        f"{worth['global_auc']:.1%}."
-    )
+def article_links(site: Site, ids: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """The title and URL of each article that was neither withdrawn nor deleted."""
+    articles = Article.objects.filter(site=site, cms_id__in=set(ids), withdrawn_at=None)
+    return {id: (title, url) for id, title, url in articles.values_list("cms_id", "title", "url")}
 
 
-def titled(site: Site, lists: Iterable[list[dict[str, Any]]]) -> list[list[dict[str, Any]]]:
-    """Add titles to lists of articles, and drop those that were withdrawn or deleted."""
-    lists = list(lists)
-    ids = {entry["id"] for entries in lists for entry in entries}
-    articles = Article.objects.filter(site=site, cms_id__in=ids, withdrawn_at=None)
-    found = {
-        a: {"title": title, "url": url}
-        for a, title, url in articles.values_list("cms_id", "title", "url")
-    }
-    return [[e | found[e["id"]] for e in entries if e["id"] in found] for entries in lists]
-
-
-def segment_rows(site: Site, segments: list[Segment]) -> list[dict[str, Any]]:
+def linked_articles(site: Site, lists: Sequence[list[ArticleLift]]) -> list[list[LinkedArticle]]:
+    links = article_links(site, (entry["id"] for entries in lists for entry in entries))
     return [
-        {
-            "number": segment.number,
-            "name": segment.name,
-            "label": str(segment),
-            "description": segment.description,
-            "readers": segment.readers,
-            "themes": segment.themes,
-            "favourites": favourites,
-        }
-        for segment, favourites in zip(
-            segments, titled(site, (s.favourites for s in segments)), strict=True
-        )
+        [LinkedArticle(e["id"], *links[e["id"]], e["times"]) for e in entries if e["id"] in links]
+        for entries in lists
     ]
 
 
-def summary(segmentation: Segmentation) -> dict[str, Any]:
-    version = segmentation.published()
-    report = version.report if version else {}
-    segments = list(segmentation.groups.filter(retired_at=None).defer("signature"))
-    return {
-        "key": segmentation.key,
-        "label": str(segmentation),
-        "settings": {
-            n: getattr(segmentation, n) for n in ("segments", "themes", "days", "daily", "rules")
-        },
-        "training": segmentation.tried_at is None or segmentation.is_running(),
-        "problem": segmentation.problem,
-        "version": version and version.pk,
-        "published_at": version and version.published_at.isoformat(),  # type: ignore[union-attr]
-        "engine": report.get("engine"),
-        "readers": version.readers if version else 0,
-        "trained_readers": report.get("trained_readers"),
-        "articles": report.get("articles"),
-        "worth": report.get("worth"),
-        "medians": report.get("medians", {}),
-        "segments": segment_rows(segmentation.site, segments),
-        "themes": [{"theme": t["theme"], "words": t["words"]} for t in report.get("themes", [])],
-        "perplexity": [{"themes": n, "perplexity": value} for n, value in segmentation.perplexity],
-    }
+class SegmentSummary(NamedTuple):
+    segment: Segment
+    favourites: list[LinkedArticle]
 
 
-def theme_report(segmentation: Segmentation | None) -> dict[str, Any]:
-    """Each theme's demand, supply and daily trend, the most under-supplied first."""
-    version = segmentation and segmentation.published()
-    report = version.report if version else {}
-    return {
-        "days": report.get("trend_days", []),
-        "window_days": report.get("days"),
-        "published_articles": report.get("published_articles", 0),
-        "themes": sorted(report.get("themes", []), key=lambda t: t["supply"] - t["demand"]),
-    }
+def segment_summaries(site: Site, segments: list[Segment]) -> list[SegmentSummary]:
+    favourites = linked_articles(site, [segment.favourites for segment in segments])
+    return list(map(SegmentSummary, segments, favourites))
+
+
+class SegmentationSummary:
+    def __init__(self, segmentation: Segmentation) -> None:
+        self.segmentation = segmentation
+        self.version = version = segmentation.published()
+        self.report: VersionReport = version.report if version else {}
+        self.training = segmentation.tried_at is None or segmentation.is_running()
+        self.published_at = version and version.published_at and version.published_at.isoformat()
+        self.readers = version.readers if version else 0
+        self.medians = self.report.get("medians", {})
+        current = segmentation.groups.filter(retired_at=None).defer("signature")
+        self.segments = segment_summaries(segmentation.site, list(current))
+        themes = self.report.get("themes", [])
+        self.themes = [{"theme": theme["theme"], "words": theme["words"]} for theme in themes]
+        self.perplexity = [{"themes": n, "perplexity": p} for n, p in segmentation.perplexity]
+
+    def validation_text(self) -> str:
+        """What the test on held-out clicks found."""
+        if not (result := self.report.get("worth")):
+            return ""
+        if result["verdict"] == "unknown":
+            return "There are too few readers yet to test whether segments predict clicks."
+        how = "no better" if result["verdict"] == "same" else result["verdict"]
+        return (
+            f"Segments predict clicks {how} than one ranking for everybody: on "
+            f"{result['clicks']:,} held-out clicks they put the clicked story above another "
+            f"{result['segment_auc']:.1%} of the time, against {result['global_auc']:.1%}."
+        )
+
+
+class ThemeReport(NamedTuple):
+    days: list[str]
+    window_days: int | None
+    published_articles: int
+    themes: list[ThemeStats]  # the most under-supplied first
+
+
+def theme_report(segmentation: Segmentation | None) -> ThemeReport:
+    version = segmentation.published() if segmentation else None
+    report: VersionReport = version.report if version else {}
+    themes = sorted(report.get("themes", []), key=lambda theme: theme["supply"] - theme["demand"])
+    days, published = report.get("trend_days", []), report.get("published_articles", 0)
+    return ThemeReport(days, report.get("days"), published, themes)

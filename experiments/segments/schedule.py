@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from experiments.engine.segmentation.recipe import TooLittleData
+from experiments.engine.segmentation.training_config import TooLittleData
 from experiments.models import ReaderAttributes, Reading, Segmentation
 from experiments.segments.attributes import apply_rules
 from experiments.segments.naming import keys_in_use

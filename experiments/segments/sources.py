@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from django.db import connection
 from django.db.models.functions import Left
+from django.utils import timezone
 from numpy.typing import NDArray
 
 from experiments.engine.segmentation.read_matrix import Reads
-from experiments.engine.segmentation.recipe import Progress
+from experiments.engine.segmentation.training_config import Progress
 from experiments.models import Reading
 from experiments.segments.reader_retention import reader_ranges
 from newsroom import limits
@@ -35,7 +36,7 @@ CLOCK_SKEW = 86_400  # also forgives a file in another time zone
 PROGRESS_SECONDS = 5
 
 
-def every_few_seconds(progress: Progress) -> Progress:
+def throttled(progress: Progress) -> Progress:
     last = time.monotonic()
 
     def report(message: str) -> None:
@@ -47,37 +48,34 @@ def every_few_seconds(progress: Progress) -> Progress:
     return report
 
 
-def catalogue_of(site: Site) -> "Catalogue":
+def load_catalogue(site: Site) -> "Catalogue":
     from experiments.engine.segmentation.pipeline import Catalogue
     from experiments.engine.segmentation.text import MAX_CHARACTERS
 
     articles = Article.objects.filter(site=site).order_by("pk")
     # Readers cannot have seen an embargoed text, and its words must not surface in a theme.
-    rows = [
-        (pk, cms_id, section, published.timestamp() if published else 0.0)
-        for pk, cms_id, section, published in articles.values_list(
-            "pk", "cms_id", "section", "published_at"
-        )
-    ]
-    rows = [row for row in rows if row[3] <= time.time()]
+    articles = articles.exclude(published_at__gt=timezone.now())
+    rows = [*articles.values_list("pk", "cms_id", "section", "published_at", named=True)]
 
-    def texts(places: NDArray[np.int64]) -> Iterator[str]:
-        for start in range(0, len(places), 500):
-            wanted = [rows[place][0] for place in places[start : start + 500]]
+    def texts(indices: NDArray[np.int64]) -> Iterator[str]:
+        for start in range(0, len(indices), 500):
+            wanted = [rows[index].pk for index in indices[start : start + 500]]
             found = Article.objects.filter(pk__in=wanted).values_list(
                 "pk", "title", Left("text", MAX_CHARACTERS)
             )
             by_pk = {pk: f"{title}\n{text}" for pk, title, text in found}
             yield from (by_pk.get(pk, "") for pk in wanted)
 
-    published = np.array([row[3] for row in rows])
-    return Catalogue([row[1] for row in rows], [row[2] for row in rows], published, texts)
+    published = np.array(
+        [row.published_at.timestamp() if row.published_at else 0.0 for row in rows]
+    )
+    return Catalogue([row.cms_id for row in rows], [row.section for row in rows], published, texts)
 
 
 def stored_reads(
     site: Site, since: int, until: int, progress: Progress
 ) -> Iterator[pa.RecordBatch]:
-    progress = every_few_seconds(progress)
+    progress = throttled(progress)
     query = (
         f"SELECT reader, article, time FROM {Reading._meta.db_table} "
         "WHERE site_id = %s AND reader BETWEEN %s AND %s AND time BETWEEN %s AND %s"
@@ -95,7 +93,7 @@ def stored_reads(
 def hashed(site: Site, readers: pa.Array) -> NDArray[np.int64]:
     key, coded = bytes.fromhex(site.reader_key), readers.cast(pa.string()).dictionary_encode()
     hashes = np.array([hash_reader(key, name) for name in coded.dictionary.to_pylist()], np.int64)
-    return hashes[coded.indices.to_numpy()]
+    return np.asarray(hashes[coded.indices.to_numpy()])
 
 
 def history_files(path: Path) -> list[Path]:
@@ -108,11 +106,11 @@ def history_files(path: Path) -> list[Path]:
 
 
 def file_reads(
-    site: Site, path: Path, progress: Progress, **spelling: Any
+    site: Site, path: Path, progress: Progress, **table_options: Any
 ) -> Iterator[pa.RecordBatch]:
-    progress, total = every_few_seconds(progress), 0
+    progress, total = throttled(progress), 0
     for file in history_files(path):
-        table, done = Table(file, COLUMNS, zone=site.zone, **spelling), 0
+        table, done = Table(file, COLUMNS, zone=site.zone, **table_options), 0
         for batch in table.batches(times=["time"]):
             articles, times = batch["article"], batch["time"].cast(pa.int64()).to_numpy() // 10**6
             faults = {
@@ -131,13 +129,13 @@ def file_reads(
             progress(f"Read {total:,} rows; {table.progress:.0%} of {file.name}")
 
 
-def numbered(
-    batches: Iterable[pa.RecordBatch], places: dict[str, int], since: int, until: int
+def indexed_reads(
+    batches: Iterable[pa.RecordBatch], indices: dict[str, int], since: int, until: int
 ) -> Iterator[Reads]:
     """The reads of those articles within that time, for the local engine."""
     for batch in batches:
         coded, times = batch["article"].dictionary_encode(), batch["time"].to_numpy()
-        known = np.array([places.get(a, -1) for a in coded.dictionary.to_pylist()], np.int32)
+        known = np.array([indices.get(a, -1) for a in coded.dictionary.to_pylist()], np.int32)
         articles = known[coded.indices.to_numpy()]
         keep = (articles >= 0) & (times >= since) & (times <= until)
         yield Reads(batch["reader"].to_numpy()[keep], articles[keep], times[keep].astype(np.uint32))

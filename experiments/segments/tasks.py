@@ -1,9 +1,9 @@
-"""Segments and insights. All of it is slow, so none of it can delay the ten-minute task."""
+"""All on the slow queue, so that none can delay the ten-minute task."""
 
 from contextlib import suppress
 from typing import Any
 
-from experiments.engine.segmentation.recipe import TooLittleData
+from experiments.engine.segmentation.training_config import TooLittleData
 from experiments.models import Segmentation
 from experiments.segments import schedule
 from experiments.segments.click_history import Selection, cluster_click_histories
@@ -22,7 +22,7 @@ def measure_perplexity(segmentation_id: int) -> None:
     from experiments.segments import training
 
     for segmentation in Segmentation.objects.filter(pk=segmentation_id):
-        with suppress(TooLittleData):  # training meets the same lack, and explains it
+        with suppress(TooLittleData):  # training fails for the same reason, and reports it
             training.measure_perplexity(segmentation)
 
 

@@ -1,5 +1,7 @@
 """Segmentations, readers' attributes and click clusters, for the CMS."""
 
+from collections.abc import Mapping
+
 from django.urls import path, re_path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -11,11 +13,15 @@ from experiments.core.rest import SiteView, responses
 from experiments.core.segmentation_keys import GENERAL
 from experiments.models import ClickClustering, ReaderAttributes, Segmentation
 from experiments.segments import actions, reports
-from experiments.segments import serializers as bodies
+from experiments.segments import serializers as shapes
 from experiments.segments.attributes import clean_attributes, store_attributes
 from newsroom.actions.base import CMS
 
 TAGS = ["segments"]
+
+
+def _body(segmentation: Segmentation) -> Mapping[str, object]:
+    return shapes.SegmentationDetailSerializer(reports.SegmentationSummary(segmentation)).data
 
 
 class SegmentationView(SiteView):
@@ -29,28 +35,28 @@ class SegmentationView(SiteView):
 
 
 @extend_schema(tags=TAGS)
-class Segmentations(SiteView):
-    @extend_schema(responses=responses(bodies.SegmentationDetail(many=True)))
+class SegmentationList(SiteView):
+    @extend_schema(responses=responses(shapes.SegmentationDetailSerializer(many=True)))
     def get(self, request: Request) -> Response:
         page = self.paginate_queryset(Segmentation.objects.filter(site=self.site))
-        return self.get_paginated_response([reports.summary(found) for found in page or ()])
+        return self.get_paginated_response([_body(found) for found in page or ()])
 
 
 @extend_schema(tags=TAGS)
-class OneSegmentation(SegmentationView):
-    @extend_schema(responses=responses(bodies.SegmentationDetail))
+class SegmentationDetail(SegmentationView):
+    @extend_schema(responses=responses(shapes.SegmentationDetailSerializer))
     def get(self, request: Request, key: str) -> Response:
-        return Response(reports.summary(self.segmentation(key)))
+        return Response(_body(self.segmentation(key)))
 
     @extend_schema(
-        request=bodies.SegmentationSettings,
-        responses=responses(bodies.SegmentationDetail, 200, 201),
+        request=shapes.SegmentationSettingsSerializer,
+        responses=responses(shapes.SegmentationDetailSerializer, 200, 201),
     )
     def put(self, request: Request, key: str) -> Response:
         """Set up general, hot, section:NAME or rules:NAME. Training follows within a minute."""
-        changes = self.validated(bodies.SegmentationSettings, request.data)
+        changes = self.validated(shapes.SegmentationSettingsSerializer, request.data)
         segmentation, new = actions.put_segmentation(CMS, self.site, key, **changes)
-        return Response(reports.summary(segmentation), 201 if new else 200)
+        return Response(_body(segmentation), 201 if new else 200)
 
     @extend_schema(responses=responses(None, 204))
     def delete(self, request: Request, key: str) -> Response:
@@ -59,7 +65,7 @@ class OneSegmentation(SegmentationView):
 
 
 @extend_schema(tags=TAGS, request=None, responses=responses(None, 202))
-class Training(SegmentationView):
+class SegmentationTrain(SegmentationView):
     def post(self, request: Request, key: str) -> Response:
         """Train now, in the background."""
         actions.retrain(CMS, self.segmentation(key))
@@ -67,33 +73,39 @@ class Training(SegmentationView):
 
 
 @extend_schema(tags=TAGS, request=None, responses=responses(None, 202))
-class Perplexity(SegmentationView):
+class SegmentationPerplexity(SegmentationView):
     def post(self, request: Request, key: str) -> Response:
         """Compare numbers of themes on held-out articles, in the background."""
         actions.measure_perplexity(CMS, self.segmentation(key))
         return Response(status=202)
 
 
-@extend_schema(tags=TAGS, responses=responses(bodies.ThemeReport))
+@extend_schema(tags=TAGS, responses=responses(shapes.ThemeReportSerializer))
 class ThemeList(SegmentationView):
     def get(self, request: Request, key: str) -> Response:
         """Daily trends, and demand against supply."""
-        return Response(reports.theme_report(self.segmentation(key)))
+        return Response(reports.theme_report(self.segmentation(key))._asdict())
 
 
-@extend_schema(tags=TAGS, request=bodies.SegmentName, responses=responses(bodies.SegmentDetail))
-class OneSegment(SegmentationView):
+@extend_schema(
+    tags=TAGS,
+    request=shapes.SegmentNameSerializer,
+    responses=responses(shapes.SegmentDetailSerializer),
+)
+class SegmentDetail(SegmentationView):
     def patch(self, request: Request, key: str, number: str) -> Response:
         """Name a segment. The name carries over to later versions."""
         segment = self.segmentation(key).groups.filter(number=number, retired_at=None).first()
         if not segment:
             raise exceptions.NotFound({"number": [f"There is no segment {number}."]})
-        actions.name_segment(CMS, segment, self.validated(bodies.SegmentName, request.data)["name"])
-        return Response(reports.segment_rows(self.site, [segment])[0])
+        body = self.validated(shapes.SegmentNameSerializer, request.data)
+        actions.name_segment(CMS, segment, body["name"])
+        (summary,) = reports.segment_summaries(self.site, [segment])
+        return Response(shapes.SegmentDetailSerializer(summary).data)
 
 
 @extend_schema(tags=TAGS, request=OpenApiTypes.OBJECT, responses=responses(OpenApiTypes.OBJECT))
-class Attributes(SiteView):
+class ReaderAttributesDetail(SiteView):
     def get(self, request: Request, id: str) -> Response:
         rows = ReaderAttributes.objects.filter(
             site_id=self.site.pk, reader=self.site.reader_hash(id)
@@ -108,8 +120,8 @@ class Attributes(SiteView):
 
 
 @extend_schema(tags=TAGS)
-class Clusters(SiteView):
-    @extend_schema(responses=responses(bodies.ClickClusters))
+class ClickClusterDetail(SiteView):
+    @extend_schema(responses=responses(shapes.ClickClustersSerializer))
     def get(self, request: Request) -> Response:
         found = ClickClustering.objects.filter(site=self.site).first()
         if not found:
@@ -118,21 +130,24 @@ class Clusters(SiteView):
             {"problem": found.problem, "computed_at": found.computed_at, **found.result}
         )
 
-    @extend_schema(request=bodies.ClickSelection, responses=responses(None, 202))
+    @extend_schema(request=shapes.ClickSelectionSerializer, responses=responses(None, 202))
     def post(self, request: Request) -> Response:
         """Cluster again, in the background."""
-        actions.recluster(CMS, self.site, **self.validated(bodies.ClickSelection, request.data))
+        selection = self.validated(shapes.ClickSelectionSerializer, request.data)
+        actions.recluster(CMS, self.site, **selection)
         return Response(status=202)
 
 
 # A section's name may hold a slash, so the bare key comes last.
 urlpatterns = [
-    path("segmentations", Segmentations.as_view()),
-    path("segmentations/<path:key>/train", Training.as_view()),
-    path("segmentations/<path:key>/perplexity", Perplexity.as_view()),
+    path("segmentations", SegmentationList.as_view()),
+    path("segmentations/<path:key>/train", SegmentationTrain.as_view()),
+    path("segmentations/<path:key>/perplexity", SegmentationPerplexity.as_view()),
     path("segmentations/<path:key>/themes", ThemeList.as_view()),
-    re_path(r"^segmentations/(?P<key>.+)/segments/(?P<number>[0-9]{1,3})$", OneSegment.as_view()),
-    path("segmentations/<path:key>", OneSegmentation.as_view()),
-    path("readers/<path:id>/attributes", Attributes.as_view()),
-    path("click-clusters", Clusters.as_view()),
+    re_path(
+        r"^segmentations/(?P<key>.+)/segments/(?P<number>[0-9]{1,3})$", SegmentDetail.as_view()
+    ),
+    path("segmentations/<path:key>", SegmentationDetail.as_view()),
+    path("readers/<path:id>/attributes", ReaderAttributesDetail.as_view()),
+    path("click-clusters", ClickClusterDetail.as_view()),
 ]

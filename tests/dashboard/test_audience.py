@@ -5,8 +5,7 @@ from experiments.insights.cards import record_day
 from experiments.models import Insight, Segment, Segmentation
 from experiments.segments.attributes import store_attributes
 from newsroom.models import Role
-from tests.experiments.insights.test_cards import TODAY, UNEVEN
-from tests.harness.segments_world import run
+from tests.harness.segments_world import TODAY, UNEVEN, run
 
 PAGES = ["audience", "themes", "click_clusters", "insights", "insight_numbers"]
 HOSTILE = "=<img src=x onerror=alert(1)>"

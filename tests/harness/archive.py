@@ -35,7 +35,7 @@ def archive(per_section=30, seed=0):
 def catalogue(articles):
     ids, sections, texts = zip(*articles, strict=True)
     published = np.full(len(ids), NOW - 86_400)
-    return Catalogue(ids, sections, published, lambda places: (texts[p] for p in places))
+    return Catalogue(ids, sections, published, lambda indices: (texts[p] for p in indices))
 
 
 def section_of(words):

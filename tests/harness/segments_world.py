@@ -1,17 +1,32 @@
+import csv
 import io
 import json
 import time
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
+import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
 from django.core.management import call_command
 
+from experiments.engine.insights.underserved import RewardSums
+from experiments.segments.lookup import node_tables
 from newsroom.celery import app
 from newsroom.models import Article
 from newsroom.tables import write_csv
 from tests.harness.archive import archive
 from tests.harness.planted_readers import planted_reads
+
+TODAY = datetime.now(UTC).date()
+EVEN = dict.fromkeys(range(1, 5), RewardSums(500, 500, 1_000))
+UNEVEN = EVEN | {2: RewardSums(500, 200, 300)}
+READERS = [f"r{n}" for n in range(400)]
+
+
+def looked_up(site, readers=READERS, key="general"):
+    table = node_tables(site.pk)[key]
+    return [table.segment_of(site.reader_hash(reader)) for reader in readers]
 
 
 def run(command, *arguments):
@@ -20,7 +35,24 @@ def run(command, *arguments):
     return json.loads(output.getvalue())
 
 
-class World:
+def segments_of(world, readers, *options):
+    asked, output = world.file("readers.csv", ["reader"], zip(readers)), world.folder / "out.csv"
+    result = world.segment("--readers", asked, "--output", output, *options)
+    with output.open() as file:
+        rows = list(csv.DictReader(file))
+    assert [row["reader"] for row in rows] == readers
+    return result, [int(row["segment"]) for row in rows]
+
+
+def as_parquet(world):
+    (folder := world.folder / "export").mkdir()
+    table = pyarrow.csv.read_csv(world.history)
+    pq.write_table(table[:1000], folder / "part-0.parquet")
+    pq.write_table(table[1000:], folder / "part-1.parquet")
+    return folder
+
+
+class SegmentsWorld:
     """A site with 120 articles, and a history file of 400 readers r0, r1… in four groups."""
 
     def __init__(self, site, folder):
@@ -43,8 +75,8 @@ class World:
             sections, 400, time.time(), rng, mean_reads=12, loyalty=0.9
         )
         self.rows = [
-            (f"r{reader}", articles[place][0], datetime.fromtimestamp(when, UTC).isoformat())
-            for reader, place, when in zip(*(column.tolist() for column in reads), strict=True)
+            (f"r{reader}", articles[index][0], datetime.fromtimestamp(when, UTC).isoformat())
+            for reader, index, when in zip(*(column.tolist() for column in reads), strict=True)
         ]
         self.history = self.file("history.csv", ["reader", "article", "time"], self.rows)
 
@@ -58,7 +90,7 @@ class World:
 
 @pytest.fixture
 def world(site, tmp_path):
-    return World(site, tmp_path)
+    return SegmentsWorld(site, tmp_path)
 
 
 @pytest.fixture

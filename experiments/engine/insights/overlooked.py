@@ -4,7 +4,8 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from experiments.engine.policies.base import Floats
 
 MIN_STORIES, MIN_CLICKS = 5, 5
 FALSE_ALARMS = 0.1  # of days on which all stories are alike
@@ -16,7 +17,7 @@ class Overlooked(NamedTuple):
     typical_views: float
 
 
-def overlooked(views: NDArray, clicks: NDArray, expected: NDArray) -> list[Overlooked]:
+def overlooked(views: Floats, clicks: Floats, expected: Floats) -> list[Overlooked]:
     """Stories with under the median views and clearly more clicks than expected, the best first.
 
     `expected` is what an average story would have got from the same views in the same positions.

@@ -4,7 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def daily_trends(vectors: NDArray, days: NDArray[np.int64], count: int) -> NDArray[np.float64]:
+def daily_trends(
+    vectors: NDArray[np.float32], days: NDArray[np.int64], count: int
+) -> NDArray[np.float64]:
     """[day, theme]: the mean standardised theme share of each day's articles, NaN without any.
 
     `days` numbers each article's day of publication from 0; those outside `count` are left out.
@@ -19,7 +21,9 @@ def daily_trends(vectors: NDArray, days: NDArray[np.int64], count: int) -> NDArr
     return trends
 
 
-def theme_shares(vectors: NDArray, weights: NDArray) -> NDArray[np.float64]:
+def theme_shares(
+    vectors: NDArray[np.float32], weights: NDArray[np.int64 | np.bool_]
+) -> NDArray[np.float64]:
     """Each theme's share of the articles, weighted: by reads for demand, by 0 or 1 for supply."""
     mass = weights.astype(np.float64) @ vectors
-    return mass / mass.sum() if mass.sum() else mass
+    return np.asarray(mass / mass.sum() if mass.sum() else mass)

@@ -31,6 +31,7 @@ class SegmentScore:
     noise: float  # the gap to the average that chance can explain
     below_threshold: bool
     underserved: bool
+    label: str = ""  # for reports
 
 
 def score_segments(totals: Mapping[int, RewardSums]) -> list[SegmentScore]:
@@ -64,19 +65,19 @@ def score_segments(totals: Mapping[int, RewardSums]) -> list[SegmentScore]:
 
 
 def favourites(
-    reward: NDArray[np.float64], chances: NDArray[np.float64], column: int, limit: int = 3
+    reward: NDArray[np.float64], exposure: NDArray[np.float64], column: int, limit: int = 3
 ) -> list[tuple[int, float]]:
     """Articles that did unusually well with one segment, as (row, times the other segments' rate).
 
-    Both tables are [article, segment]; `chances` counts views, or readers who could have read it.
+    Both tables are [article, segment]; `exposure` counts views, or readers who could have read it.
     As in the paper, an article's rates are standardised across the segments. That score ignores
     size, so it is weighted by the surplus reward, and a surplus within noise does not count.
     """
     reward = np.maximum(reward, 0)
-    overall = reward.sum(axis=1, keepdims=True) / np.maximum(chances.sum(axis=1, keepdims=True), 1)
-    rates = (reward + PRIOR_VIEWS * overall) / (chances + PRIOR_VIEWS)
+    overall = reward.sum(axis=1, keepdims=True) / np.maximum(exposure.sum(axis=1, keepdims=True), 1)
+    rates = (reward + PRIOR_VIEWS * overall) / (exposure + PRIOR_VIEWS)
     score = (rates[:, column] - rates.mean(axis=1)) / np.maximum(rates.std(axis=1), 1e-12)
-    expected = chances[:, column] * overall[:, 0]
+    expected = exposure[:, column] * overall[:, 0]
     surplus = (reward[:, column] - expected) / np.sqrt(expected + 1)
     others = np.delete(rates, column, axis=1).mean(axis=1)
     rows = np.flatnonzero((score > 0) & (surplus > 2))

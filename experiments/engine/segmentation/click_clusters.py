@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from statistics import fmean, median
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,18 +10,26 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 from sklearn.metrics import adjusted_rand_score, rand_score
 
+from experiments.engine.policies.base import Floats
 from experiments.engine.segmentation.attribute_rules import Attributes, first_match, parse_rule
+from experiments.engine.segmentation.stored_types import (
+    Demographics,
+    Dendrogram,
+    FlatClustering,
+    Linkage,
+    RandIndex,
+)
 
 LINKAGES = ("single", "complete", "average", "weighted")
 MIN_READERS, BRANCHES, BIGGEST = 10, 20, 4
-MIN_GROUP = 5  # the make-up of fewer readers would describe persons
+MIN_GROUP = 5  # the demographics of fewer readers would describe persons
 AGE_BANDS = (18, 25, 35, 50, 65)
 WOMEN = ("female", "f", "woman")
 
 Labels = NDArray[np.int64]
 
 
-def jaccard_distances(clicks: sparse.csr_array) -> NDArray[np.float64]:
+def jaccard_distances(clicks: sparse.csr_array) -> Floats:
     """Condensed distances between the rows of a 0/1 matrix: 1 - intersection / union."""
     clicks = clicks.astype(np.float32)
     sizes, transposed = clicks.sum(axis=1), clicks.T.tocsr()
@@ -36,12 +43,15 @@ def jaccard_distances(clicks: sparse.csr_array) -> NDArray[np.float64]:
     return distances
 
 
+def _ages(attributes: Sequence[Attributes]) -> list[float]:
+    return [float(a["age"]) for a in attributes if isinstance(a.get("age"), float | int)]
+
+
 def attribute_splits(attributes: Sequence[Attributes]) -> dict[str, Labels]:
     """The thesis's two splits, where the attributes exist. Label 0 marks an unknown reader."""
-    ages = [a["age"] for a in attributes if isinstance(a.get("age"), float | int)]
-    if not ages:
+    if not (ages := _ages(attributes)):
         return {}
-    medians = {"age": float(median(ages))}  # type: ignore[type-var]
+    medians = {"age": median(ages)}
     by_age = [parse_rule("age <= median"), parse_rule("age > median")]
     splits = {"Median age": np.array([first_match(by_age, a, medians) for a in attributes])}
     if any("gender" in a for a in attributes):
@@ -55,8 +65,8 @@ def attribute_splits(attributes: Sequence[Attributes]) -> dict[str, Labels]:
     return splits
 
 
-def make_up(attributes: Sequence[Attributes]) -> dict[str, Any]:
-    ages = [float(a["age"]) for a in attributes if isinstance(a.get("age"), float | int)]
+def demographics(attributes: Sequence[Attributes]) -> Demographics:
+    ages = _ages(attributes)
     genders = Counter(str(a["gender"]) for a in attributes if "gender" in a)
     aged = len(ages) >= MIN_GROUP
     bands = np.bincount(np.digitize(ages, AGE_BANDS), minlength=len(AGE_BANDS) + 1)
@@ -68,7 +78,7 @@ def make_up(attributes: Sequence[Attributes]) -> dict[str, Any]:
     }
 
 
-def agreement(clusters: Labels, split: Labels) -> dict[str, float] | None:
+def agreement(clusters: Labels, split: Labels) -> RandIndex | None:
     known = split > 0
     if known.sum() < MIN_READERS:
         return None
@@ -79,9 +89,9 @@ def agreement(clusters: Labels, split: Labels) -> dict[str, float] | None:
 
 
 def flat_clusters(
-    tree: NDArray, cutoff: float, splits: Mapping[str, Labels], attributes: Sequence[Attributes]
-) -> dict[str, Any]:
-    """One row of the thesis's table 4-1, with the make-up of the four biggest clusters."""
+    tree: Floats, cutoff: float, splits: Mapping[str, Labels], attributes: Sequence[Attributes]
+) -> FlatClustering:
+    """One row of the thesis's table 4-1, with the demographics of the four biggest clusters."""
     labels = hierarchy.fcluster(tree, cutoff, criterion="distance")
     biggest = [label for label, _ in Counter(labels.tolist()).most_common(BIGGEST)]
     top = np.isin(labels, biggest)
@@ -94,12 +104,13 @@ def flat_clusters(
             for name, s in splits.items()
         ],
         "biggest": [
-            make_up([attributes[i] for i in np.flatnonzero(labels == b).tolist()]) for b in biggest
+            demographics([attributes[i] for i in np.flatnonzero(labels == b).tolist()])
+            for b in biggest
         ],
     }
 
 
-def dendrogram(tree: NDArray) -> dict[str, Any]:
+def dendrogram(tree: Floats) -> Dendrogram:
     """The last merges as U-shaped lines, over branches at x = 5, 15, ... and their sizes."""
     leaves = len(tree) + 1
     drawn = hierarchy.dendrogram(tree, p=BRANCHES, truncate_mode="lastp", no_plot=True)
@@ -115,7 +126,7 @@ def cluster_clicks(
     splits: Mapping[str, Labels],
     attributes: Sequence[Attributes],
     cutoffs: Sequence[float],
-) -> dict[str, Any]:
+) -> dict[str, Linkage]:
     """Every linkage of `clicks[reader, topic]`. Time and memory are quadratic in the readers."""
     distances = jaccard_distances(clicks)
     trees = {method: hierarchy.linkage(distances, method) for method in LINKAGES}

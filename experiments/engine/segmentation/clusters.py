@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from sklearn.cluster import BisectingKMeans, KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from experiments.engine.segmentation.read_matrix import History
-from experiments.engine.segmentation.recipe import Recipe
+from experiments.engine.segmentation.read_matrix import ReadMatrix
 from experiments.engine.segmentation.themes import Matrix
+from experiments.engine.segmentation.training_config import TrainingConfig
 
-POLISH_READERS = 20_000
+REFINE_READERS = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +28,10 @@ class Centres:
         needs no profiles.
         """
         standard = (vectors - self.mean) / self.scale
-        return (standard @ self.centres.T - (self.centres**2).sum(axis=1) / 2).astype(np.float32)
+        return np.asarray(standard @ self.centres.T - (self.centres**2).sum(axis=1) / 2, np.float32)
 
-    def assign(self, history: History, vectors: Matrix) -> NDArray[np.int64]:
-        return history.mean(self.affinity(vectors)).argmax(axis=1)
+    def assign(self, history: ReadMatrix, vectors: Matrix) -> NDArray[np.int64]:
+        return np.asarray(history.mean(self.affinity(vectors)).argmax(axis=1))
 
 
 def safe_scale(deviation: Matrix) -> Matrix:
@@ -39,7 +39,7 @@ def safe_scale(deviation: Matrix) -> Matrix:
     return np.maximum(deviation, max(0.1 * float(deviation.mean()), 1e-6)).astype(np.float32)
 
 
-def fit_centres(profiles: Matrix, recipe: Recipe, rng: np.random.Generator) -> Centres:
+def fit_centres(profiles: Matrix, config: TrainingConfig, rng: np.random.Generator) -> Centres:
     """Bisecting k-means on standardised profiles, the largest cluster first."""
     mean = profiles.mean(axis=0, dtype=np.float64).astype(np.float32)
     points = profiles - mean
@@ -49,7 +49,7 @@ def fit_centres(profiles: Matrix, recipe: Recipe, rng: np.random.Generator) -> C
     if distinct < 2:
         return Centres(mean, scale, np.zeros((1, len(mean)), np.float32))
     model = BisectingKMeans(
-        min(recipe.segments, distinct),
+        min(config.segments, distinct),
         bisecting_strategy="largest_cluster",
         init="k-means++",
         n_init=2,
@@ -58,31 +58,31 @@ def fit_centres(profiles: Matrix, recipe: Recipe, rng: np.random.Generator) -> C
         random_state=int(rng.integers(2**31)),
     )
     centres = model.fit(points).cluster_centers_
-    return Centres(mean, scale, polish(points, centres, rng) if recipe.polish else centres)
+    return Centres(mean, scale, refine(points, centres, rng) if config.refine else centres)
 
 
-def polish(points: Matrix, centres: Matrix, rng: np.random.Generator) -> Matrix:
-    """Mend what bisection cannot undo: a group cut in two, and two small groups left as one.
+def refine(points: Matrix, centres: Matrix, rng: np.random.Generator) -> Matrix:
+    """Repair what bisection cannot undo: a group cut in two, and two small groups left as one.
 
     Plain k-means settles the borders. Then the two most alike clusters merge and the one that
     gains most splits, for as long as that brings readers clearly closer to their centres.
     """
-    if len(points) > POLISH_READERS:
-        points = points[rng.choice(len(points), POLISH_READERS, replace=False)]
+    if len(points) > REFINE_READERS:
+        points = points[rng.choice(len(points), REFINE_READERS, replace=False)]
     if len(points) <= len(centres):
         return centres
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # identical readers
-        best = _settle(points, centres)
+        best = _kmeans(points, centres)
         for _ in range(len(centres)):
             moved = _move_one_centre(points, best, rng)
-            if moved is None or (trial := _settle(points, moved)).inertia_ > 0.998 * best.inertia_:
+            if moved is None or (tried := _kmeans(points, moved)).inertia_ > 0.998 * best.inertia_:
                 break
-            best = trial
-    return best.cluster_centers_
+            best = tried
+    return np.asarray(best.cluster_centers_)
 
 
-def _settle(points: Matrix, centres: Matrix) -> KMeans:
+def _kmeans(points: Matrix, centres: Matrix) -> KMeans:
     return KMeans(len(centres), init=centres, n_init=1, max_iter=30, tol=1e-3).fit(points)
 
 

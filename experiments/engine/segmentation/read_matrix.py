@@ -15,12 +15,12 @@ class Reads(NamedTuple):
     """A batch of reads in any order, repeats allowed."""
 
     readers: NDArray[np.int64]
-    articles: NDArray[np.int32]  # places in the catalogue
+    articles: NDArray[np.int32]  # indices in the catalogue
     times: NDArray[np.uint32]  # Unix seconds
 
 
 @dataclass(frozen=True, slots=True)
-class History:
+class ReadMatrix:
     """Reader i read articles[starts[i]:starts[i + 1]], each listed once with its latest time."""
 
     readers: NDArray[np.int64]
@@ -29,7 +29,7 @@ class History:
     times: NDArray[np.uint32]
 
     @classmethod
-    def of(cls, batches: Iterable[Reads]) -> "History":
+    def of(cls, batches: Iterable[Reads]) -> "ReadMatrix":
         empty = Reads(np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, np.uint32))
         readers, articles, times = map(np.concatenate, zip(empty, *batches, strict=True))
         if not len(readers):
@@ -49,21 +49,22 @@ class History:
     def reads(self) -> Reads:
         return Reads(np.repeat(self.readers, self.lengths()), self.articles, self.times)
 
-    def only_readers(self, keep: NDArray[np.bool_]) -> "History":
+    def only_readers(self, keep: NDArray[np.bool_]) -> "ReadMatrix":
         reads = np.repeat(keep, self.lengths())
         starts = np.r_[0, np.cumsum(self.lengths()[keep])]
-        return History(self.readers[keep], starts, self.articles[reads], self.times[reads])
+        return ReadMatrix(self.readers[keep], starts, self.articles[reads], self.times[reads])
 
     def mean(self, vectors: NDArray[np.float32]) -> NDArray[np.float32]:
         """For each reader, the mean of the rows of `vectors` that they read."""
         lengths = self.lengths()
         weights = np.repeat(1 / lengths.astype(np.float32), lengths)
         shape = (len(self.readers), len(vectors))
-        return sparse.csr_array((weights, self.articles, self.starts), shape=shape) @ vectors
+        matrix = sparse.csr_array((weights, self.articles, self.starts), shape=shape)
+        return np.asarray(matrix @ vectors)
 
 
-def sharded(batches: Iterable[Reads]) -> Iterator[History]:
-    """Histories of disjoint sets of readers, so that sorting never needs a second copy of all."""
+def sharded(batches: Iterable[Reads]) -> Iterator[ReadMatrix]:
+    """Matrices of disjoint sets of readers, so that sorting never needs a second copy of all."""
     shards: list[list[Reads]] = [[] for _ in range(SHARDS)]
     for batch in batches:
         for shard, rows in split_by_shard(batch.readers):
@@ -72,4 +73,4 @@ def sharded(batches: Iterable[Reads]) -> Iterator[History]:
             )
     while shards:
         if parts := shards.pop(0):
-            yield History.of(parts)
+            yield ReadMatrix.of(parts)

@@ -40,7 +40,7 @@ class Members(NamedTuple):
         return Members(self.readers[rows], self.segments[rows])
 
     def segments_of(self, readers: NDArray[np.int64]) -> NDArray[np.uint8]:
-        """Look many readers up in members that are in ascending order; 0 for strangers."""
+        """Look many readers up in members that are in ascending order; 0 for non-members."""
         if not len(self.readers):
             return np.zeros(len(readers), np.uint8)
         at = np.minimum(np.searchsorted(self.readers, readers), len(self.readers) - 1)
@@ -61,7 +61,7 @@ def split_by_shard(readers: NDArray[np.int64]) -> Iterator[tuple[int, NDArray[np
             yield shard, rows
 
 
-class Spill:
+class ShardSorter:
     """Sorts members that arrive in any order, on disk, holding one shard in memory at a time."""
 
     def __init__(self, folder: Path, blocks: Iterable[Members]) -> None:

@@ -17,7 +17,7 @@ from scipy import sparse
 from simplemma.strategies import DefaultDictionaryFactory, DefaultStrategy
 from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
-from experiments.engine.segmentation.recipe import Progress, TooLittleData, quiet
+from experiments.engine.segmentation.training_config import Progress, TooLittleData, no_progress
 
 MAX_CHARACTERS = 20_000  # a text's subject is settled long before; a live blog must not dominate
 MIN_TEXTS = 20
@@ -84,7 +84,7 @@ def words_of(text: str) -> list[str]:
     return WORD.findall(unicodedata.normalize("NFC", plain).replace("\xad", ""))
 
 
-def count_lemmas(texts: Iterable[str], language: str, progress: Progress = quiet) -> Corpus:
+def count_lemmas(texts: Iterable[str], language: str, progress: Progress = no_progress) -> Corpus:
     """Each spelling is lemmatised once, however often it occurs."""
     normalise = normaliser(language)
     lemmas: dict[str, int] = {}
@@ -129,7 +129,7 @@ def prune(corpus: Corpus) -> Corpus:
     return Corpus([corpus.words[i] for i in keep], corpus.counts[:, keep].tocsr())
 
 
-def prepare(texts: Iterable[str], language: str, progress: Progress = quiet) -> Corpus:
+def prepare(texts: Iterable[str], language: str, progress: Progress = no_progress) -> Corpus:
     corpus = prune(count_lemmas(texts, language, progress))
     usable = int(np.count_nonzero(corpus.lengths()))
     if usable < MIN_TEXTS or len(corpus.words) < 8:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from experiments.engine.segmentation.recipe import Progress, quiet
 from experiments.engine.segmentation.text import Corpus
+from experiments.engine.segmentation.training_config import Progress, no_progress
 
 Matrix = NDArray[np.float32]
 
@@ -35,7 +35,7 @@ def training_rows(corpus: Corpus, rng: np.random.Generator) -> NDArray[np.int64]
 
 
 def learn_themes(
-    corpus: Corpus, count: int, rng: np.random.Generator, progress: Progress = quiet
+    corpus: Corpus, count: int, rng: np.random.Generator, progress: Progress = no_progress
 ) -> Themes:
     """Collapsed Gibbs sampling on one core: repeatable, and it leaves the rest to serving."""
     import tomotopy
@@ -81,7 +81,10 @@ def mixtures(counts: sparse.csr_array, themes: Themes, rounds: int = 12) -> Matr
 
 
 def perplexity_curve(
-    corpus: Corpus, counts: Sequence[int], rng: np.random.Generator, progress: Progress = quiet
+    corpus: Corpus,
+    counts: Sequence[int],
+    rng: np.random.Generator,
+    progress: Progress = no_progress,
 ) -> list[tuple[int, float]]:
     """Perplexity on a tenth of the texts, held out, for each number of themes. Lower is better.
 
@@ -101,7 +104,7 @@ def perplexity_curve(
     for count in counts:
         themes = learn_themes(train, count, rng, progress)
         shares = mixtures(shown, themes)
-        chance = np.einsum("ij,ji->i", shares[target.row], themes.weights[:, target.col])
-        loss = -(target.data @ np.log(chance)) / max(target.data.sum(), 1)
+        likelihood = np.einsum("ij,ji->i", shares[target.row], themes.weights[:, target.col])
+        loss = -(target.data @ np.log(likelihood)) / max(target.data.sum(), 1)
         curve.append((count, float(np.exp(loss))))
     return curve

@@ -3,7 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from experiments.engine.segmentation.recipe import TooLittleData
+from experiments.engine.segmentation.stored_types import RandIndex
+from experiments.engine.segmentation.training_config import TooLittleData
 from experiments.segments.click_history import Selection, cluster_click_histories
 from newsroom.commands import Command as Base
 from newsroom.commands import find_site
@@ -56,5 +57,5 @@ class Command(Base):
         self.report(result, "\n".join(lines))
 
 
-def _score(agreement: dict[str, float] | None) -> str:
+def _score(agreement: RandIndex | None) -> str:
     return f"{agreement['rand']:.3f} ({agreement['adjusted']:.3f})" if agreement else "-"

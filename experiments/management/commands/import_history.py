@@ -28,14 +28,14 @@ class Command(Base):
             )
         except TableError as error:
             raise CommandError(error) from None
-        lines = [f"Imported {counts['imported']:,} reads by {counts['readers']:,} readers."]
-        if counts["unknown_articles"]:
+        lines = [f"Imported {counts.imported:,} reads by {counts.readers:,} readers."]
+        if counts.unknown_articles:
             lines.append(
-                f"{counts['unknown_articles']:,} article ids are unknown. Their reads count once "
+                f"{counts.unknown_articles:,} article ids are unknown. Their reads count once "
                 "the articles are imported."
             )
-        if counts["expiring"]:
+        if counts.expiring:
             lines.append(
-                f"{counts['expiring']:,} reads are over {HISTORY_DAYS} days old and expire tonight."
+                f"{counts.expiring:,} reads are over {HISTORY_DAYS} days old and expire tonight."
             )
-        self.report(counts, "\n".join(lines))
+        self.report(counts._asdict(), "\n".join(lines))

@@ -6,12 +6,13 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from experiments.engine.segmentation.recipe import TooLittleData
+from experiments.engine.segmentation.training_config import TooLittleData
 from experiments.models import Segmentation
 from experiments.segments.actions import check_settings
 from experiments.segments.attributes import apply_rules
 from experiments.segments.lookup import node_tables
-from experiments.segments.reports import summary, worth_in_words
+from experiments.segments.reports import SegmentationSummary
+from experiments.segments.serializers import SegmentationDetailSerializer
 from experiments.segments.sources import READER
 from newsroom.commands import Command as Base
 from newsroom.commands import find_site
@@ -58,12 +59,13 @@ class Command(Base):
         except (TableError, TooLittleData) as error:
             raise CommandError(error) from None
         segmentation.refresh_from_db()
-        result = summary(segmentation)
-        lines = [f"Published {len(result['segments'])} segments of {result['readers']:,} readers."]
-        for found in result["segments"]:
-            words = ": ".join(filter(None, [found["name"], found["description"]]))
-            lines.append(f"{found['number']:4}{found['readers']:12,}  {words}")
-        self.report(result, "\n".join([*lines, worth_in_words(result["worth"])]).rstrip())
+        summary = SegmentationSummary(segmentation)
+        lines = [f"Published {len(summary.segments)} segments of {summary.readers:,} readers."]
+        for segment, _ in summary.segments:
+            words = ": ".join(filter(None, [segment.name, segment.description]))
+            lines.append(f"{segment.number:4}{segment.readers:12,}  {words}")
+        text = "\n".join([*lines, summary.validation_text()]).rstrip()
+        self.report(SegmentationDetailSerializer(summary).data, text)
 
     def readers_to_list(self, options: dict[str, Any]) -> Table | None:
         """Checked first, so that a slip does not cost a long run."""
@@ -106,7 +108,7 @@ class Command(Base):
         return segmentation
 
     def train(self, segmentation: Segmentation, options: dict[str, Any]) -> None:
-        from experiments.segments.training import Run, train_interests
+        from experiments.segments.training import RunOptions, train_interests
 
         if segmentation.kind == "rules":
             apply_rules(segmentation)
@@ -115,7 +117,7 @@ class Command(Base):
         if day and not 1971 <= day.year <= 2100:
             raise CommandError("--until must lie between 1971 and 2100.")
         until = day and datetime.combine(day, datetime.max.time(), zone).timestamp()
-        run = Run(
+        run = RunOptions(
             options["history"], table_options(options), until, options["seed"], self.stderr.write
         )
         train_interests(segmentation, run)

@@ -9,12 +9,17 @@ from scipy.spatial.distance import pdist
 from experiments.engine.segmentation import attribute_rules, click_clusters, text
 from experiments.engine.segmentation.clusters import fit_centres
 from experiments.engine.segmentation.local import LocalEngine
-from experiments.engine.segmentation.matching import carry_over
+from experiments.engine.segmentation.matching import match_segments
 from experiments.engine.segmentation.pipeline import train
-from experiments.engine.segmentation.read_matrix import History, Reads
-from experiments.engine.segmentation.recipe import Recipe, TooLittleData
-from experiments.engine.segmentation.segment_table import Members, SegmentTable, Spill, write_table
+from experiments.engine.segmentation.read_matrix import ReadMatrix, Reads
+from experiments.engine.segmentation.segment_table import (
+    Members,
+    SegmentTable,
+    ShardSorter,
+    write_table,
+)
 from experiments.engine.segmentation.themes import perplexity_curve
+from experiments.engine.segmentation.training_config import TooLittleData, TrainingConfig
 from tests.harness.archive import NOW, archive, catalogue, section_of
 from tests.harness.planted_readers import planted_reads, source_of
 
@@ -22,8 +27,8 @@ ARTICLES = catalogue(archive())
 
 
 def trained(reads, **settings):
-    recipe = replace(Recipe(segments=4, themes=6), **settings)
-    return train(ARTICLES, LocalEngine(source_of(reads)), recipe, NOW, np.random.default_rng(0))
+    config = replace(TrainingConfig(segments=4, themes=6), **settings)
+    return train(ARTICLES, LocalEngine(source_of(reads)), config, NOW, np.random.default_rng(0))
 
 
 def reads_of(readers, **settings):
@@ -69,7 +74,7 @@ def test_perplexity_falls_until_the_true_number_of_themes():
 
 def test_a_reread_counts_once_with_its_latest_time():
     reads = Reads(np.array([7, -2, 7, 7]), np.int32([1, 0, 1, 0]), np.uint32([9, 5, 3, 4]))
-    history = History.of([reads])
+    history = ReadMatrix.of([reads])
     assert [column.tolist() for column in history.reads()] == [[-2, 7, 7], [0, 0, 1], [5, 4, 9]]
     assert history.mean(np.eye(2, dtype=np.float32)).tolist() == [[1, 0], [0.5, 0.5]]
 
@@ -77,25 +82,25 @@ def test_a_reread_counts_once_with_its_latest_time():
 def test_the_paper_splits_the_largest_cluster_not_the_widest():
     rng = np.random.default_rng(0)
     points = np.r_[rng.normal(0, 0.1, 300), rng.normal(50, 2, 100)].astype(np.float32)[:, None]
-    centres = fit_centres(points, Recipe(segments=3, polish=False), rng)
+    centres = fit_centres(points, TrainingConfig(segments=3, refine=False), rng)
     assert (centres.centres < 0).sum() == 2
 
 
 def test_hot_themes_come_only_from_what_was_read():
     reads = reads_of(300, loyalty=1, shares=[0.5, 0.5, 0, 0])
     hot, general = (trained(reads, hot=hot, segments=2) for hot in (True, False))
-    assert {ARTICLES.sections[place] for place in hot.places} == {"Food", "Politics"}
+    assert {ARTICLES.sections[index] for index in hot.indices} == {"Food", "Politics"}
     assert "Sport" in map(section_of, general.themes.top_words())
 
 
 def test_a_sections_segments_know_only_its_articles_and_readers():
     result = trained(reads_of(400, loyalty=1), section="sport", segments=2)
-    assert {ARTICLES.sections[place] for place in result.places} == {"Sport"}
+    assert {ARTICLES.sections[index] for index in result.indices} == {"Sport"}
     assert 70 < sum(len(block.readers) for block in result.members) < 130
 
 
-def test_readers_without_tastes_get_no_praise():
-    assert trained(reads_of(1_500, loyalty=0)).worth.verdict != "better"
+def test_readers_without_tastes_are_not_predicted_better():
+    assert trained(reads_of(1_500, loyalty=0)).validation.verdict != "better"
 
 
 def test_too_few_readers_or_words_are_explained():
@@ -105,21 +110,21 @@ def test_too_few_readers_or_words_are_explained():
         text.prepare(["the and of"] * 50, "en")
 
 
-def test_segments_are_matched_by_readers_or_by_words_and_strangers_get_new_numbers():
+def test_segments_are_matched_by_readers_or_by_words_and_others_get_new_numbers():
     moves = np.zeros((256, 256), int)
     moves[1, 5] = 100
     new = {1: {"oscar": 1.0}, 2: {"goal": 1.0, "cup": 0.5}, 3: {"recipe": 1.0}}
     old = {1: {"goal": 1.0}, 2: {"ballot": 1.0}, 5: {"emmy": 1.0}}
-    assert carry_over(new, old, moves, retired=[3]) == {1: 5, 2: 1, 3: 4}
-    assert carry_over({1: {}}, {}, moves, retired=[9, *range(1, 9), *range(10, 256)]) == {1: 9}
+    assert match_segments(new, old, moves, retired=[3]) == {1: 5, 2: 1, 3: 4}
+    assert match_segments({1: {}}, {}, moves, retired=[9, *range(1, 9), *range(10, 256)]) == {1: 9}
 
 
 @pytest.mark.parametrize("size", [0, 5_000])
-def test_the_table_finds_every_reader_and_no_stranger(tmp_path, size):
+def test_the_table_finds_every_reader_and_nobody_else(tmp_path, size):
     rng = np.random.default_rng(0)
     readers = np.r_[rng.integers(-(2**63), 2**63, size), [-(2**63), 2**63 - 1, 0, -1]][::-1][:size]
     members = Members(readers, rng.integers(1, 256, size).astype(np.uint8))
-    write_table(tmp_path / "table", (shard for _, shard in Spill(tmp_path, [members])))
+    write_table(tmp_path / "table", (shard for _, shard in ShardSorter(tmp_path, [members])))
     table = pickle.loads(pickle.dumps(SegmentTable(str(tmp_path / "table"))))
     assert [table.segment_of(r) for r in readers.tolist()] == members.segments.tolist()
     assert table.segment_of(12345) == SegmentTable(str(tmp_path / "gone")).segment_of(0) == 0

@@ -5,18 +5,13 @@ import pytest
 import time_machine
 from django.core.exceptions import PermissionDenied
 
-from experiments.engine.insights.underserved import RewardSums
 from experiments.insights.actions import decide_insight
 from experiments.insights.cards import open_cards, record_day
 from experiments.insights.tasks import find_insights
 from experiments.models import Insight, StoryHour, StorySegmentDay
 from newsroom.actions.base import Actor
 from newsroom.models import Role
-from tests.experiments.segments.test_publishing import READERS, looked_up
-
-TODAY = datetime.now(UTC).date()
-EVEN = dict.fromkeys(range(1, 5), RewardSums(500, 500, 1_000))
-UNEVEN = EVEN | {2: RewardSums(500, 200, 300)}
+from tests.harness.segments_world import EVEN, READERS, TODAY, UNEVEN, looked_up
 
 
 def test_a_segment_that_sees_picks_and_never_clicks_gets_a_card(node, trained):
@@ -52,7 +47,7 @@ def test_a_card_names_what_did_well_with_the_segment_unless_withdrawn(node, trai
             )
     record_day(node.site, TODAY, UNEVEN)
     node.cms("DELETE", "articles/food-1")
-    assert open_cards(node.site)[0]["articles"][0]["title"] == "Story food-2"
+    assert node.cms("GET", "insights").json["results"][0]["articles"][0]["title"] == "Story food-2"
 
 
 def test_a_card_is_renewed_while_the_gap_lasts_and_lapses_with_it(trained):

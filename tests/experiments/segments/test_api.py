@@ -5,7 +5,7 @@ import time_machine
 
 from experiments.segments import tasks
 from newsroom.models import AuditEntry
-from tests.experiments.segments.test_publishing import looked_up
+from tests.harness.segments_world import looked_up
 
 YOUNG_WOMEN = {"name": "Young women", "when": "gender = female and age <= 28"}
 

@@ -1,35 +1,14 @@
-import csv
-import shutil
 import time
 from datetime import UTC, datetime, timedelta
 
-import pyarrow.csv
-import pyarrow.parquet as pq
 import pytest
 from django.core.management import CommandError
 from sklearn.metrics import adjusted_rand_score
 
 from experiments.models import Reading, Segmentation
-from tests.harness.segments_world import run
+from tests.harness.segments_world import as_parquet, run, segments_of
 
 HEADER = ["reader", "article", "time"]
-
-
-def segments_of(world, readers, *options):
-    asked, output = world.file("readers.csv", ["reader"], zip(readers)), world.folder / "out.csv"
-    result = world.segment("--readers", asked, "--output", output, *options)
-    with output.open() as file:
-        rows = list(csv.DictReader(file))
-    assert [row["reader"] for row in rows] == readers
-    return result, [int(row["segment"]) for row in rows]
-
-
-def as_parquet(world):
-    (folder := world.folder / "export").mkdir()
-    table = pyarrow.csv.read_csv(world.history)
-    pq.write_table(table[:1000], folder / "part-0.parquet")
-    pq.write_table(table[1000:], folder / "part-1.parquet")
-    return folder
 
 
 def test_import_stores_hashes_keeps_the_latest_time_and_can_be_repeated(world):
@@ -70,7 +49,7 @@ def test_segment_recovers_the_groups_and_leaves_the_rest_in_segment_0(imported):
     rows = [("once", "sport-1", now), ("twice", "sport-1", now), ("twice", "sport-2", now)]
     rows += [("lapsed", f"sport-{n}", old) for n in range(9)]
     run("import_history", imported.file("more.csv", HEADER, rows))
-    readers = ["once", "lapsed", "=stranger", "twice", *(f"r{n}" for n in range(400))]
+    readers = ["once", "lapsed", "=unknown", "twice", *(f"r{n}" for n in range(400))]
     result, found = segments_of(imported, readers)
     assert found[:3] == [0, 0, 0]
     assert found[3] == found[4 + imported.groups.tolist().index(3)]
@@ -87,29 +66,6 @@ def test_a_file_trains_without_being_imported_or_replaced_at_night(world):
     assert adjusted_rand_score(world.groups, found) > 0.9
     assert not Reading.objects.exists()
     assert not Segmentation.objects.get().daily
-
-
-@pytest.mark.once
-@pytest.mark.skipif(not shutil.which("java"), reason="Spark needs Java")
-def test_spark_reads_the_database_and_parquet_as_the_local_engine_does(imported, monkeypatch):
-    pytest.importorskip("pyspark", reason="needs the spark extra")
-    from experiments.engine.segmentation.recipe import quiet
-    from experiments.segments.on_spark import spark_engine
-
-    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-    readers = [f"r{n}" for n in range(400)]
-    _, local = segments_of(imported, readers)
-    result, found = segments_of(imported, readers, "--engine", "spark", "--master", "local[1]")
-    assert result["engine"] == "spark"
-    assert sum(a == b for a, b in zip(local, found, strict=True)) > 380
-    assert not list(imported.folder.glob("reads-*"))
-
-    address = str(as_parquet(imported))
-    with spark_engine(imported.site, {"master": "local[1]"}, address, (0, 2**32), quiet) as engine:
-        reader, article, when = imported.rows[0]
-        first = engine.reads.where(f"reader = '{reader}' and article = '{article}'").collect()
-        assert datetime.fromisoformat(when).timestamp() in [row.time for row in first]
-        assert engine.hasher([reader]).tolist() == [imported.site.reader_hash(reader)]
 
 
 def test_an_old_history_is_explained_and_can_be_trained_on(world):

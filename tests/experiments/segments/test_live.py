@@ -13,7 +13,7 @@ def test_a_real_worker_trains_and_the_node_takes_the_table(tmp_path):
     articles = archive(per_section=10)
     reads, _ = planted_reads([a[1] for a in articles], 100, time.time(), np.random.default_rng(0))
     rows = zip(
-        reads.readers, (articles[place][0] for place in reads.articles), reads.times, strict=True
+        reads.readers, (articles[index][0] for index in reads.articles), reads.times, strict=True
     )
     write_csv(tmp_path / "history.csv", ["reader", "article", "time"], rows)
     with Server(tmp_path, workers=1, REDIS_URL="") as server:

@@ -13,15 +13,10 @@ from experiments.privacy.export import export_reader
 from experiments.segments import lookup, publishing, schedule, tasks
 from experiments.segments.lookup import node_tables
 from experiments.segments.reader_retention import expire_readers
+from experiments.tasks import SCHEDULE
 from newsroom.actions.base import CMS
 from tests.harness.api import eventually
-
-READERS = [f"r{n}" for n in range(400)]
-
-
-def looked_up(site, readers=READERS, key="general"):
-    table = node_tables(site.pk)[key]
-    return [table.segment_of(site.reader_hash(reader)) for reader in readers]
+from tests.harness.segments_world import READERS, looked_up
 
 
 def test_a_pick_carries_the_slots_segment_without_a_query(node, trained, django_assert_num_queries):
@@ -76,7 +71,7 @@ def test_another_node_gets_the_table_and_another_site_does_not(node, trained, se
 
 
 @pytest.mark.django_db(transaction=True)
-def test_a_large_table_is_copied_aside_while_the_old_one_serves(trained, monkeypatch):
+def test_a_large_table_is_copied_in_the_background_while_the_old_one_serves(trained, monkeypatch):
     monkeypatch.setattr(lookup, "GRACE_SECONDS", 0)
     old = node_tables(trained.site.pk)
     trained.segment()
@@ -94,7 +89,7 @@ def test_an_erased_reader_leaves_the_tables_and_a_run_under_way(node, trained):
     export = export_reader(site, "r0")
     assert export["history"] and export["attributes"] == {"age": 30}
     assert [export["segments"]["general"]] == looked_up(site, ["r0"])
-    with publishing.draft_of(Segmentation.objects.get()) as draft:
+    with publishing.draft_version(Segmentation.objects.get()) as draft:
         erase_reader(CMS, site, "r0")
         assert looked_up(site).count(0) == 1
         loaded = Members(np.array([reader, site.reader_hash("r1")]), np.uint8([1, 1]))
@@ -105,7 +100,7 @@ def test_an_erased_reader_leaves_the_tables_and_a_run_under_way(node, trained):
 
 
 def test_a_slow_run_does_not_replace_a_later_one(trained):
-    with publishing.draft_of(Segmentation.objects.get()) as slow:
+    with publishing.draft_version(Segmentation.objects.get()) as slow:
         later = trained.segment()["version"]
         publishing.publish(slow, [], {}, {})
     assert SegmentVersion.objects.get().pk == later
@@ -125,7 +120,8 @@ def test_the_task_trains_what_slots_name_once_a_night(node, trained):
     with time_machine.travel(night + timedelta(hours=23)):
         assert versions() == first
     assert Segment.objects.filter(segmentation__key="general", retired_at=None).count() == 4
-    assert all(tasks.app.tasks[name].slow for name in tasks.SCHEDULE)
+    names = [name for name in SCHEDULE if name.startswith("experiments.tasks.segments.")]
+    assert len(names) == 3 and all(tasks.app.tasks[name].slow for name in names)
 
 
 def test_a_site_without_readers_is_told_why(node):

@@ -10,8 +10,8 @@ DEFAULT_THEMES = 50
 Progress = Callable[[str], None]
 
 
-def quiet(message: str) -> None:
-    """A progress report that nobody reads."""
+def no_progress(message: str) -> None:
+    """Ignore progress reports."""
 
 
 class TooLittleData(Exception):
@@ -19,7 +19,7 @@ class TooLittleData(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Recipe:
+class TrainingConfig:
     language: str = "en"
     segments: int = 10
     themes: int | None = None  # None: 50, or fewer for a small archive
@@ -28,7 +28,7 @@ class Recipe:
     assign_reads: int = 2
     section: str = ""  # only this section's articles and their reads count
     hot: bool = False  # themes come only from articles that were read
-    polish: bool = True  # False keeps the bisection as it fell, as the paper does
+    refine: bool = True  # False keeps the plain bisection, as the paper does
 
     def themes_for(self, texts: int) -> int:
         if self.themes is not None:
