@@ -9,7 +9,8 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
 
-from dashboard.desk.explanations import REASONS, control_words
+from dashboard.controls.listing import control_words
+from dashboard.desk.explanations import REASONS
 from dashboard.history.charts import lead_chart
 from dashboard.history.tables import lead_table, lineup_table, pin_table
 from dashboard.shell import figures, formats

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.urls import path
 from django.utils import timezone
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_serializer
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -33,10 +33,12 @@ class StatsTotalsSerializer(serializers.Serializer[Any]):
     pinned_clicks = serializers.IntegerField()
 
 
+@extend_schema_serializer(component_name="ArticleTotals")
 class ArticleStatsSerializer(StatsTotalsSerializer):
     id = serializers.CharField(allow_blank=True)
 
 
+@extend_schema_serializer(component_name="BucketTotals")
 class BucketStatsSerializer(serializers.Serializer[Any]):
     """Pinned positions are left out."""
 
@@ -55,6 +57,7 @@ class GreedySerializer(serializers.Serializer[Any]):
     computed_at = serializers.DateTimeField(default_timezone=UTC)
 
 
+@extend_schema_serializer(component_name="Stats")
 class SlotStatsSerializer(StatsTotalsSerializer):
     articles = ArticleStatsSerializer(many=True)
     buckets = BucketStatsSerializer(many=True)

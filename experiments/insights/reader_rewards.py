@@ -28,9 +28,7 @@ def segment_totals(site: Site, start: int, end: int) -> dict[int, RewardSums]:
         reward = 0.0
         for _, slot, clicked, muted, extra, served in rows:  # noqa: B007
             if clicked := clicked & ~muted:
-                state = PickState.of(clicked, clicked, extra)
-                counts = (state.counts(n, goals[slot]) for n in range(1, clicked.bit_length()))
-                reward += sum(earned for *_, earned in counts)
+                reward += PickState.of(clicked, clicked, extra).reward(goals[slot])
         segment = Served.parse(served).audience  # where the reader ended the day
         readers, total, squares = sums.get(segment, (0, 0.0, 0.0))
         sums[segment] = RewardSums(readers + 1, total + reward, squares + reward**2)

@@ -23,6 +23,7 @@ def test_empty_pages_say_what_is_missing(editor, site):
     assert all(note in page for note, page in zip(notes, pages, strict=True))
 
 
+@pytest.mark.slow
 def test_full_pages_keep_a_name_as_text_and_export_their_tables(editor, trained):
     site = trained.site
     editor.post(url(site, "name_segment", 2), {"name": HOSTILE})

@@ -34,6 +34,7 @@ def at(node, stories, person):
 
 
 @pytest.mark.parametrize("zone", ["UTC", "America/Los_Angeles", "Asia/Kolkata", "Pacific/Auckland"])
+@pytest.mark.slow
 def test_the_coarse_sums_equal_the_events_for_any_days(zone, node, stories):
     configure_site(OPERATOR, node.site, time_zone=zone)
     rng, now, sent = random.Random(1), NOON.timestamp(), []
@@ -127,6 +128,7 @@ def test_a_pin_for_three_hours_lasts_three_hours_across_a_clock_change(node, sto
     assert Pin.objects.get().until == datetime(2026, 10, 25, 2, tzinfo=UTC)
 
 
+@pytest.mark.slow
 def test_history_says_what_led_why_and_what_the_pin_cost(node, stories, at):
     start = datetime(2026, 6, 10, 7, tzinfo=UTC)  # 09:00
     at(start).post("pin", stories["a4"].pk, position=f"{node.slot.pk}:1", lasts=1)

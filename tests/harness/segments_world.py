@@ -3,14 +3,17 @@ import io
 import json
 import time
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 import numpy as np
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 from django.core.management import call_command
+from threadpoolctl import threadpool_limits
 
 from experiments.engine.insights.underserved import RewardSums
+from experiments.engine.segmentation.text import normaliser
 from experiments.segments.lookup import node_tables
 from newsroom.celery import app
 from newsroom.models import Article
@@ -88,8 +91,23 @@ class SegmentsWorld:
         return run("segment", "--site", self.site.name, "--segments", 4, "--themes", 6, *options)
 
 
+@lru_cache(maxsize=1)
+def _normaliser(language):
+    return normaliser(language)
+
+
 @pytest.fixture
-def world(site, tmp_path):
+def quick_training(monkeypatch):
+    """Load a dictionary once, and use one thread: on small data the others only spin."""
+    import sklearn.cluster  # noqa: F401  (only loaded libraries can be limited)
+
+    monkeypatch.setattr("experiments.engine.segmentation.text.normaliser", _normaliser)
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture
+def world(site, tmp_path, quick_training):
     return SegmentsWorld(site, tmp_path)
 
 

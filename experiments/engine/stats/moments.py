@@ -1,6 +1,7 @@
 """Lift per page view, with variance by the unit randomised, from the sufficient statistics."""
 
 from collections.abc import Collection, Mapping, Sequence
+from operator import add
 from typing import Final, Literal, NamedTuple
 
 import numpy as np
@@ -70,7 +71,7 @@ class Block(NamedTuple):
         rows: dict[PhaseBucket, list[float]] = {}
         for phase, bucket, *products in self.products.tolist() + other.products.tolist():
             if earlier := rows.get((phase, bucket)):
-                products = [a + b for a, b in zip(earlier, products, strict=True)]
+                products = list(map(add, earlier, products))
             rows[phase, bucket] = products
         return Block.of(UnitSums((self.totals + other.totals).tolist(), rows))
 

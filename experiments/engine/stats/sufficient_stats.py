@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 WHOLE, SEGMENT, DEVICE, DAY = range(4)  # the ways in which results are cut
 
-# The drain builds these for every event, and named tuples take ten times as long to build.
+# The drain builds these for every event, and named tuples take far longer to build.
 Cell = tuple[int, int, int, int]  # phase, bucket, segment, device
 Totals = Sequence[float]  # views, reward, clicks
 History = dict[Cell, Totals]  # one reader's
@@ -132,8 +132,9 @@ class SufficientStats:
     def sums(self) -> dict[SumsKey, UnitSums]:
         sums: dict[SumsKey, UnitSums] = defaultdict(UnitSums)
         for ((phase, bucket, segment, device), day), totals in self._totals.items():
+            row = _totals_row(totals)
             for cut, value in ((WHOLE, 0), (SEGMENT, segment), (DEVICE, device), (DAY, day)):
-                _add_row(sums[SumsKey(cut, value, phase, bucket)].totals, _totals_row(totals))
+                _add_row(sums[SumsKey(cut, value, phase, bucket)].totals, row)
         for (cell, other), products in self._products.items():
             phase, bucket, segment, device = cell
             other_phase, other_bucket, other_segment, other_device = other

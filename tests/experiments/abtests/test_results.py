@@ -25,6 +25,7 @@ def by_bucket(rng, **rates):
     return lambda reader, pick: rng.random() < rates[pick["bucket"]]
 
 
+@pytest.mark.slow
 def test_results_equal_analyse_on_the_same_counts_over_a_ramp(desk, rng):
     path, periods = running(desk), {}
     for share, rate in ((0.1, 0.4), (0.5, 0.1)):
@@ -56,6 +57,7 @@ def test_results_equal_analyse_on_the_same_counts_over_a_ramp(desk, rng):
     assert "better than “control”" in AuditEntry.objects.get(verb="experiment_verdict").summary
 
 
+@pytest.mark.slow
 def test_identical_buckets_with_heavy_readers_are_not_called_different(desk):
     """Twenty slots on one page are twenty experiments: each hashes its readers afresh."""
     slots = [f"s{n}" for n in range(20)]

@@ -33,6 +33,7 @@ def test_two_good_variants_that_tie_do_not_bring_a_poor_original_back():
     assert (run.kept > 0).mean() >= 0.9
 
 
+@pytest.mark.slow
 def test_it_loses_fewer_clicks_than_thompson_sampling_and_an_even_split():
     rng = np.random.default_rng(4)
     rates = 0.013 * rng.lognormal(0, 0.2, (200, 5))

@@ -23,6 +23,7 @@ from experiments.engine.segmentation.training_config import TooLittleData, Train
 from tests.harness.archive import NOW, archive, catalogue, section_of
 from tests.harness.planted_readers import planted_reads, source_of
 
+pytestmark = pytest.mark.usefixtures("quick_training")
 ARTICLES = catalogue(archive())
 
 
@@ -39,9 +40,9 @@ def reads_of(readers, **settings):
     ("language", "sentence", "lemmas"),
     [
         ("en-GB", "The <b>Elections</b> set 3 WORLDS on fire, h2o ox", "election set world fire"),
-        ("de", "Die Häuser und die Wahlen", "haus wahl"),
+        pytest.param("de", "Die Häuser und die Wahlen", "haus wahl", marks=pytest.mark.slow),
         ("nl", "De huizen en de verkiezingen", "huis verkiezing"),
-        ("pl", "Oraz piłkarzy w wyborach", "piłkarz wybory"),
+        pytest.param("pl", "Oraz piłkarzy w wyborach", "piłkarz wybory", marks=pytest.mark.slow),
         ("xx", "Unknown tongues", "unknown tongues"),
     ],
 )

@@ -76,6 +76,7 @@ def test_more_buckets_widen_the_interval_from_when_they_join():
     assert (looks[2].bucket, looks[2].lift) == ("c", Lift())
 
 
+@pytest.mark.slow
 def test_heavy_readers_fool_an_analysis_by_page_view_but_not_one_by_reader():
     def false_calls(known, runs):
         rng = np.random.default_rng(3)

@@ -96,6 +96,7 @@ def test_bad_options_are_explained(world, options, message):
         run("segment", *options)
 
 
+@pytest.mark.slow
 def test_the_perplexity_curve_is_stored_and_publishes_nothing(world):
     curve = run("segment", "--perplexity")
     assert [point["themes"] for point in curve] == [5, 10, 20, 30, 40, 50, 60]

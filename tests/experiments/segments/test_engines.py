@@ -49,8 +49,9 @@ def java():
         pytest.skip("Spark needs Java")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        # These JVMs end before the optimising compiler has earned its cost.
-        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+        # These JVMs have little data, and end before the optimising compiler has paid off.
+        options = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dspark.sql.shuffle.partitions=4"
+        patch.setenv("JAVA_TOOL_OPTIONS", options)
         yield
 
 

@@ -1,6 +1,7 @@
 import time
 
 import numpy as np
+import pytest
 
 from newsroom.tables import write_csv
 from tests.harness.api import eventually
@@ -9,6 +10,7 @@ from tests.harness.planted_readers import planted_reads
 from tests.harness.server import Server
 
 
+@pytest.mark.slow
 def test_a_real_worker_trains_and_the_node_takes_the_table(tmp_path):
     articles = archive(per_section=10)
     reads, _ = planted_reads([a[1] for a in articles], 100, time.time(), np.random.default_rng(0))

@@ -64,13 +64,14 @@ def test_a_failed_run_leaves_the_old_version_serving(trained, monkeypatch):
 
 
 def test_another_node_gets_the_table_and_another_site_does_not(node, trained, settings, tmp_path):
-    here = looked_up(trained.site)
+    here, rival = looked_up(trained.site), node.another_site()
     settings.DATA_DIR = tmp_path / "second"
     assert looked_up(trained.site) == here
-    assert node_tables(node.another_site().site.pk) == {}
+    assert node_tables(rival.site.pk) == {}
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.slow
 def test_a_large_table_is_copied_in_the_background_while_the_old_one_serves(trained, monkeypatch):
     monkeypatch.setattr(lookup, "GRACE_SECONDS", 0)
     old = node_tables(trained.site.pk)
@@ -106,6 +107,7 @@ def test_a_slow_run_does_not_replace_a_later_one(trained):
     assert SegmentVersion.objects.get().pk == later
 
 
+@pytest.mark.slow
 def test_the_task_trains_what_slots_name_once_a_night(node, trained):
     def versions():
         tasks.train_due()
