@@ -4,12 +4,12 @@ import gzip
 import hashlib
 from functools import cache
 from importlib.resources import files
+from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.cache import get_conditional_response
 from django.views.decorators.http import require_safe
-
-from experiments.api.snippet.minify import minify
+from rjsmin import jsmin
 
 # Each script is its parts, in this order, inside one function.
 PARTS = {
@@ -20,17 +20,24 @@ PARTS = {
 CACHE_CONTROL = "public, max-age=3600, stale-while-revalidate=604800, stale-if-error=604800"
 
 
+class Bundle(NamedTuple):
+    plain: bytes
+    gzipped: bytes
+    etag: str
+
+
 @cache
-def _prepared(name: str) -> tuple[bytes, bytes, str]:
+def _bundle(name: str) -> Bundle:
     folder = files("experiments.api.snippet") / "source"
     source = "".join((folder / f"{part}.js").read_text(encoding="utf-8") for part in PARTS[name])
-    plain = minify(f"(() => {{{source}}})();").encode()
-    return plain, gzip.compress(plain, mtime=0), f'W/"{hashlib.sha256(plain).hexdigest()[:16]}"'
+    plain = jsmin(f"(() => {{{source}}})();").encode()
+    etag = f'W/"{hashlib.sha256(plain).hexdigest()[:16]}"'
+    return Bundle(plain, gzip.compress(plain, mtime=0), etag)
 
 
 @require_safe
 def script(request: HttpRequest, name: str) -> HttpResponseBase:
-    plain, compressed, etag = _prepared(name)
+    plain, gzipped, etag = _bundle(name)
     response = HttpResponse(
         plain,
         content_type="text/javascript; charset=utf-8",
@@ -43,6 +50,6 @@ def script(request: HttpRequest, name: str) -> HttpResponseBase:
         },
     )
     if "gzip" in request.headers.get("Accept-Encoding", ""):
-        response.content = compressed
+        response.content = gzipped
         response["Content-Encoding"] = "gzip"
     return get_conditional_response(request, etag=etag, response=response) or response

@@ -1,46 +1,46 @@
 // Engaged time on an article page.
 
-const _reportRead = () => {
-  if (_reading?.seconds == null) return;
-  const { ref, visit, seconds } = _reading;
-  const events = [ref && { ref }, _reader() && visit].filter((_source) => _source);
-  if (events.length) _send(events.map((_source) => ({ type: "read", ..._source, seconds })));
+const reportRead = () => {
+  if (reading?.seconds == null) return;
+  const { ref, visit, seconds } = reading;
+  const events = [ref && { ref }, readerId() && visit].filter((source) => source);
+  if (events.length) send(events.map((source) => ({ type: "read", ...source, seconds })));
 };
 
-const _askVisit = () => {
-  const _current = _reading;
-  const id = _attribute(_one(document, `[${_PREFIX}read]`), "read");
-  const url = _one(document, "link[rel=canonical]")?.href || _page(location);
-  if (!_current || _current.asked || !_reader()) return;
-  if (id == null && !_one(document, "meta[property='og:type'][content=article]")) return;
-  _current.asked = _call(
+const fetchVisit = () => {
+  const current = reading;
+  const id = attribute(findOne(document, `[${PREFIX}read]`), "read");
+  const url = findOne(document, "link[rel=canonical]")?.href || withoutHash(location);
+  if (!current || current.asked || !readerId()) return;
+  if (id == null && !findOne(document, "meta[property='og:type'][content=article]")) return;
+  current.asked = callService(
     "visits",
-    _parameter("reader", _reader()) + _parameter(id ? "article" : "url", id || url),
-  ).then(({ token, article }) => (_current.visit = token && { token, article }));
+    parameter("reader", readerId()) + parameter(id ? "article" : "url", id || url),
+  ).then(({ token, article }) => (current.visit = token && { token, article }));
 };
 
-const _beginReading = () => {
+const beginReading = () => {
   let ref = /^#abovefold=(.+)/.exec(location.hash)?.[1];
-  if (ref) _attempt(() => history.replaceState(history.state, "", _page(location)));
-  if (_reading?.page == _page(location)) return;
-  if (_lastClick?.page == _page(location)) ref = _lastClick.ref;
-  if (_reading) _back = true; // an app's navigation: this history entry may hold its picks
-  _reportRead();
-  _lastClick = _pageToken = null;
-  _reading = { ref, page: _page(location) };
-  _wake();
+  if (ref) attempt(() => history.replaceState(history.state, "", withoutHash(location)));
+  if (reading?.page == withoutHash(location)) return;
+  if (lastClick?.page == withoutHash(location)) ref = lastClick.ref;
+  if (reading) wentBack = true; // an app's navigation: this history entry may hold its picks
+  reportRead();
+  lastClick = pageToken = null;
+  reading = { ref, page: withoutHash(location) };
+  noteActivity();
 };
 
-// A second is engaged if the tab is visible and the reader stirred in the ten before it.
-const _wake = () => {
-  _lastActive = _now();
-  if (_reading && _shown()) _reading.seconds ||= 0;
+// A second is engaged if the tab is visible and the reader was active in the ten before it.
+const noteActivity = () => {
+  lastActive = now();
+  if (reading && isVisible()) reading.seconds ||= 0;
 };
 setInterval(() => {
-  if (_reading && _shown() && _now() - _lastActive < 10500) {
-    _reading.seconds = (_reading.seconds || 0) + 1;
+  if (reading && isVisible() && now() - lastActive < 10500) {
+    reading.seconds = (reading.seconds || 0) + 1;
     // Phones kill tabs without warning, so report along the way too.
-    if (_reading.seconds == 5 || _reading.seconds % 15 == 0) _reportRead();
+    if (reading.seconds == 5 || reading.seconds % 15 == 0) reportRead();
   }
 }, 1000);
-_on("scroll keydown pointerdown pointermove", _wake);
+listen("scroll keydown pointerdown pointermove", noteActivity);

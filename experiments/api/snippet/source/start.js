@@ -1,28 +1,28 @@
 // What the page can call, and the start.
 
-const _api = (window.abovefold = {
-  log: _log,
-  script: _script,
-  refresh: _refresh,
-  reader: () => _reader() || null,
+const api = (window.abovefold = {
+  log,
+  script,
+  refresh,
+  reader: () => readerId() || null,
   consent(given, id) {
-    _attempt(() => {
+    attempt(() => {
       if (given === true && !navigator.globalPrivacyControl) {
-        localStorage[_READER] =
-          id || _reader() || crypto.getRandomValues(new Uint32Array(4)).join("-");
-      } else delete localStorage[_READER];
+        localStorage[READER_KEY] =
+          id || readerId() || crypto.getRandomValues(new Uint32Array(4)).join("-");
+      } else delete localStorage[READER_KEY];
     });
-    if (_started) _askVisit();
+    if (started) fetchVisit();
   },
-  staff: () => (_options.staff = ""),
-  debug: () => import(`${_base}/abovefold-debug.js`),
-  push: ([name, ...values]) => _api[name](...values),
+  staff: () => (options.staff = ""),
+  debug: () => import(`${baseUrl}/abovefold-debug.js`),
+  push: ([name, ...values]) => api[name](...values),
 });
 
-const _ready = () => _started || document.readyState == "loading" || _refresh();
-_beginReading();
-_personal = _reader();
-Array.from(_waiting, (_command) => _command[0] == "refresh" || _attempt(() => _api.push(_command)));
-if (location.hash == "#abovefold-debug") _api.debug();
-_on("readystatechange", _ready);
-_ready();
+const startWhenReady = () => started || document.readyState == "loading" || refresh();
+beginReading();
+tokensNameReader = readerId();
+Array.from(earlyCalls, (command) => command[0] == "refresh" || attempt(() => api.push(command)));
+if (location.hash == "#abovefold-debug") api.debug();
+listen("readystatechange", startWhenReady);
+startWhenReady();
