@@ -160,7 +160,9 @@ class Window:
         pending[rows, columns] = np.array(list(self._cohorts.values())) @ shares
         pending = np.minimum(pending, views)
         settled = views - pending
-        average = total.sum(axis=1) / np.maximum(settled.sum(axis=1), 1.0)
+        # The average story, not the average view, which is mostly the leader's and would flatter.
+        weights = 1 / (settled + STAND_INS)
+        average = np.vecdot(total, weights) / np.maximum(np.vecdot(settled, weights), 1 / STAND_INS)
         stand_ins = np.minimum(pending, STAND_INS)
         total = (total + stand_ins * average[:, None]) / np.maximum(settled + stand_ins, 1.0)
         return total

@@ -53,8 +53,12 @@ def test_a_classic_policy_keeps_its_counts_and_mean_delays():
 
 
 def test_a_classic_policy_applies_the_restored_delays_at_once():
-    policy, fresh = restored("ucb"), Story("fresh")
-    policy.observe([Observation(NOW - 60, fresh, 0, 0, 100, 10, 0)], NOW)
-    evidence = policy.beliefs(NOW, [], 1).evidence
-    _, [mean] = evidence.of([fresh], evidence.row(0))
-    assert mean == pytest.approx(evidence.averages[evidence.row(0)], rel=0.1)  # not ten bounces
+    """Ten clicks without a reading time yet are not ten bounces."""
+    state, fresh, means = SAVED["ucb"]["state"], Story("fresh"), []
+    for policy in (restored("ucb"), restored("ucb", {"counts": state["counts"]})):
+        policy.observe([Observation(NOW - 60, fresh, 0, 0, 100, 10, 0)], NOW)
+        evidence = policy.beliefs(NOW, [], 1).evidence
+        means.extend(evidence.of([fresh], evidence.row(0))[1])
+    with_delays, without = means
+    assert with_delays > 0.1
+    assert without == 0
