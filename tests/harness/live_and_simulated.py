@@ -122,8 +122,10 @@ def play(server, slot, scenario, rounds, readers):
         pool = ids[:known][::-1][: scenario.pool]
         best = np.sort([rates[story] for story in pool])[::-1][: len(weights)] @ weights
         events = []
-        for _ in range(round(scenario.traffic.sum() / rounds)):
-            pick = server.pick(slot, candidates=",".join(pool))
+        for view in range(count := round(scenario.traffic.sum() / rounds)):
+            # A worker keeps one plan for each order of candidates; the simulator has one a minute.
+            first = view * (60 // rounds) // count % len(pool)
+            pick = server.pick(slot, candidates=",".join(pool[first:] + pool[:first]))
             possible += best
             for article, weight in zip(pick["articles"], weights, strict=True):
                 rate = rates[article["id"]] * weight

@@ -1,10 +1,23 @@
+from functools import partial
 from statistics import fmean
 
-from benchmarks.live import an_hour, play_all, simulated
+import pytest
+
+from experiments.engine.policies import make_policy
+from tests.harness.live_and_simulated import AsPlayed, EvenClicks, an_hour, play_all, simulated
+
+ROUNDS = 10
 
 
+def as_played(scenario):
+    return AsPlayed(make_policy("auto"), scenario, ROUNDS, EvenClicks())
+
+
+@pytest.mark.slow
 def test_two_workers_earn_what_the_simulator_says(server):
-    scenarios = [an_hour(2400, seed) for seed in range(4)]
-    live = fmean(play_all(server, scenarios, rounds=15))
-    assert abs(live - fmean(map(simulated, scenarios))) < 0.08
-    assert live > fmean(simulated(scenario, "random") for scenario in scenarios) + 0.2
+    """Both sides meet the same stories, clicks and clock, so the noise is about 0.4 points."""
+    scenarios = [an_hour(800, seed, ROUNDS) for seed in range(12)]
+    live = fmean(play_all(server, scenarios, ROUNDS, EvenClicks))
+    expected = fmean(simulated(each, partial(as_played, each)) for each in scenarios)
+    assert live == pytest.approx(expected, abs=0.02)
+    assert live > fmean(simulated(each, partial(make_policy, "random")) for each in scenarios) + 0.2
