@@ -43,6 +43,7 @@ def traffic(node):
         ("replay", {"policy": "latest", "days": 7}, "would have had a CTR", "estimates"),
     ],
 )
+@pytest.mark.slow
 def test_a_question_is_answered(editor, ask, traffic, kind, fields, words, table):
     address = ask(kind, **fields)["Location"]
     assert "Waiting for its turn" in editor.get(address).text

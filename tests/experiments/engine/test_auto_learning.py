@@ -52,6 +52,7 @@ def test_the_approximate_posterior_is_close_to_the_exact_one(clicks, expected):
     assert fit.log_likelihood == pytest.approx(evidence - np.log(0.8 * np.pi) / 2, abs=0.03)
 
 
+@pytest.mark.slow
 def test_it_has_far_less_regret_than_classic_policies():
     scenario, _, result = trained()
     for settings_ in ({}, {"segmented": True}):
@@ -59,11 +60,13 @@ def test_it_has_far_less_regret_than_classic_policies():
         assert result.regret < 0.7 * run(scenario, peer).regret
 
 
+@pytest.mark.slow
 def test_it_learns_the_position_weights():
     scenario, policy, _ = trained()
     assert policy.positions.weights[:3] == pytest.approx(scenario.positions, rel=0.1)
 
 
+@pytest.mark.slow
 def test_a_new_story_starts_from_its_sections_past_in_each_segment():
     scenario, policy, _ = trained()
     names = sorted(set(scenario.sections))
@@ -75,6 +78,7 @@ def test_a_new_story_starts_from_its_sections_past_in_each_segment():
     assert np.median(guess / truth) == pytest.approx(1, abs=0.3)
 
 
+@pytest.mark.slow
 def test_it_learns_how_fast_stories_age_and_that_tastes_do_not_differ():
     quick, slow = (
         trained()[1],
@@ -99,6 +103,7 @@ def test_it_explores_at_the_bottom_of_a_list():
     assert exploring[2] > 2 * exploring[1] > 4 * exploring[0]
 
 
+@pytest.mark.slow
 def test_what_it_learned_survives_a_restart():
     scenario, policy, _ = trained()
     copy = through_json(policy, Goal())
@@ -118,6 +123,7 @@ def test_a_state_of_another_version_is_dropped():
     assert means(policy, [Story("a"), Story("b")]).min() > 0
 
 
+@pytest.mark.slow
 def test_memory_stays_bounded_under_endless_stories_and_sections():
     policy, sizes = Auto(Goal()), []
     for day in range(6):
@@ -161,6 +167,7 @@ BATCHES = st.tuples(
 @settings(max_examples=120)
 @given(st.sampled_from(list(GOALS)), st.lists(BATCHES, max_size=8))
 @pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.slow
 def test_any_counts_in_any_order_give_a_sound_plan(kind, batches):
     goal, now = Goal(kind, bounce_penalty=4), START
     policy = Auto(goal)

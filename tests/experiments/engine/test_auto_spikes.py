@@ -83,6 +83,7 @@ def test_late_clicks_do_not_count_against_a_new_story():
 
 
 @pytest.mark.parametrize("weights", [(1.0, 1.0, 1.0), (1.0, 0.3, 0.2), (1.0, 0.4, 0.8)])
+@pytest.mark.slow
 def test_position_weights_are_learned_despite_late_clicks(weights):
     slot, _ = new_slot(weights=weights, click_lag=10)
     for number in range(60):

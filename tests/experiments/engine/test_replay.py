@@ -67,6 +67,7 @@ def test_fixed_policies_match_the_simulator(random_log, policy):
 
 
 @pytest.mark.parametrize("policy", ["ucb", "thompson", "auto"])
+@pytest.mark.slow
 def test_a_learner_earns_what_it_would_on_the_kept_share_of_traffic(random_log, policy):
     scenario = WORLD.scenario(1)
     thinned = replace(scenario, traffic=scenario.traffic / WORLD.pool)
@@ -85,6 +86,7 @@ def test_lists_are_scored_at_every_position():
     assert result.estimates["snips"].value == pytest.approx(truth, rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_log_that_explores_a_little_is_enough():
     scenario = WORLD.scenario(3)
     log = simulated_log(scenario, "epsilon-greedy", settings={"epsilon": 0.3})
@@ -93,6 +95,7 @@ def test_a_log_that_explores_a_little_is_enough():
     assert result.estimates["snips"].value == pytest.approx(truth, rel=0.06)
 
 
+@pytest.mark.slow
 def test_candidates_and_uniformity_are_inferred(random_log):
     bare = replace(random_log, pool=None, pools=(), propensity=None)
     assert (with_pools(bare).pool_sizes() == WORLD.pool).mean() > 0.98

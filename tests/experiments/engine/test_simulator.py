@@ -100,6 +100,7 @@ def test_a_clicks_expected_reward_matches_the_readers(kind):
     assert expected_click_rewards(scenario, goal)[:3] == pytest.approx(rewards, rel=0.02, abs=0.01)
 
 
+@pytest.mark.slow
 def test_random_and_oracle_equal_the_reference():
     if not (folder := SHARED / "scenarios").is_dir():
         pytest.skip("The reference scenarios are absent")
@@ -121,6 +122,7 @@ def test_every_policy_runs_and_a_seed_repeats(policy, tmp_path):
     assert first["regret"] == pytest.approx(first["oracle_ctr"] - first["ctr"])
 
 
+@pytest.mark.slow
 def test_a_world_from_options_with_intervals_and_charts(tmp_path):
     world = ("--traffic", 20_000, "--pool", 5, "--lifetime", 3, "--ctr", 0.2, "--days", 0.25)
     charts = tmp_path / "charts.html"

@@ -3,7 +3,6 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from benchmarks import papers
 from experiments.engine.policies import make_policy
 from experiments.engine.replay.log import UnusableLog
 from experiments.engine.simulation.runner import run
@@ -11,6 +10,7 @@ from experiments.engine.simulation.worlds import World
 from experiments.engine.tuning.fitting import count_log, fit_world
 from experiments.engine.tuning.sweep import PolicyChoice, tune
 from tests.harness.simulated_logs import simulated_log, steady_log
+from tests.harness.thesis_worlds import mean, steady_world, two_buckets
 
 WORLD = World(
     views_per_day=40_000, days=2, warmup_hours=0, pool=12, lifetime_hours=4, half_life_hours=3,
@@ -19,6 +19,7 @@ WORLD = World(
 
 
 @pytest.mark.parametrize("policy", ["random", "thompson"])
+@pytest.mark.slow
 def test_the_world_is_recovered_whatever_policy_wrote_the_log(policy):
     world, notes = fit_world(count_log(simulated_log(WORLD.scenario(1), policy)))
     assert (world.pool, world.positions, world.segments, notes) == (12, 3, 3, [])
@@ -45,6 +46,7 @@ def test_too_few_clicks_are_refused():
         fit_world(count_log(steady_log([0.02, 0.1], [0.5, 0.5], 100)))
 
 
+@pytest.mark.slow
 def test_the_recommendation_beats_a_bad_setting():
     world, shares = World(views_per_day=40_000, days=0.25, warmup_hours=1, segments=2), []
     bad = PolicyChoice("epsilon-greedy", {"epsilon": 0.8})
@@ -58,15 +60,17 @@ def test_the_recommendation_beats_a_bad_setting():
     json.dumps(asdict(tuning), allow_nan=False)
 
 
+@pytest.mark.slow
 def test_the_thesis_alpha_beats_both_extremes():
     def ctr(alpha):
-        world = papers.steady_world(5000, hours=2)
-        return papers.mean([run(world, make_policy("ucb", {"alpha": alpha}), s) for s in range(20)])
+        world = steady_world(5000, hours=2)
+        return mean([run(world, make_policy("ucb", {"alpha": alpha}), s) for s in range(20)])
 
     assert ctr(0) < ctr(0.4) > ctr(1.6)
 
 
+@pytest.mark.slow
 def test_ucb_beats_epsilon_greedy_in_the_thesis_set_up():
-    random, ucb = papers.two_buckets("random", 0), papers.two_buckets("ucb", 0)
+    random, ucb = two_buckets("random", 0, days=3), two_buckets("ucb", 0, days=3)
     assert abs(random[0]) < 0.02
     assert ucb[2] > random[2] + 0.2

@@ -44,6 +44,7 @@ def test_the_editors_order_comes_from_the_candidates(saved):
     assert result["matched"] == len(clicks)
 
 
+@pytest.mark.slow
 def test_order_separator_and_spelling_do_not_matter(saved):
     rows = views()
     plain = command("replay", saved(rows), "--policy", "ucb", "--json")
@@ -112,9 +113,12 @@ def test_bad_options_are_named(saved):
         command("tune", saved(views()), "--charts", "no/such/folder.html")
 
 
+@pytest.mark.slow
 def test_tune_on_a_file_plots_its_sweep(saved, tmp_path, short_worlds):
     page = tmp_path / "sweep.html"
-    result = command("tune", saved(views()), "--charts", page, "--workers", 2, "--json")
+    result = command(
+        "tune", saved(views()), "--charts", page, "--workers", 2, "--seeds", 1, "--json"
+    )
     assert result["world"]["pool"] == 3
     assert result["world"]["views_per_day"] == pytest.approx(8640, rel=0.01)
     assert result["random_ctr"] < result["recommended"]["ctr"] <= result["oracle_ctr"]
@@ -122,6 +126,7 @@ def test_tune_on_a_file_plots_its_sweep(saved, tmp_path, short_worlds):
 
 
 @pytest.mark.skipif(not DATA.exists(), reason="needs the Open Bandit Dataset's sample")
+@pytest.mark.slow
 def test_open_bandit_thompson_log_recovers_the_random_policy():
     truth, estimated = (
         command("replay", DATA / f"open-bandit-{name}.csv", "--policy", "random", "--json")

@@ -21,6 +21,7 @@ def replay(*arguments):
     return command("replay", *arguments, "--json")
 
 
+@pytest.mark.slow
 def test_the_site_and_both_exports_give_one_answer(shuffled, tmp_path, monkeypatch):
     monkeypatch.setattr("experiments.whatif.slot_log.BATCH", 70)
     shuffled.put_slot(size=2)
@@ -94,6 +95,7 @@ def test_the_slot_and_the_format_must_be_clear(shuffled, tmp_path):
         command("export_log", tmp_path / "no" / "log.parquet")
 
 
+@pytest.mark.slow
 def test_tune_reads_the_rollups(shuffled, short_worlds):
     read_pages(shuffled, 400)
     result = command("tune", "--workers", 1, "--seeds", 1, "--json")
