@@ -1,4 +1,4 @@
-"""Experiments: the list, one experiment's results, and the steps of its life."""
+"""Experiments: the list, one experiment's results, and its changes of status."""
 
 from django.contrib import messages
 from django.core.paginator import Paginator

@@ -152,7 +152,7 @@ class Window:
         """The feedback over the views that have had time to earn it."""
         total: Floats = self._totals[delay.feedback]
         if delay not in self._delays.survival or not self._cohorts or self._now is None:
-            return total / np.maximum(views, 1.0)
+            return np.asarray(total / np.maximum(views, 1.0))
         rows = [self._rows[segment] for segment, _ in self._cohorts]
         columns = [self._columns[name] for _, name in self._cohorts]
         shares = self._delays.pending_shares(delay, self._now)
@@ -164,8 +164,8 @@ class Window:
         weights = 1 / (settled + STAND_INS)
         average = np.vecdot(total, weights) / np.maximum(np.vecdot(settled, weights), 1 / STAND_INS)
         stand_ins = np.minimum(pending, STAND_INS)
-        total = (total + stand_ins * average[:, None]) / np.maximum(settled + stand_ins, 1.0)
-        return total
+        total = total + stand_ins * average[:, None]
+        return np.asarray(total / np.maximum(settled + stand_ins, 1.0))
 
     def _store(self, added: Mapping[tuple[int, int, str], list[float]]) -> None:
         segments = sorted({key[1] for key in added if key[1] not in self._rows})

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from experiments.engine.policies.auto.rewards import PRIOR_CLICKS
 from experiments.engine.policies.auto.story_counts import BY_COHORT, StoryCounts
 from experiments.engine.policies.base import Floats, Indices
 from experiments.engine.policies.feedback_delay import (
@@ -49,5 +50,7 @@ def update(table: StoryCounts, delays: FeedbackDelay, now: float) -> None:
         table.pending_exposure = exposure
     if READING_AFTER_CLICK in delays.survival:
         clicks = table.click_cohorts @ delays.pending_shares(READING_AFTER_CLICK, now)
-        table.staleness += np.abs(clicks - table.pending_clicks) / (table.reading_clicks + 4)
+        table.staleness += np.abs(clicks - table.pending_clicks) / (
+            table.reading_clicks + PRIOR_CLICKS
+        )
         table.pending_clicks = clicks

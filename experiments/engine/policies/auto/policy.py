@@ -14,7 +14,7 @@ from experiments.engine.policies.auto.estimates import estimate
 from experiments.engine.policies.auto.exposure import Exposure
 from experiments.engine.policies.auto.position_bias import DEPTH, PositionBias
 from experiments.engine.policies.auto.priors import Priors
-from experiments.engine.policies.auto.rewards import ClickReward
+from experiments.engine.policies.auto.rewards import PRIOR_CLICKS, ClickReward
 from experiments.engine.policies.auto.story_counts import BY_POSITION, BY_SEGMENT, StoryCounts
 from experiments.engine.policies.base import Floats, Indices, Observation, Story
 from experiments.engine.policies.feedback_delay import (
@@ -161,9 +161,8 @@ class Auto:
         np.add.at(table.clicks, rows, clicks)
         np.add.at(table.recent_clicks, rows, clicks * timely)
         np.add.at(table.recent_exposure, rows, adjusted * timely)
-        variance = (
-            table.variance[rows] + (len(table.segments) > 1) * self.priors.story_taste_variance
-        )
+        taste_variance = self.priors.story_taste_variance if len(table.segments) > 1 else 0.0
+        variance = table.variance[rows] + taste_variance
         np.add.at(table.staleness, rows, (clicks + adjusted * table.rate[rows]) * variance)
         table.last_seen[touched] = now
         self._delays.add(time, counts, now)
@@ -171,9 +170,8 @@ class Auto:
         if self._click_reward.varies:
             np.add.at(table.reading_clicks, rows, clicks)
             np.add.at(table.reading_reward, rows, reading)
-            np.add.at(
-                table.staleness, rows, (np.abs(reading) + clicks) / (table.reading_clicks[rows] + 4)
-            )
+            change = (np.abs(reading) + clicks) / (table.reading_clicks[rows] + PRIOR_CLICKS)
+            np.add.at(table.staleness, rows, change)
 
     def _rows_of(self, stories: Sequence[Story], now: float) -> Indices:
         if new := [story for story in dict.fromkeys(stories) if story not in self._rows]:

@@ -231,17 +231,12 @@ class Priors:
         self._derive()
 
 
+_VARIANCES = ("story_variance", "section_variance", "taste_variance", "story_taste_variance")
 # Each learned attribute, and its key in a checkpoint.
-_STORED = {
+_STORED = {name: name for name in ("level", "taste", *_VARIANCES)} | {
     "slot_mean": "site",
-    "story_variance": "story_variance",
-    "section_variance": "section_variance",
-    "taste_variance": "taste_variance",
-    "story_taste_variance": "story_taste_variance",
     "curve_coefficients": "traits",
-    "level": "level",
     "level_uncertainty": "doubt",
-    "taste": "taste",
     "taste_uncertainty": "taste_doubt",
 }
 
