@@ -17,57 +17,34 @@ def trends(days: list[str], themes: list[ThemeStats]) -> Chart:
     first, zone = min(known, default=0), timezone.get_current_timezone()
     noons = [datetime.combine(date.fromisoformat(day), time(12), zone) for day in days[first:]]
     x, axis = time_axis(noons, daily=True)
-    return Chart(
-        "How much was published on each chosen theme, day by day",
-        [
-            trace
-            for n, theme in enumerate(themes, 1)
-            for trace in line(words(theme), x, theme["trend"][first:], f"@{n}")
-        ],
-        {
-            "xaxis": axis,
-            "yaxis": {"zeroline": True, "zerolinecolor": "@muted", "hoverformat": "+.2f"},
-        },
-        320,
-    )
+    traces = []
+    for n, theme in enumerate(themes, 1):
+        traces += line(words(theme), x, theme["trend"][first:], f"@{n}")
+    y_axis = {"zeroline": True, "zerolinecolor": "@muted", "hoverformat": "+.2f"}
+    label = "How much was published on each chosen theme, day by day"
+    return Chart(label, traces, {"xaxis": axis, "yaxis": y_axis}, 320)
 
 
 def perplexity(curve: list[list[float]]) -> Chart:
     counts, values = zip(*curve, strict=True)
+    trace = {"type": "scatter", "mode": "lines+markers", "name": "Perplexity"}
     return Chart(
         "How badly unseen articles are predicted, for each number of themes",
-        [
-            {
-                "type": "scatter",
-                "mode": "lines+markers",
-                "name": "Perplexity",
-                "x": counts,
-                "y": values,
-            }
-        ],
+        [{**trace, "x": counts, "y": values}],
         {"xaxis": {"title": {"text": "Themes"}}, "yaxis": {"title": {"text": "Perplexity"}}},
     )
 
 
 def dendrogram(linkage: str, tree: Dendrogram, cutoff: float) -> Chart:
     x, y = ([v for link in links for v in (*link, None)] for links in (tree["x"], tree["y"]))
-    lowest = min(link[1] for link in tree["y"])
-    top = max(max(link[1] for link in tree["y"]), cutoff)
-    bottom = min(lowest, cutoff)
+    heights = [cutoff, *(height for _, height, _, _ in tree["y"])]
+    bottom, top = min(heights), max(heights)
     margin = max(0.02, (top - bottom) / 4)
+    stroke = {"color": "@1", "width": 1.5}
     level = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": cutoff, "y1": cutoff}
     return Chart(
         f"Dendrogram of the last merges under {linkage} linkage",
-        [
-            {
-                "type": "scatter",
-                "mode": "lines",
-                "x": x,
-                "y": y,
-                "line": {"color": "@1", "width": 1.5},
-                "hoverinfo": "skip",
-            }
-        ],
+        [{"type": "scatter", "mode": "lines", "x": x, "y": y, "line": stroke, "hoverinfo": "skip"}],
         {
             "xaxis": {
                 "tickvals": list(range(5, 10 * len(tree["sizes"]), 10)),
@@ -87,11 +64,7 @@ def dendrogram(linkage: str, tree: Dendrogram, cutoff: float) -> Chart:
 
 
 def ages(clusters: list[Demographics], edges: Sequence[int]) -> Chart | None:
-    bands = [
-        f"Under {edges[0]}",
-        *(f"{a}–{b - 1}" for a, b in pairwise(edges)),
-        f"{edges[-1]}+",
-    ]
+    bands = [f"Under {edges[0]}", *(f"{a}–{b - 1}" for a, b in pairwise(edges)), f"{edges[-1]}+"]
     traces = [
         {
             "type": "bar",

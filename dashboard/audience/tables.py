@@ -2,6 +2,7 @@ from urllib.parse import urlencode
 
 from dashboard.audience.charts import words
 from dashboard.shell.tables import Cell, PageColumn, PageTable
+from experiments.analytics.totals import relative
 from experiments.engine.segmentation.stored_types import (
     Demographics,
     FlatClustering,
@@ -19,34 +20,24 @@ def segments(rows: list[Segment]) -> PageTable:
         PageColumn("Interests"),
     ]
     return PageTable(
-        "segments",
-        columns,
-        [(r.number, str(r), r.readers, r.description) for r in rows],
+        "segments", columns, [(r.number, str(r), r.readers, r.description) for r in rows]
     )
 
 
 def themes(rows: list[ThemeStats], key: str) -> PageTable:
-    return PageTable(
-        "themes",
-        [
-            PageColumn("Theme", "title"),
-            PageColumn("Share of reading", "percent"),
-            PageColumn("Share of articles", "percent"),
-            PageColumn("Read against published", "change", wide_only=True),
-        ],
-        [
-            (
-                Cell(words(theme), href="?" + urlencode({"by": key, "theme": theme["theme"]})),
-                theme["demand"],
-                theme["supply"],
-                theme["demand"] / theme["supply"] - 1 if theme["supply"] else None,
-            )
-            for theme in rows
-        ],
-        title="All themes",
-        note="Each goes by its four most frequent words. The most wanted come first.",
-        limit=300,
-    )
+    columns = [
+        PageColumn("Theme", "title"),
+        PageColumn("Share of reading", "percent"),
+        PageColumn("Share of articles", "percent"),
+        PageColumn("Read against published", "change", wide_only=True),
+    ]
+    cells = []
+    for theme in rows:
+        name = Cell(words(theme), href="?" + urlencode({"by": key, "theme": theme["theme"]}))
+        demand, supply = theme["demand"], theme["supply"]
+        cells.append((name, demand, supply, relative(demand, supply)))
+    note = "Each goes by its four most frequent words. The most wanted come first."
+    return PageTable("themes", columns, cells, "All themes", note, limit=300)
 
 
 def trends(days: list[str], rows: list[ThemeStats]) -> PageTable:
@@ -85,23 +76,13 @@ def agreement(cuts: list[FlatClustering], linkage: str) -> PageTable:
 
 
 def demographics(clusters: list[Demographics]) -> PageTable:
-    def genders(counts: dict[str, int]) -> str:
-        return (
-            ", ".join(f"{n / sum(counts.values()):.0%} {name}" for name, n in counts.items()) or "–"
-        )
-
-    return PageTable(
-        "make-up",
-        [
-            PageColumn("Cluster"),
-            PageColumn("Readers", "number"),
-            PageColumn("Average age", "number"),
-            PageColumn("Gender"),
-        ],
-        [
-            (f"Cluster {n}", c["readers"], c["mean_age"], genders(c["genders"]))
-            for n, c in enumerate(clusters, 1)
-        ],
-        title="The biggest clusters",
-        note="Age and gender show where your site sent them for five readers or more.",
-    )
+    rows = []
+    for n, cluster in enumerate(clusters, 1):
+        counts = cluster["genders"]
+        shares = (f"{count / sum(counts.values()):.0%} {name}" for name, count in counts.items())
+        genders = ", ".join(shares) or "–"
+        rows.append((f"Cluster {n}", cluster["readers"], cluster["mean_age"], genders))
+    numbers = PageColumn("Readers", "number"), PageColumn("Average age", "number")
+    columns = [PageColumn("Cluster"), *numbers, PageColumn("Gender")]
+    note = "Age and gender show where your site sent them for five readers or more."
+    return PageTable("make-up", columns, rows, "The biggest clusters", note)

@@ -2,9 +2,7 @@ from collections import Counter
 
 from dashboard.shell import charts, figures
 from dashboard.shell.charts import Chart
-from experiments.analytics.slot_history import (
-    Leads,
-)
+from experiments.analytics.slot_history import Leads
 from experiments.core.periods import Period
 
 CHARTED = 7

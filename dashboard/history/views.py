@@ -16,12 +16,7 @@ from dashboard.history.tables import lead_table, lineup_table, pin_table
 from dashboard.shell import figures, formats
 from dashboard.shell.forms import MomentField
 from dashboard.shell.pages import Request, page
-from experiments.analytics.slot_history import (
-    PastLineup,
-    hourly_leads,
-    in_force,
-    lineup_at,
-)
+from experiments.analytics.slot_history import PastLineup, hourly_leads, in_force, lineup_at
 from experiments.core.periods import HOUR, Period
 from experiments.core.served import Reason
 from newsroom.models import Rule, Slot

@@ -11,36 +11,23 @@ from newsroom.models import Site
 OUTCOMES = {"done": "Done", "dismissed": "Dismissed", "lapsed": "No longer holds"}
 
 
-def segment_scores(rows: list[SegmentScore]) -> PageTable:
-    def verdict(row: SegmentScore) -> Cell:
-        if row.underserved:
-            return Cell("Under-served", badge="bad")
-        return Cell("Low, may be chance", badge="warn") if row.below_threshold else Cell("Fine")
-
-    return PageTable(
-        "standings",
-        [
-            PageColumn("Segment", "title"),
-            PageColumn("Readers that day", "number"),
-            PageColumn("Per reader", "decimal"),
-            PageColumn("Against average", "decimal", wide_only=True),
-            PageColumn("Chance explains", "decimal", wide_only=True),
-            PageColumn("Verdict"),
-        ],
-        [
-            (
-                r.label,
-                r.readers,
-                r.performance,
-                r.performance - r.average,
-                Cell(r.noise, shown=f"±{r.noise:.2f}"),
-                verdict(r),
-            )
-            for r in rows
-        ],
-        title="The numbers",
-        note="Segments with fewer than 30 readers that day are left out.",
-    )
+def segment_scores(scores: list[SegmentScore]) -> PageTable:
+    columns = [
+        PageColumn("Segment", "title"),
+        PageColumn("Readers that day", "number"),
+        PageColumn("Per reader", "decimal"),
+        PageColumn("Against average", "decimal", wide_only=True),
+        PageColumn("Chance explains", "decimal", wide_only=True),
+        PageColumn("Verdict"),
+    ]
+    rows = []
+    for s in scores:
+        verdict = Cell("Low, may be chance", badge="warn") if s.below_threshold else Cell("Fine")
+        verdict = Cell("Under-served", badge="bad") if s.underserved else verdict
+        gap, noise = s.performance - s.average, Cell(s.noise, shown=f"±{s.noise:.2f}")
+        rows.append((s.label, s.readers, s.performance, gap, noise, verdict))
+    note = "Segments with fewer than 30 readers that day are left out."
+    return PageTable("standings", columns, rows, "The numbers", note)
 
 
 def overlooked(site: Site, stories: list[OverlookedStory]) -> PageTable:

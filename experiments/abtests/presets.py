@@ -1,29 +1,39 @@
 """Ready-made designs. The first bucket of each is its control."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, NotRequired, TypedDict
 
 from newsroom.models import Slot
 
-Design = list[dict[str, Any]]
-_CONTEXTUAL = {"policy": "epsilon-greedy", "settings": {"segmented": True}}
+
+class BucketDesign(TypedDict):
+    name: str
+    policy: str
+    settings: NotRequired[dict[str, object]]
+    segmentation: NotRequired[str]
+    learns_from: NotRequired[str]
 
 
 class Preset(NamedTuple):
     label: str
     description: str
-    buckets: Callable[[Slot], Design]
+    buckets: Callable[[Slot], list[BucketDesign]]
 
 
-def _as_now(slot: Slot, name: str) -> dict[str, Any]:
+def _as_now(slot: Slot, name: str) -> BucketDesign:
     return {"name": name, "policy": slot.policy, "settings": slot.policy_settings}
 
 
-def _segmentations(slot: Slot) -> Design:
+def _contextual(name: str, key: str) -> BucketDesign:
+    settings: dict[str, object] = {"segmented": True}
+    return {"name": name, "policy": "epsilon-greedy", "settings": settings, "segmentation": key}
+
+
+def _segmentations(slot: Slot) -> list[BucketDesign]:
     keys = {"general": "general", "hot-topics": "hot"}
     if len(slot.sections) == 1:
         keys["section"] = f"section:{slot.sections[0]}"
-    return [{"name": name, "segmentation": key, **_CONTEXTUAL} for name, key in keys.items()]
+    return [_contextual(name, key) for name, key in keys.items()]
 
 
 PRESETS = {
@@ -57,7 +67,7 @@ PRESETS = {
         lambda slot: [
             {"name": "random", "policy": "random"},
             {"name": "global", "policy": "epsilon-greedy", "segmentation": ""},
-            {"name": "contextual", "segmentation": "general", **_CONTEXTUAL},
+            _contextual("contextual", "general"),
         ],
     ),
     "onet-segmentations": Preset(

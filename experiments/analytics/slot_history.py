@@ -54,10 +54,7 @@ def lineup_at(slot: Slot, time: float) -> PastLineup:
         end = start + HOUR
         hours = StoryHour.objects.filter(slot_id=slot.pk, time=start)
         rows = [
-            (article, position, Reason.PINNED if pinned else None, views)
-            for article, position, pinned, views in hours.values_list(
-                "article", "position", "pinned", "views"
-            )
+            (h.article, h.position, Reason.PINNED if h.pinned else None, h.views) for h in hours
         ]
     stories: dict[str, StoryExposure] = {}
     for article, position, reason, views in rows:

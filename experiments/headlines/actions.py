@@ -87,10 +87,9 @@ def _validated_variants(test: HeadlineTest, wanted: Sequence[Mapping[str, str]])
 
 
 def _variant(test: HeadlineTest, number: int, field: str) -> Variant:
-    if variant := next(
-        (v for v in test.variants.filter(removed=False) if v.number == number), None
-    ):
-        return variant
+    for variant in test.variants.filter(removed=False):
+        if variant.number == number:
+            return variant
     raise ValidationError({field: f"This test has no variant {number}."})
 
 

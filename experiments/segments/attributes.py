@@ -73,10 +73,7 @@ def apply_rules(segmentation: Segmentation) -> None:
     parsed = [attribute_rules.parse_rule(rule["when"]) for rule in segmentation.rules]
 
     def members(block: list[tuple[int, Attributes]]) -> Members:
-        found = [
-            attribute_rules.first_match(parsed, values, medians) if values else 0
-            for _, values in block
-        ]
+        found = [attribute_rules.first_match(parsed, values, medians) for _, values in block]
         everyone = Members(np.array([r for r, _ in block], np.int64), np.array(found, np.uint8))
         return everyone.take(everyone.segments > 0)
 

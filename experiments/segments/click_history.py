@@ -107,9 +107,7 @@ def _analyse(site: Site, selection: Selection) -> ClickClusterReport:
         if version := segmentation.published():
             parsed = [attribute_rules.parse_rule(rule["when"]) for rule in segmentation.rules]
             medians = version.report["medians"]
-            labels = [
-                attribute_rules.first_match(parsed, a, medians) if a else 0 for a in attributes
-            ]
+            labels = [attribute_rules.first_match(parsed, a, medians) for a in attributes]
             splits[f"Rules: {segmentation}"] = np.array(labels)
     return {
         **asdict(selection),  # type: ignore[typeddict-item]

@@ -16,7 +16,7 @@ from django.utils import timezone
 from experiments.engine.segmentation.segment_table import Members, ShardSorter, shard_of
 from experiments.engine.segmentation.stored_types import SegmentFields, VersionReport
 from experiments.engine.segmentation.training_config import TooLittleData
-from experiments.models import Segment, Segmentation, SegmentShard, SegmentVersion
+from experiments.models import Segment, Segmentation, SegmentVersion
 from experiments.segments.lookup import stored_shard
 
 ABANDONED = timedelta(hours=24)
@@ -88,27 +88,24 @@ def _try_to_publish(
     if segmentation.kind != "rules":  # rules keep their order, and a group that is still empty
         kept = sorted((c for c in clusters if sizes[c]), key=lambda c: -sizes[c])
     groups = segmentation.groups
+    retired = groups.exclude(retired_at=None).order_by("retired_at")
     numbers = match_segments(
         {cluster: clusters[cluster]["signature"] for cluster in kept},
         dict(groups.filter(retired_at=None).values_list("number", "signature")),
         moves,
-        list(
-            groups.exclude(retired_at=None).order_by("retired_at").values_list("number", flat=True)
-        ),
+        list(retired.values_list("number", flat=True)),
     )
     renumber = np.zeros(NUMBERS, np.uint8)
     renumber[list(numbers)] = list(numbers.values())
     for shard, (readers, found) in shards:
-        draft.shards.add(
-            SegmentShard(number=shard, members=Members(readers, renumber[found]).pack()), bulk=False
-        )
+        draft.shards.create(number=shard, members=Members(readers, renumber[found]).pack())
 
     with transaction.atomic():
         segmentation.site.touch()
         if segmentation.published() != before:
             return False
         now = timezone.now()
-        groups.filter(number__in=numbers.values()).exclude(retired_at=None).delete()
+        retired.filter(number__in=numbers.values()).delete()
         groups.filter(retired_at=None).exclude(number__in=numbers.values()).update(retired_at=now)
         for cluster, number in numbers.items():
             fields = {**clusters[cluster], "readers": int(sizes[cluster])}

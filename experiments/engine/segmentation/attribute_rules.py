@@ -77,8 +77,8 @@ def median_attributes(rules: Sequence[Rule]) -> set[str]:
 
 
 def first_match(rules: Sequence[Rule], attributes: Attributes, medians: Mapping[str, float]) -> int:
-    """The first rule that holds, counted from 1, or 0."""
+    """The first rule that holds, counted from 1; 0 if none does, or without attributes."""
     for number, rule in enumerate(rules, 1):
-        if all(condition.holds(attributes, medians) for condition in rule):
+        if attributes and all(condition.holds(attributes, medians) for condition in rule):
             return number
     return 0

@@ -56,12 +56,10 @@ def attribute_splits(attributes: Sequence[Attributes]) -> dict[str, Labels]:
     splits = {"Median age": np.array([first_match(by_age, a, medians) for a in attributes])}
     if any("gender" in a for a in attributes):
         young = [parse_rule(f"gender = {word} and age <= 28") for word in WOMEN]
-        splits["Women up to 28"] = np.array(
-            [
-                (1 if first_match(young, a, {}) else 2) * ("gender" in a and "age" in a)
-                for a in attributes
-            ]
-        )
+        known = np.array(["gender" in a and "age" in a for a in attributes])
+        splits["Women up to 28"] = known * [
+            1 if first_match(young, a, {}) else 2 for a in attributes
+        ]
     return splits
 
 

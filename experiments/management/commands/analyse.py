@@ -48,7 +48,7 @@ class Command(BaseCommand):
             self.stdout.write(f"{look.experiment}, after period {look.period}: {verdict.text}")
 
 
-def _entry(look: Look, margin: float) -> dict[str, Any]:
+def _entry(look: Look, margin: float) -> dict[str, str | float | None]:
     lift = look.lift
     return {
         "experiment": look.experiment,
