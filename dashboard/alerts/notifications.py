@@ -2,7 +2,8 @@
 
 import html
 from collections.abc import Iterator
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
+from functools import partial
 from urllib.parse import urlsplit
 
 import orjson
@@ -21,21 +22,21 @@ from newsroom.intake import fetch
 from newsroom.models import AuditEntry, Site
 from newsroom.models.feeds import Feed
 
-DECIDED = ("headline_test_decided", "experiment_verdict", "decide_experiment")
-MORNING = (time(7), time(12))  # after yesterday's insights are made
+DECISION_VERBS = ("headline_test_decided", "experiment_verdict", "decide_experiment")
+MORNING_HOURS = range(7, 12)  # after yesterday's insights are made
 QUIET = timedelta(hours=6)  # between two alerts about fallbacks
-KEPT = timedelta(days=30)
+RETENTION = timedelta(days=30)
 ATTEMPTS = 6  # over about half an hour
 SECONDS = 5
 PAGES = {"feed_dead": "installation", "fallbacks_high": "installation", "morning": "insights"}
 
 
 def host_of(site: Site) -> str:
-    """The rest of a webhook's address is its password."""
+    """Only the host may be shown: the rest of a webhook's address is a secret."""
     return urlsplit(site.webhook_url).hostname or ""
 
 
-def _morning(site: Site, now: datetime) -> str:
+def _morning_summary(site: Site, now: datetime) -> str:
     yesterday, slots = timezone.localdate(now) - timedelta(1), list(site.slots.all())
     period = Period.of_days(yesterday, yesterday, site.zone, now.timestamp())
     traffic = TrafficReport([slot.pk for slot in slots], period)
@@ -52,26 +53,25 @@ def _morning(site: Site, now: datetime) -> str:
     return "\n".join(lines + (cards or ["No group of readers stands out as underserved."]))
 
 
-def _news(site: Site, now: datetime) -> Iterator[tuple[str, str, str]]:
-    """Kind, key and message of everything that holds now."""
+def _current_alerts(site: Site, now: datetime) -> Iterator[Alert]:
+    """Unsaved alerts for all that holds now. An alert's key keeps it from being sent twice."""
+    alert = partial(Alert, site=site, due_at=now)
     raised = Alert.objects.filter(site=site)
     for feed in Feed.objects.failing().filter(site=site):
         since = int(feed.last_success_at.timestamp()) if feed.last_success_at else 0
-        yield "feed_dead", f"{feed.pk}:{since}", f"The feed {feed} is failing: {feed.last_error}"
+        message = f"The feed {feed} is failing: {feed.last_error}"
+        yield alert(kind="feed_dead", key=f"{feed.pk}:{since}", message=message)
     share = high_fallbacks(site, now.timestamp())
     if share and not raised.filter(kind="fallbacks_high", created_at__gt=now - QUIET).exists():
         message = f"In the last 15 minutes, {share:.0%} of slots fell back to the page’s own order."
-        yield "fallbacks_high", f"{now:%F %H}", message
+        yield alert(kind="fallbacks_high", key=f"{now:%F %H}", message=message)
     recent = AuditEntry.objects.filter(site=site, time__gt=now - timedelta(hours=1))
-    for entry in recent.filter(verb__in=DECIDED).reverse():
-        yield "test_decided", str(entry.pk), entry.summary
-    clock = timezone.localtime(now)
-    today = clock.date().isoformat()
-    if (
-        MORNING[0] <= clock.time() < MORNING[1]
-        and not raised.filter(kind="morning", key=today).exists()
-    ):
-        yield "morning", today, _morning(site, now)
+    for entry in recent.filter(verb__in=DECISION_VERBS).reverse():
+        yield alert(kind="test_decided", key=str(entry.pk), message=entry.summary)
+    local = timezone.localtime(now)
+    today = local.date().isoformat()
+    if local.hour in MORNING_HOURS and not raised.filter(kind="morning", key=today).exists():
+        yield alert(kind="morning", key=today, message=_morning_summary(site, now))
 
 
 def deliver(alert: Alert) -> bool:
@@ -107,13 +107,10 @@ def deliver(alert: Alert) -> bool:
 def notify(site: Site) -> None:
     now = timezone.now()
     with timezone.override(site.zone):
-        found = [
-            Alert(site=site, kind=k, key=key, message=m, due_at=now)
-            for k, key, m in _news(site, now)
-        ]
+        found = list(_current_alerts(site, now))
     Alert.objects.bulk_create(found, ignore_conflicts=True)
     own = Alert.objects.filter(site=site)
-    own.filter(created_at__lt=now - KEPT).delete()
+    own.filter(created_at__lt=now - RETENTION).delete()
     for alert in own.filter(sent_at=None, attempts__lt=ATTEMPTS, due_at__lte=now).order_by("pk"):
         if not deliver(alert):
             break  # one dead address must not hold up the worker

@@ -1,19 +1,18 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from newsroom.actions.base import Actor
-from newsroom.admin.base import SiteScopedAdmin
+from newsroom.admin.base import ModelForm, SiteScopedAdmin
 from newsroom.intake.actions import SETTINGS, check_feed, remove_feed, request_poll, save_feed
 from newsroom.models import Feed, Role
 
 STATE = ["state", "last_polled_at", "last_success_at", "entries", "warnings"]
 
 
-class FeedForm(forms.ModelForm):
+class FeedForm(ModelForm):
     def clean(self) -> dict[str, Any]:
         values = self.cleaned_data
         if not self.errors:

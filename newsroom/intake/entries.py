@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from django.core.exceptions import ValidationError
 
 from newsroom import limits
-from newsroom.intake.importing import BATCH_ROWS, Importer, Incoming
+from newsroom.intake.importing import BATCH_ROWS, Importer, ImportRow
 from newsroom.intake.parsing import Entry
 from newsroom.models import Article
 from newsroom.models.feeds import IdSource
@@ -22,11 +22,11 @@ def rows_of(
     importer: Importer,
     id_from: str = IdSource.GUID,
     section: str = "",
-    before: int | None = None,
-) -> Iterator[Incoming]:
-    """`before` is given for one part of a large feed, and counts the entries of earlier parts."""
+    offset: int | None = None,
+) -> Iterator[ImportRow]:
+    """`offset` is given for one part of a large feed, and counts the entries of earlier parts."""
     articles = Article.objects.filter(site=importer.site)
-    listed = {entry.url for entry in entries} if before is None else None
+    listed = {entry.url for entry in entries} if offset is None else None
     for start in range(0, len(entries), BATCH_ROWS):
         batch = entries[start : start + BATCH_ROWS]
         ids = [_id(entry, id_from) for entry in batch]
@@ -35,7 +35,9 @@ def rows_of(
         for number, (entry, cms_id) in enumerate(zip(batch, ids, strict=True), start + 1):
             if cms_id not in known and (cms_id == entry.url or id_from == IdSource.SLUG):
                 # An id made from the address changes with it; the story's history must not.
-                earlier = importer.ids_by_url.get(entry.url) or _moved(entry, importer, listed)
+                earlier = importer.ids_by_url.get(entry.url) or _id_before_move(
+                    entry, importer, listed
+                )
                 if earlier:
                     cms_id = earlier
                     known.add(earlier)
@@ -47,11 +49,11 @@ def rows_of(
                 "published_at": entry.published_at or (cms_id not in known and entry.updated_at),
                 "section": section or entry.section[: limits.LABEL_LENGTH],
                 "text": entry.text[: limits.TEXT_LENGTH],
-                "image_url": _usable(entry.image_url),
+                "image_url": _valid_image_url(entry.image_url),
             }
             name = entry.title[:60] or entry.url[:100] or "empty"
-            place = f"entry {number + (before or 0)} ({name})"
-            yield Incoming(place, {name: value for name, value in fields.items() if value})
+            place = f"entry {number + (offset or 0)} ({name})"
+            yield ImportRow(place, {name: value for name, value in fields.items() if value})
 
 
 def _id(entry: Entry, id_from: str) -> str:
@@ -75,22 +77,24 @@ def _number(address: str) -> str:
     return max(reversed(re.findall(r"\d{4,}", path)), key=len, default="")
 
 
-def _moved(entry: Entry, importer: Importer, listed: set[str] | None) -> str | None:
-    """The article from the same second whose address left the feed, and that shares its words."""
+def _id_before_move(entry: Entry, importer: Importer, listed: set[str] | None) -> str | None:
+    """The one article of the same second and title, text or number whose URL left the feed."""
     if listed is None or not entry.published_at:
         return None
-    twins = Article.objects.filter(site=importer.site, published_at=entry.published_at)
+    same_second = Article.objects.filter(site=importer.site, published_at=entry.published_at)
     number = _number(entry.url)
     found = [
         cms_id
-        for cms_id, url, title, text in twins.values_list("cms_id", "url", "title", "text")[:20]
+        for cms_id, url, title, text in same_second.values_list("cms_id", "url", "title", "text")[
+            :20
+        ]
         if url not in listed
         and (title == entry.title or "" != text == entry.text or "" != number == _number(url))
     ]
     return found[0] if len(found) == 1 else None
 
 
-def _usable(image_url: str) -> str:
+def _valid_image_url(image_url: str) -> str:
     """A bad picture is no reason to lose the story."""
     with suppress(ValidationError):
         validate_http_url(image_url)

@@ -152,7 +152,7 @@ class _Transfer:
         if self.allow_private or settings.ALLOW_PRIVATE_URLS or is_public(address.addr[0]):
             return socket.socket(address.family, address.socktype, address.protocol)
         self.met_private = True
-        return pycurl.SOCKET_BAD
+        return int(pycurl.SOCKET_BAD)
 
     def _add_header(self, line: bytes) -> None:
         if line.startswith(b"HTTP/"):  # the reply after a redirect

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from newsroom.intake.importing import Importer, Incoming
+from newsroom.intake.importing import Importer, ImportRow
 from newsroom.tables import Column, RowError, Table, TableError
 
 _DATES = ("published", "publication date", "published date", "date published", "publish date")
@@ -18,12 +18,12 @@ COLUMNS = [
     Column("image_url", ("image", "thumbnail"), required=False),
 ]
 # How databases and data frames export a missing value.
-_NOTHING = {"NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NA", "NaN", "nan", "NaT", "None"}
-_NOTHING |= {"0000-00-00", "0000-00-00 00:00:00"}
-_NEVER_WORDS = ("url", "published_at", "image_url")
+_MISSING = {"NULL", "null", "\\N", "N/A", "n/a", "#N/A", "NA", "NaN", "nan", "NaT", "None"}
+_MISSING |= {"0000-00-00", "0000-00-00 00:00:00"}
+_NOT_FREE_TEXT = ("url", "published_at", "image_url")
 
 
-def rows_of(table: Table, importer: Importer) -> Iterator[Incoming]:
+def rows_of(table: Table, importer: Importer) -> Iterator[ImportRow]:
     """An empty cell keeps the stored value, like a field that a PUT leaves out."""
     if "id" not in table and "url" not in table:
         raise TableError(f"{table.name} needs a column named 'id' or 'url'.")
@@ -35,7 +35,7 @@ def rows_of(table: Table, importer: Importer) -> Iterator[Incoming]:
         fields: dict[str, Any] = {
             name: text
             for name, text in row.cells.items()
-            if text and not (name in _NEVER_WORDS and text in _NOTHING)
+            if text and not (name in _NOT_FREE_TEXT and text in _MISSING)
         }
         try:
             if "published_at" in fields:
@@ -43,4 +43,4 @@ def rows_of(table: Table, importer: Importer) -> Iterator[Incoming]:
         except RowError as error:
             skip(error)
         else:
-            yield Incoming(table.place(row.line), fields)
+            yield ImportRow(table.place(row.line), fields)

@@ -13,10 +13,10 @@ from newsroom.models import Article, Site
 
 BATCH_ROWS = 1000
 BATCH_CHARACTERS = 8_000_000
-KEPT_SKIPS = 1000
+MAX_LISTED_SKIPS = 1000
 
 
-class Incoming(NamedTuple):
+class ImportRow(NamedTuple):
     place: str  # where a person would look for it: "line 12"
     fields: dict[str, Any]  # for `upsert_articles`; without an id, the url stands for it
 
@@ -44,11 +44,11 @@ class Importer:
     def skip(self, place: str, reason: str) -> None:
         skip = Skip(place, reason)
         self.skipped += 1
-        if len(self.skips) < KEPT_SKIPS:
+        if len(self.skips) < MAX_LISTED_SKIPS:
             self.skips.append(skip)
         self.on_skip(skip)
 
-    def store(self, rows: Iterable[Incoming], *, undated_is_new: bool) -> None:
+    def store(self, rows: Iterable[ImportRow], *, undated_is_new: bool) -> None:
         for batch in _batches(filter(self._identify, rows)):
             result = upsert_articles(
                 self.actor, self.site, [row.fields for row in batch], undated_is_new
@@ -65,7 +65,7 @@ class Importer:
         articles = Article.objects.filter(site=self.site).exclude(url="").exclude(url=F("cms_id"))
         return dict(articles.order_by("pk").values_list("url", "cms_id").iterator())
 
-    def _identify(self, row: Incoming) -> bool:
+    def _identify(self, row: ImportRow) -> bool:
         fields = row.fields
         if not fields.get("id") and not fields.get("url"):
             self.skip(row.place, "it has neither an id nor a URL")
@@ -77,7 +77,7 @@ class Importer:
         return False
 
 
-def _batches(rows: Iterable[Incoming]) -> Iterator[list[Incoming]]:
+def _batches(rows: Iterable[ImportRow]) -> Iterator[list[ImportRow]]:
     batch, characters = [], 0
     for row in rows:
         batch.append(row)

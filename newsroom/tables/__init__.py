@@ -10,7 +10,8 @@ Nothing here needs Django, and pyarrow is loaded only for Parquet and `Table.bat
 from newsroom.tables.errors import RowError, TableError
 from newsroom.tables.header import Column
 from newsroom.tables.options import add_table_options, table_options
-from newsroom.tables.table import Row, Table
+from newsroom.tables.rows import Row
+from newsroom.tables.table import Table
 from newsroom.tables.writing import csv_lines, write_csv
 
 __all__ = [

@@ -3,16 +3,16 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
-from newsroom.tables.errors import TableError
+from newsroom.tables.errors import RowError, TableError
 from newsroom.tables.header import Column, check_headings, locate, missing, refuse_repeats
 
 SEPARATORS = ",;\t|"
@@ -21,8 +21,10 @@ MAX_LINE = 16 * 2**20  # characters
 MAX_JSON_ARRAY = 200 * 2**20  # bytes: unlike JSON Lines, an array is read in one piece
 _SEP_LINE = re.compile(r'"?sep=([^"\n])"?[,;\s]*$', re.IGNORECASE)
 
-# A row's number, then its cells or the reason why it has none.
-Record = tuple[int, dict[str, str] | str]
+
+class Record(NamedTuple):
+    line: int
+    cells: dict[str, str]
 
 
 class Source:
@@ -37,8 +39,24 @@ class Source:
     def read_header(self) -> None:
         raise NotImplementedError
 
-    def records(self) -> Iterator[Record]:
+    def parse(self) -> Iterator[Record | RowError]:
         raise NotImplementedError
+
+    def records(self, skip: Callable[[RowError], object] | None = None) -> Iterator[Record]:
+        for record in self.parse():
+            if isinstance(record, Record):
+                yield record
+            elif skip:
+                skip(record)
+            else:
+                raise record
+
+    def filled_records(self, start: int) -> Iterator[Record]:
+        """Those with something in a wanted column, from the start-th on."""
+        return islice((one for one in self.records() if any(one.cells.values())), start, None)
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, {self.unit} {line}"
 
     def lines(self) -> Iterator[str]:
         size = self.path.stat().st_size or 1
@@ -46,7 +64,7 @@ class Source:
             try:
                 for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
                     if len(line) == MAX_LINE:
-                        raise TableError(f"{self.name}, line {number}: longer than 16 MB.")
+                        raise TableError(f"{self.place(number)}: longer than 16 MB.")
                     if not number % 256:
                         self.progress = raw.tell() / size
                     yield line
@@ -58,24 +76,29 @@ class Source:
                 ) from None
 
 
+class _HeaderMatch(NamedTuple):
+    has_required: bool
+    columns: int
+
+
 class Delimited(Source):
     def read_header(self) -> None:
         """The header is the first line that, under some separator, names the most columns."""
         csv.field_size_limit(MAX_LINE)
-        separators, headings, best = SEPARATORS, [], (False, -1)
+        separators, headings, best = SEPARATORS, [], _HeaderMatch(False, -1)
         for number, line in enumerate(islice(self.lines(), HEADER_WITHIN), 1):
-            if not best[0] and (declared := _SEP_LINE.match(line)):
+            if not best.has_required and (declared := _SEP_LINE.match(line)):
                 separators = declared[1]
             elif line.strip():
                 splits = {
                     mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True))
                     for mark in separators
                 }
-                mark = max(splits, key=lambda mark: (self._fit(splits[mark]), len(splits[mark])))
-                if (fit := self._fit(splits[mark])) > best:
-                    headings, best = splits[mark], fit
+                mark = max(splits, key=lambda mark: (self._match(splits[mark]), len(splits[mark])))
+                if (match := self._match(splits[mark])) > best:
+                    headings, best = splits[mark], match
                     self.separator, self.header_line, self.width = mark, number, len(headings)
-                if best[1] == len(self.columns):
+                if best.columns == len(self.columns):
                     break
         if not headings:
             raise TableError(f"{self.name} is empty.")
@@ -84,11 +107,11 @@ class Delimited(Source):
             raise TableError(f"{self.name} has no header row that names its columns.")
         refuse_repeats(self.name, headings, self.found)
 
-    def _fit(self, headings: list[str]) -> tuple[bool, int]:
+    def _match(self, headings: list[str]) -> _HeaderMatch:
         found = locate(headings, self.columns)
-        return not missing(found, self.columns), len(found)
+        return _HeaderMatch(not missing(found, self.columns), len(found))
 
-    def records(self) -> Iterator[Record]:
+    def parse(self) -> Iterator[Record | RowError]:
         lines = (line.rstrip(" \n") + "\n" for line in islice(self.lines(), self.header_line, None))
         # Strict, or a stray quote would silently swallow the rows after it.
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
@@ -102,16 +125,18 @@ class Delimited(Source):
             except csv.Error:
                 last = self.header_line + reader.line_num
                 reach = f", which runs on to line {last}," if last > number else ""
-                yield number, f"a quoted cell{reach} is not closed properly"
+                yield RowError(self.place(number), f"a quoted cell{reach} is not closed properly")
                 continue
             if not any(map(str.strip, cells)):
                 continue
             if len(cells) > width and any(map(str.strip, cells[width:])):
                 fix = f"put quotes around cells that contain {self.separator!r}"
-                yield number, f"{len(cells)} cells, but the header has {width}; {fix}"
+                yield RowError(
+                    self.place(number), f"{len(cells)} cells, but the header has {width}; {fix}"
+                )
                 continue
             cells += [""] * (width - len(cells))
-            yield number, {name: cells[position].strip() for name, position in wanted}
+            yield Record(number, {name: cells[position].strip() for name, position in wanted})
 
 
 def _as_text(value: Any) -> str:
@@ -144,20 +169,24 @@ class JsonLines(Source):
                 except orjson.JSONDecodeError as error:
                     yield number, error
 
-    def records(self) -> Iterator[Record]:
+    def parse(self) -> Iterator[Record | RowError]:
         positions = lru_cache(256)(lambda keys: locate(keys, self.columns).items())
         for number, item in self._items():
             if isinstance(item, orjson.JSONDecodeError):
-                yield number, f"not valid JSON ({item.msg} at character {item.colno})"
+                yield RowError(
+                    self.place(number), f"not valid JSON ({item.msg} at character {item.colno})"
+                )
             elif not isinstance(item, dict):
-                yield number, "not a JSON object"
+                yield RowError(self.place(number), "not a JSON object")
             else:
                 values = list(item.values())
                 cells = {name: values[at] for name, at in positions(tuple(item))}
                 if nested := [name for name, value in cells.items() if isinstance(value, dict)]:
-                    yield number, f"{nested[0]} is an object, not text or a number"
+                    yield RowError(
+                        self.place(number), f"{nested[0]} is an object, not text or a number"
+                    )
                 else:
-                    yield number, {name: _as_text(value) for name, value in cells.items()}
+                    yield Record(number, {name: _as_text(value) for name, value in cells.items()})
 
 
 class JsonArray(JsonLines):
@@ -208,7 +237,7 @@ class Parquet(Source):
                 self.progress = done / file.metadata.num_rows
                 yield batch.select(headings).rename_columns(list(self.found))
 
-    def records(self) -> Iterator[Record]:
+    def parse(self) -> Iterator[Record | RowError]:
         rows = (
             row
             for batch in self.batches()
@@ -216,7 +245,7 @@ class Parquet(Source):
             for row in batch.slice(start, 1024).to_pylist()
         )
         for number, row in enumerate(rows, 1):
-            yield number, {name: _as_text(value) for name, value in row.items()}
+            yield Record(number, {name: _as_text(value) for name, value in row.items()})
 
 
 def open_source(path: Path, name: str, columns: Sequence[Column]) -> Source:

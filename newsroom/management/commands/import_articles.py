@@ -12,7 +12,7 @@ from newsroom.actions.base import OPERATOR, record
 from newsroom.commands import Command as BaseCommand
 from newsroom.commands import find_site
 from newsroom.intake import entries, fetch, files
-from newsroom.intake.importing import Importer, Incoming
+from newsroom.intake.importing import Importer, ImportRow
 from newsroom.intake.parsing import ACCEPT, FeedError, looks_like_feed, parse_feed
 from newsroom.intake.splitting import PART_BYTES, parts_of
 from newsroom.models.feeds import IdSource
@@ -82,17 +82,17 @@ class Command(BaseCommand):
         with TemporaryDirectory() as folder:
             path = Path(folder, "the download")
             path.write_bytes(reply.body)
-            origin = {"url": reply.url, "content_type": reply.headers.get("content-type", "")}
+            url, content_type = reply.url, reply.headers.get("content-type", "")
             del reply
-            self.read(path, **origin)
+            self.read(path, url, content_type)
 
-    def read(self, path: Path, **origin: str) -> None:
+    def read(self, path: Path, url: str = "", content_type: str = "") -> None:
         zone = self.importer.site.zone
         try:
             if path.is_file():  # `Table` explains what is wrong with anything else
                 with path.open("rb") as file:
                     if looks_like_feed(file.read(2**16)):
-                        return self.read_feed(file, path.stat().st_size, origin)
+                        return self.read_feed(file, path.stat().st_size, url, content_type)
         except OSError as error:
             raise CommandError(f"Cannot read {path}: {error.strerror}.") from None
         table = Table(path, files.COLUMNS, zone=zone, **table_options(self.options))
@@ -100,22 +100,23 @@ class Command(BaseCommand):
         if "published_at" not in table:
             self.note("The file has no dates, so its new articles stay out of automatic pools.")
 
-    def read_feed(self, file: BinaryIO, size: int, origin: dict[str, str]) -> None:
-        def rows() -> Iterator[Incoming]:
-            before = 0 if size > PART_BYTES else None
+    def read_feed(self, file: BinaryIO, size: int, url: str, content_type: str) -> None:
+        def rows() -> Iterator[ImportRow]:
+            zone = self.importer.site.zone
+            offset = 0 if size > PART_BYTES else None
             for part in parts_of(file):
-                feed = parse_feed(part, zone=self.importer.site.zone, **origin)
+                feed = parse_feed(part, url=url, content_type=content_type, zone=zone)
                 if feed.warning:
-                    where = f"After entry {before}: " if before else ""
+                    where = f"After entry {offset}: " if offset else ""
                     self.note(f"{where}{feed.warning} Reading what is readable.")
                 id_from = self.options["id_from"]
-                yield from entries.rows_of(feed.entries, self.importer, id_from, before=before)
-                before = (before or 0) + len(feed.entries)
+                yield from entries.rows_of(feed.entries, self.importer, id_from, offset=offset)
+                offset = (offset or 0) + len(feed.entries)
 
         self.store(rows(), lambda: file.tell() / size, True)
 
-    def store(self, rows: Iterable[Incoming], share: Callable[[], float], is_feed: bool) -> None:
-        def tracked() -> Iterator[Incoming]:
+    def store(self, rows: Iterable[ImportRow], share: Callable[[], float], is_feed: bool) -> None:
+        def tracked() -> Iterator[ImportRow]:
             for done, row in enumerate(rows, 1):
                 if not done % 250:
                     self.bar.update(self.task, total=1, completed=share())
