@@ -2,36 +2,20 @@
 
 import shutil
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from django.db import connections
+from playwright.sync_api import sync_playwright
 
+from tests.harness.browser import DEVICES, OFFLINE
 from tests.harness.publisher_site import Paper
 
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {
-    "viewport": {"width": 390, "height": 760},
-    "device_scale_factor": 2,
-    "is_mobile": True,
-    "has_touch": True,
-}
-# A headless browser names itself in its user agent, and would be treated as a crawler.
-USER_AGENT = (
-    "Mozilla/5.0 ({}) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 {}Safari/537.36"
-)
-DEVICES = {
-    "desktop": {**DESKTOP, "user_agent": USER_AGENT.format("X11; Linux x86_64", "")},
-    "phone": {**PHONE, "user_agent": USER_AGENT.format("Linux; Android 10; K", "Mobile ")},
-}
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-domain-reliability",
-    "--disable-sync",
-    "--no-pings",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
-]
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.is_relative_to(Path(__file__).parent):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="package")
@@ -44,8 +28,7 @@ def chromium_path():
 
 @pytest.fixture(scope="package")
 def playwright(chromium_path):
-    api = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
-    with pytest.MonkeyPatch.context() as patch, api.sync_playwright() as running:
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as running:
         # Playwright keeps an event loop in this thread, which Django mistakes for async code.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
         yield running

@@ -3,14 +3,13 @@
 import csv
 import random
 import re
+import time
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.harness.api import eventually
-
-expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
-
-from tests.browser.logging_in import charts_drawn, log_in  # noqa: E402
+from tests.harness.browser import charts_drawn, log_in
 
 HOSTILE = '=1+1 <b>x</b><a href="/x">y</a><img src=x>'
 
@@ -20,13 +19,26 @@ def newsroom(server):
     server.put_articles(8, section="News")
     server.put_slot(size=2, pool_size=6, policy="latest")
     eventually(lambda: server.shown() == ["a0", "a1"])
-    return server
+    yield server
+    server.process.kill()  # an orderly stop takes seconds
 
 
 @pytest.fixture
 def desk(newsroom, new_page):
     account = newsroom.account["admin_user"], newsroom.account["admin_password"]
     return lambda *options: log_in(new_page(*options), newsroom.url, *account)
+
+
+def test_a_simulation_runs_on_the_real_worker_and_draws_its_charts(tasks, desk):
+    page = desk()
+    page.get_by_role("link", name="What if").click()
+    page.get_by_role("link", name="Compare policies…").click()
+    page.get_by_label("Page views a day").fill("300")
+    page.get_by_role("button", name="Start").click()
+    expect(page.get_by_role("progressbar")).to_be_visible(timeout=30_000)
+    expect(page.get_by_text("earns the most clicks")).to_be_visible(timeout=240_000)
+    expect(page.get_by_text("A typical newsroom stands in")).to_be_visible()
+    expect(page.locator(".js-plotly-plot .bars .point")).to_have_count(7, timeout=30_000)
 
 
 def test_pin_breaking_news_from_a_phone(newsroom, desk):
@@ -78,6 +90,7 @@ def test_try_three_headlines_and_read_the_verdict(newsroom, tasks, desk):
     expect(page.get_by_text("No variant stands out yet")).to_be_visible()
 
     def readers_decide():
+        time.sleep(0.25)  # the pace of the traffic
         events = []
         for _ in range(50):
             pick = newsroom.pick(candidates="a0")
@@ -85,7 +98,6 @@ def test_try_three_headlines_and_read_the_verdict(newsroom, tasks, desk):
             kind = "click" if rng.random() < rate else "view"
             events.append({"type": kind, "token": pick["token"], "article": "a0"})
         newsroom.events(*events)
-        page.wait_for_timeout(300)
         return newsroom.cms("GET", "headline-tests").json["results"][0]["status"] == "winner"
 
     eventually(readers_decide, 180)

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from tests.browser.conftest import DEVICES
 from tests.harness.api import eventually
+from tests.harness.browser import DEVICES
 from tests.harness.server import Server
 
 
@@ -28,6 +28,7 @@ def demo(playwright, tmp_path_factory):
         server.cms("POST", "slots/top/pins", {"article": "a0"})
         eventually(lambda: server.picks("spotlight").status == 200 and server.shown()[0] == "a0")
         yield server
+        server.process.kill()  # an orderly stop takes seconds
 
 
 def test_a_reader_consents_follows_the_lead_and_is_remembered(demo, new_page, device):

@@ -1,6 +1,6 @@
 from experiments.models import Reading
 from tests.harness.api import eventually
-from tests.harness.publisher_site import IDS, settled, slot
+from tests.harness.publisher_site import IDS, all_sent, click_and_stay, settled, slot
 
 CONSENT = '(window.abovefold ||= []).push(["consent", true])'
 STORED = "async () => [{...localStorage}, {...sessionStorage}, await indexedDB.databases()]"
@@ -12,6 +12,7 @@ def test_a_reader_is_anonymous_by_default(paper, page):
     settled(page)
     page.click("text=Story 5")
     page.wait_for_url(f"{paper.url}/story/5")
+    all_sent(page)
     assert page.evaluate(STORED) == [{}, {}, []]
     assert page.context.cookies() == []
     assert not any("reader" in query for _, _, query, _ in paper.relay.requests)
@@ -19,7 +20,9 @@ def test_a_reader_is_anonymous_by_default(paper, page):
 
 def test_the_publishers_cookies_are_not_sent(paper, page):
     page.goto(paper.publish(slot("top", IDS), script='document.cookie = "subscriber=1"'))
-    eventually(lambda: paper.relay.sent("page"))
+    settled(page)
+    all_sent(page)
+    assert paper.relay.sent("page")
     calls = [headers for _, name, _, headers in paper.relay.requests if name != "abovefold.js"]
     assert not any("Cookie" in headers for headers in calls)
 
@@ -37,9 +40,10 @@ def test_consent_gives_a_lasting_id_and_withdrawing_it_removes_the_id(paper, pag
 
     page.evaluate("abovefold.push(['consent', false])")
     assert page.evaluate(STORED) == [{}, {}, []]
-    page.click("text=Story 5")  # this page's token still names the reader
-    page.wait_for_url("**/story/5*")
+    click_and_stay(page, "text=Story 5")  # this page's token still names the reader
     assert not paper.relay.sent("click")
+    page.click("text=Story 5")
+    page.wait_for_url("**/story/5*")
     assert "#" not in page.url
 
 

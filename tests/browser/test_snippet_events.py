@@ -3,7 +3,7 @@
 import pytest
 
 from tests.harness.api import eventually
-from tests.harness.publisher_site import IDS, PICKED, order, settled, slot
+from tests.harness.publisher_site import IDS, PICKED, all_sent, click_and_stay, order, settled, slot
 
 STAY = 'addEventListener("click", event => event.preventDefault())'
 GAP = '<div class="gap"></div>'
@@ -18,6 +18,7 @@ def scroll_to_show(page, pixels):
 
 
 def test_a_view_is_half_a_picked_card_for_a_second(paper, new_page, device):
+    paper.speed = 1
     page = new_page(device)
     page.goto(paper.publish(GAP + slot("top", IDS) + GAP))
     assert eventually(lambda: paper.relay.sent("page"))
@@ -27,7 +28,7 @@ def test_a_view_is_half_a_picked_card_for_a_second(paper, new_page, device):
         scrollTo(0, 0);
     }""")
     scroll_to_show(page, 40)
-    page.wait_for_timeout(1300)
+    all_sent(page)
     assert not paper.relay.sent("view")
 
     scroll_to_show(page, 60)
@@ -40,7 +41,9 @@ def test_a_view_is_half_a_picked_card_for_a_second(paper, new_page, device):
 def test_a_card_too_tall_to_be_half_visible_still_counts(paper, new_page):
     page = new_page("phone")
     page.goto(paper.publish(slot("top", IDS), css="li { height: 1800px }"))
-    assert eventually(lambda: paper.relay.sent("view")) == ["a5"]
+    settled(page)
+    all_sent(page)
+    assert paper.relay.sent("view") == ["a5"]
 
 
 @pytest.mark.parametrize("how", ["mouse", "middle", "keyboard", "touch"])
@@ -72,8 +75,8 @@ def test_a_click_counts_on_any_link_to_the_article_but_not_on_a_byline(paper, pa
     settled(page)
     for text in ("Map", "byline", "More", "Overlay"):
         page.click(f"text={text}")
-    eventually(lambda: "a4" in paper.relay.sent("click") and "a5" in paper.relay.sent("click"))
-    assert len(paper.relay.sent("click")) == 2
+    all_sent(page)
+    assert sorted(paper.relay.sent("click")) == ["a4", "a5"]
 
 
 def test_a_browser_without_keepalive_sends_beacons(paper, page):
@@ -84,19 +87,19 @@ def test_a_browser_without_keepalive_sends_beacons(paper, page):
 
 
 def test_events_are_sent_again_after_a_failure(paper, page):
-    paper.relay.failing.add("events")
+    paper.relay.failing_once.add("events")
     page.goto(paper.publish(slot("top", IDS)))
-    eventually(lambda: paper.relay.queries("events"))
-    page.wait_for_timeout(100)
-    paper.relay.failing.clear()
     assert eventually(lambda: paper.relay.sent("page"))
+    assert not paper.relay.failing_once
 
 
 def test_views_of_many_large_tokens_pass_the_keepalive_quota(paper, page):
     paper.slot("top", size=30)
     ids = [f"{number}-{'x' * 200}" for number in range(30)]
     page.goto(paper.publish(slot("top", ids), css="li { height: 20px; overflow: hidden }"))
-    eventually(lambda: len(paper.relay.sent("view")) == 30)
+    settled(page)
+    all_sent(page)
+    assert len(paper.relay.sent("view")) == 30
     assert sum(map(len, paper.relay.sent("view", "token"))) > 2 * 65536
     assert not paper.relay.refused
 
@@ -119,7 +122,7 @@ def test_other_article_links_are_outside_clicks(paper, page, options, expected):
     page.click("text=Story 5", button="right")
     for text in ("Talk", "Sport", "Away", "About", "Other", "Story 1"):
         page.click(f"text={text}")
-    eventually(lambda: len(paper.relay.sent("outside")) >= len(expected))
+    all_sent(page)
     assert sorted(paper.relay.sent("outside")) == expected
     assert not paper.relay.sent("click")
     assert not paper.relay.refused
@@ -131,7 +134,8 @@ def test_back_without_the_page_cache_keeps_the_order_and_counts_nothing_twice(
     page = new_page(device)
     uncached = 'addEventListener("unload", () => {}); navigator.locks.request("held", () => new Promise(() => {}))'  # noqa: E501
     page.goto(paper.publish(slot("top", IDS), script=uncached))
-    eventually(lambda: len(paper.relay.sent("view")) == 2)
+    settled(page)
+    all_sent(page)
     page.click("text=Story 5")
     page.wait_for_url("**/story/5*")
     paper.slot("top", policy="editorial")
@@ -141,9 +145,10 @@ def test_back_without_the_page_cache_keeps_the_order_and_counts_nothing_twice(
     assert page.evaluate("performance.getEntriesByType('navigation')[0].type") == "back_forward"
     page.locator("text=Story 3").wait_for(state="hidden")
     assert order(page) == PICKED
-    eventually(lambda: len(paper.relay.sent("view")) == 4)
-    page.click("text=Story 4")
-    eventually(lambda: paper.counts() == {"a5": (1, 1), "a4": (1, 1)})
+    all_sent(page)
+    assert len(paper.relay.sent("view")) == 4
+    click_and_stay(page, "text=Story 4")
+    assert paper.counts() == {"a5": (1, 1), "a4": (1, 1)}
     assert len(set(paper.relay.sent("page", "token"))) == 1
 
 
@@ -166,6 +171,7 @@ def test_engaged_seconds_reach_the_click_without_storage(paper, new_page, device
     page.clock.run_for(8000)
     page.keyboard.press("ArrowDown")
     page.clock.run_for(120_000)  # the reader has walked away
+    all_sent(page)
     page.goto(f"{paper.url}/elsewhere")
     eventually(lambda: 18 <= paper.seconds_read() <= 30)
     assert not paper.relay.refused
@@ -176,7 +182,8 @@ def test_the_reference_is_not_left_in_the_link(paper, page):
     page.goto(paper.publish(slot("top", IDS)))
     settled(page)
     page.click("text=Story 5", button="middle")
-    eventually(lambda: paper.relay.sent("click"))
+    all_sent(page)
+    assert paper.relay.sent("click")
     assert page.get_attribute("text=Story 5", "href") == "/story/5"
 
 
@@ -202,7 +209,8 @@ def test_a_single_page_app_gets_picks_reads_and_back(paper, page):
     page.evaluate("history.back()")
     settled(page)
     assert order(page) == PICKED
-    assert eventually(lambda: paper.relay.sent("read", "ref"))[0].endswith(".1")
+    all_sent(page)
+    assert paper.relay.sent("read", "ref")[0].endswith(".1")
     assert len(set(paper.relay.sent("page", "token"))) == 1
 
 
@@ -214,9 +222,8 @@ def test_a_server_rendered_slot_hands_over_its_token(paper, page):
     )
     page.goto(paper.publish(slot("top", PICKED, handed)))
     assert settled(page) == "served"
-    eventually(lambda: paper.relay.sent("view"))
-    page.locator("li a").first.click()
-    eventually(lambda: paper.counts() == {"a5": (1, 1), "a4": (1, 0)})
+    click_and_stay(page, "li a")
+    assert paper.counts() == {"a5": (1, 1), "a4": (1, 0)}
     assert not paper.relay.queries("picks")
     assert not paper.relay.refused
 
@@ -228,8 +235,7 @@ def test_staff_see_picks_and_count_nothing(paper, page, marked):
     page.goto(paper.publish(slot("top", IDS), **marked))
     settled(page)
     assert order(page) == PICKED
-    page.click("text=Story 5")
-    page.wait_for_url("**/story/5*")
+    click_and_stay(page, "text=Story 5")
     assert not paper.relay.queries("events")
 
 
@@ -252,6 +258,5 @@ def test_the_debug_panel_explains_the_page_and_can_leave_a_browser_out(paper, ne
     panel.get_by_text("Close").click()
     page.evaluate("abovefold.push(['debug'])")
     panel.get_by_label("I am staff").check()
-    page.click("#top a")
-    page.wait_for_url("**/story/*")
+    click_and_stay(page, "#top a")
     assert not paper.relay.sent("click")

@@ -6,7 +6,7 @@ from experiments.headlines.actions import add_variants, stop_test
 from newsroom.actions.base import OPERATOR
 from newsroom.models import Article
 from tests.harness.api import eventually
-from tests.harness.publisher_site import IDS, PICKED, order, settled, slot
+from tests.harness.publisher_site import IDS, PICKED, all_sent, click_and_stay, order, settled, slot
 
 HOLD = """
 [data-abovefold-slot]:not([data-abovefold-state]) { animation: abovefold-hold 1s; }
@@ -33,7 +33,8 @@ def test_picks_lead_withdrawn_cards_go_and_nothing_around_them_jumps(paper, new_
     paper.relay.gates["picks"].set()
     assert settled(page) == "picked"
     assert order(page) == ["a5", "a4", "a1", "a3"]
-    eventually(lambda: paper.relay.sent("view"))
+    all_sent(page)
+    assert paper.relay.sent("view")
     assert page.locator("p").bounding_box() == below
     assert page.evaluate("shifts") == 0
 
@@ -44,6 +45,7 @@ def test_one_call_serves_all_slots_and_picks_no_story_twice(paper, page):
     assert settled(page, "missing") == "unchanged"
     assert order(page)[:2] + order(page, "more")[:2] == ["a5", "a4", "a3", "a2"]
     assert order(page, "missing") == IDS
+    all_sent(page)
     assert len(paper.relay.queries("picks")) == 1
 
 
@@ -58,7 +60,8 @@ def test_cards_trade_places_around_advertisements_and_across_wrappers(paper, pag
 def test_ids_need_no_import_and_may_hold_any_character(paper, page):
     ids = ["https://example.com/a?b=1,2&c=%20#d", "zażółć + 日本"]
     page.goto(paper.publish(slot("top", ids)))
-    eventually(lambda: len(paper.relay.sent("view")) == 2)
+    settled(page)
+    all_sent(page)
     assert sorted(paper.relay.sent("view")) == sorted(ids)
     assert sorted(page.locator("li").all_inner_texts()) == ["Story 1", "Story 2"]
     assert not paper.relay.refused
@@ -86,10 +89,11 @@ def test_observing_changes_nothing(paper, page, body):
     paper.configure(observe_only=True)
     page.goto(paper.publish(body))
     settled(page)
+    all_sent(page)
     assert order(page) == (["a1"] if body == TEMPLATE else IDS)
-    assert eventually(lambda: paper.relay.sent("page"))
+    assert paper.relay.sent("page")
     if body != TEMPLATE:
-        assert sorted(eventually(lambda: paper.relay.sent("view"))) == ["a1", "a2"]
+        assert sorted(paper.relay.sent("view")) == ["a1", "a2"]
 
 
 @pytest.mark.parametrize("holdout", [0, 1], ids=["policy", "control"])
@@ -104,6 +108,7 @@ def test_a_slow_answer_is_a_fallback_in_any_bucket_and_never_a_late_swap(paper, 
 
     paper.relay.gates["picks"].set()
     page.locator("li").first.wait_for(state="hidden")  # the takedown still gets through
+    click_and_stay(page, "text=Story 5")
     assert order(page) == IDS
     assert page.locator("li").nth(1).bounding_box() == second
     page.click("text=Story 5")
@@ -114,15 +119,16 @@ def test_a_slow_answer_is_a_fallback_in_any_bucket_and_never_a_late_swap(paper, 
 
 def test_a_script_that_arrives_after_the_page_was_read_swaps_nothing(paper, page):
     paper.relay.gates["abovefold.js"].clear()
-    page.goto(paper.publish(slot("top", IDS), timeout=1000), wait_until="domcontentloaded")
+    page.goto(paper.publish(slot("top", IDS), timeout=999), wait_until="domcontentloaded")
     while page.evaluate(
         "performance.now() - (performance.getEntriesByType('paint')[0]?.startTime ?? 1e9) < 1700"
     ):
         page.wait_for_timeout(100)
     paper.relay.gates["abovefold.js"].set()
     assert settled(page) == "late"
+    all_sent(page)
     assert order(page) == IDS
-    assert eventually(lambda: paper.relay.sent("fallback", "cause")) == ["late"]
+    assert paper.relay.sent("fallback", "cause") == ["late"]
 
 
 def test_nothing_moves_under_the_keyboards_focus(paper, page):
@@ -131,6 +137,7 @@ def test_nothing_moves_under_the_keyboards_focus(paper, page):
     page.keyboard.press("Tab")
     paper.relay.gates["picks"].set()
     assert settled(page) == "late"
+    all_sent(page)
     assert order(page) == IDS
 
 
@@ -139,9 +146,10 @@ def test_the_page_stands_when_the_service_fails(paper, new_page, device):
     page = new_page(device)
     page.goto(paper.publish(slot("top", IDS), css=HOLD))
     assert settled(page) == "error"
+    all_sent(page)
     assert order(page) == IDS
     assert page.locator("li").first.is_visible()
-    assert eventually(lambda: paper.relay.sent("fallback", "cause")) == ["error"]
+    assert paper.relay.sent("fallback", "cause") == ["error"]
 
 
 def test_the_documented_hold_covers_only_the_slot_and_lets_go_of_a_blocked_script(paper, page):
@@ -159,7 +167,8 @@ def test_the_order_changes_once_however_often_the_script_is_included_or_called(p
     page.goto(paper.publish(slot("top", IDS) + twice + '<p id="abovefold"></p>'))
     settled(page)
     page.evaluate("abovefold.push(['refresh'])")
-    eventually(lambda: paper.relay.sent("view"))
+    all_sent(page)
+    assert paper.relay.sent("view")
     assert order(page) == PICKED
     assert len(paper.relay.queries("picks")) == len(paper.relay.sent("page")) == 1
 
@@ -169,8 +178,7 @@ def test_a_crawler_that_runs_scripts_sees_the_editors_order_and_counts_nothing(p
     page.goto(paper.publish(slot("top", IDS)))
     settled(page)
     assert order(page) == IDS
-    page.click("text=Story 1")
-    page.wait_for_url("**/story/1*")
+    click_and_stay(page, "text=Story 1")
     assert not any(receipt["accepted"] for receipt in paper.relay.receipts)
 
 

@@ -63,6 +63,7 @@ def edge(playwright, tmp_path_factory):
                 yield publisher
             finally:
                 process.terminate()
+                server.process.kill()  # an orderly stop takes seconds
 
 
 def publish(edge, name, prefix):

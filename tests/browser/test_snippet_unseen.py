@@ -6,12 +6,11 @@ Chromium runs here without a driver. Its pages ask the publisher's server what t
 import os
 import signal
 import subprocess
-import time
 
 import pytest
 
-from tests.browser.conftest import DEVICES, OFFLINE
 from tests.harness.api import eventually
+from tests.harness.browser import DEVICES, OFFLINE
 from tests.harness.publisher_site import IDS, PICKED, slot
 
 HELPERS = """
@@ -19,6 +18,11 @@ const tell = (what) => fetch("/told/" + what);
 const when = async (cue) => {
   while (await (await fetch("/cue/" + cue)).text() != "go")
     await new Promise(r => setTimeout(r, 50));
+};
+const settled = async () => {
+  while (!document.querySelector("[data-abovefold-state]"))
+    await new Promise(r => setTimeout(r, 50));
+  await allSent();
 };
 const order = () => [...document.querySelectorAll("li")].map(li => li.dataset.abovefoldArticle);
 """
@@ -56,12 +60,12 @@ def visit(chromium_path, tmp_path, paper):
 
 
 def test_a_prerendered_page_counts_nothing_until_it_is_shown(paper, visit):
-    paper.publish(slot("top", IDS), "/front", script=HELPERS + "tell(document.prerendering)")
+    script = HELPERS + "settled().then(() => tell(document.prerendering))"
+    paper.publish(slot("top", IDS), "/front", script=script)
     rules = '<script type="speculationrules">{"prerender": [{"urls": ["/front"]}]}</script>'
     paper.trusted_types = False
     visit(paper.publish(rules, script=HELPERS + 'when("open").then(() => location = "/front")'))
     eventually(lambda: "/told/true" in paper.visited)
-    time.sleep(1.5)
     assert not paper.relay.events
 
     paper.files["/cue/open"] = "go"
@@ -73,11 +77,12 @@ def test_a_background_tab_counts_nothing_until_it_is_shown(paper, visit):
     paper.publish("<p>Another tab</p>", "/other", script=HELPERS + 'when("close").then(close)')
     paper.relay.gates["abovefold.js"].clear()
     script = HELPERS + 'open("/other"); document.onvisibilitychange = () => tell(document.hidden)'
-    visit(paper.publish(slot("top", IDS), script=script + "; if (document.hidden) tell(true)"))
+    script += '; if (document.hidden) tell(true); settled().then(() => tell("settled"))'
+    visit(paper.publish(slot("top", IDS), script=script))
     eventually(lambda: "/told/true" in paper.visited)
     paper.relay.gates["abovefold.js"].set()
-    eventually(lambda: paper.relay.picks)
-    time.sleep(1.5)
+    eventually(lambda: "/told/settled" in paper.visited)
+    assert paper.relay.picks
     assert not paper.relay.events
 
     paper.files["/cue/close"] = "go"
@@ -90,10 +95,13 @@ def test_back_from_the_page_cache_keeps_the_order_and_learns_of_takedowns(paper,
     )
     script = """
         when("click").then(() => document.querySelector("li a").click());
-        onpageshow = ({ persisted }) => persisted && setInterval(() => {
-          const hidden = document.querySelector("li[style*=hidden]");
-          if (hidden) tell(`restored/${order()}/${hidden.dataset.abovefoldArticle}`);
-        }, 100);"""
+        onpageshow = async ({ persisted }) => {
+          if (!persisted) return;
+          const hidden = () => document.querySelector("li[style*=hidden]");
+          while (!hidden()) await new Promise(r => setTimeout(r, 50));
+          await allSent();
+          tell(`restored/${order()}/${hidden().dataset.abovefoldArticle}`);
+        };"""
     visit(paper.publish(slot("top", IDS), script=HELPERS + script), device)
     eventually(lambda: len(paper.relay.sent("view")) == 2)
     paper.files["/cue/click"] = "go"
@@ -103,6 +111,5 @@ def test_back_from_the_page_cache_keeps_the_order_and_learns_of_takedowns(paper,
 
     paper.files["/cue/back"] = "go"
     eventually(lambda: f"/told/restored/{','.join(PICKED)}/a3" in paper.visited)
-    time.sleep(1.2)
     assert (len(paper.relay.sent("page")), len(paper.relay.sent("view"))) == (1, 2)
     eventually(lambda: paper.counts() == {"a5": (1, 1), "a4": (1, 0)})

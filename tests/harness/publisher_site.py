@@ -22,6 +22,24 @@ li { height: 100px }
 li a { display: inline-block; padding: 10px }
 .gap { height: 3000px }
 """
+# Loaded ahead of the snippet. `allSent` resolves once the service has answered all that the snippet
+# will send for the page as it stands. Timers of equal length fire in order, so this holds on a
+# machine of any speed. The snippet's waits, for a view and before a retry, are shortened.
+PROBE = """{
+  const { fetch, setTimeout } = window;
+  const speed = +document.currentScript.dataset.speed;
+  const calls = [];
+  window.setTimeout = (action, ms, ...rest) =>
+    setTimeout(action, ms == 1000 || ms == 2000 ? ms / speed : ms, ...rest);
+  window.fetch = (...details) => (calls.push(fetch(...details)), calls.at(-1));
+  const after = (ms) => new Promise((done) => window.setTimeout(done, ms));
+  window.allSent = async () => {
+    await Promise.allSettled(calls);
+    for (const _ of document.hidden ? [] : [1, 2]) await new Promise(requestAnimationFrame);
+    for (const ms of [0, 1000, 0]) await after(ms);
+    await Promise.allSettled(calls);
+  };
+}"""
 
 
 def cards(ids):
@@ -44,6 +62,18 @@ def order(page, name="top"):
 def settled(page, name="top"):
     """The slot's state, once it has one."""
     return page.locator(f"#{name}[data-abovefold-state]").get_attribute("data-abovefold-state")
+
+
+def all_sent(page):
+    """Call this before asserting that something was not sent, or has not moved."""
+    page.evaluate("allSent()")
+
+
+def click_and_stay(page, selector):
+    """Click a link without leaving the page, and wait for whatever that sends."""
+    page.evaluate("addEventListener('click', event => event.preventDefault(), { once: true })")
+    page.click(selector)
+    all_sent(page)
 
 
 class Listener:
@@ -83,7 +113,7 @@ class Relay(Listener):
         super().__init__()
         self.api = api
         self.requests, self.picks, self.events, self.receipts = [], [], [], []
-        self.failing = set()
+        self.failing, self.failing_once = set(), set()
         self.gates = {"abovefold.js": threading.Event(), "picks": threading.Event()}
         for gate in self.gates.values():
             gate.set()
@@ -94,7 +124,8 @@ class Relay(Listener):
         self.requests.append((request.command, name, parse_qs(url.query), request.headers))
         if name in self.gates:
             self.gates[name].wait(20)
-        if name in self.failing:
+        if name in self.failing | self.failing_once:
+            self.failing_once.discard(name)
             return 502, {}, b"Bad gateway"
         reply = self.api.send(request.command, request.path, body, dict(request.headers))
         if name == "picks":
@@ -126,10 +157,11 @@ class Publisher(Listener):
 
     def __init__(self):
         super().__init__()
-        self.files = {"/style.css": STYLE}
+        self.files = {"/style.css": STYLE, "/probe.js": PROBE}
         self.service = self.key = ""
         self.visited = []
         self.trusted_types = True
+        self.speed = 20  # see PROBE
 
     def publish(self, body, path="/", *, head="", options="", css="", script="", timeout=5000):
         """The default timeout is long, so that a busy machine causes no fallbacks."""
@@ -139,6 +171,7 @@ class Publisher(Listener):
         self.files[path] = f"""<!doctype html><meta charset="utf-8"><title>News</title>
             <meta name="viewport" content="width=device-width, initial-scale=1">{head}
             <link rel="stylesheet" href="/style.css"><link rel="stylesheet" href="{path}page.css">
+            <script src="/probe.js" data-speed="{self.speed}"></script>
             <script src="{path}page.js"></script>
             <script async src="{self.service}/abovefold.js"
                     data-key="{self.key}" {options}></script>

@@ -5,9 +5,7 @@
 
 import json
 import math
-import os
 import re
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -37,7 +35,7 @@ def new_server(folder):
     with closing(Server(folder, workers=1, **variables)) as server:
         yield server
         if server.process:  # an orderly stop takes seconds, and nothing here needs it
-            os.killpg(server.process.pid, signal.SIGKILL)
+            server.process.kill()
 
 
 def start(server, facts):
