@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import pytest
 from django.core.management import CommandError, call_command
 
-from tests.conftest import SHARED
+from tests.harness.server import CHECKOUT
 
-FEEDS = sorted((SHARED / "data" / "feeds").glob("*"))
+FEEDS = sorted((CHECKOUT.parent / "shared" / "data" / "feeds").glob("*"))
 
 
 def run(source, *options):
