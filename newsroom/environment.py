@@ -35,9 +35,9 @@ def flag(name: str) -> bool:
     return value in ("true", "yes", "on", "1")
 
 
-def networks(name: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
+def networks(name: str, default: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
     try:
-        return [ipaddress.ip_network(word, strict=False) for word in words(name)]
+        return [ipaddress.ip_network(word, strict=False) for word in words(name) or default.split()]
     except ValueError as error:
         raise ImproperlyConfigured(f"{name} must list addresses or networks: {error}.") from None
 

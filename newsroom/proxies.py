@@ -1,4 +1,4 @@
-"""Believing forwarded headers from the configured proxies, and from nobody else."""
+"""Finding a request's client and scheme behind proxies."""
 
 import ipaddress
 from functools import lru_cache
@@ -29,24 +29,37 @@ def _without_port(hop: str) -> str:
 
 
 def unwrap(environ: WSGIEnvironment) -> None:
-    """Put the client's own address and scheme in the place of a trusted proxy's."""
-    if not is_proxy(environ.get("REMOTE_ADDR", "")):
-        return
-    # From the right: whatever stands left of the first stranger is that stranger's own claim.
-    for hop in reversed(environ.pop("HTTP_X_FORWARDED_FOR", "").split(",")):
-        address = _without_port(hop.strip())
-        if is_proxy(address):
-            environ["REMOTE_ADDR"] = address
-            continue
-        if _parse(address):
-            environ["REMOTE_ADDR"] = address
-        break
-    if environ.get("HTTP_X_FORWARDED_PROTO") == "https":
+    """Put the client's own address in the place of a trusted proxy's.
+
+    What is left of X-Forwarded-For afterwards is the client's own claim, which nobody vouches for.
+    """
+    hops = environ.pop("HTTP_X_FORWARDED_FOR", "").split(",")
+    while hops and is_proxy(environ.get("REMOTE_ADDR", "")):
+        address = _without_port(hops.pop().strip())
+        if not _parse(address):
+            return
+        environ["REMOTE_ADDR"] = address
+    if any(hops):
+        environ["HTTP_X_FORWARDED_FOR"] = ",".join(hops)
+
+
+def may_be_proxy(environ: WSGIEnvironment) -> bool:
+    """After `unwrap`: whether the client is a proxy that named nobody, or claims to be one."""
+    return "HTTP_X_FORWARDED_FOR" in environ or is_proxy(environ.get("REMOTE_ADDR", ""))
+
+
+def restore_scheme(environ: WSGIEnvironment) -> None:
+    """Any sender is believed: one who lies about it only forgoes their own redirect to HTTPS."""
+    # Each proxy may add one, and the first is the browser's.
+    scheme = environ.get("HTTP_X_FORWARDED_PROTO", "").partition(",")[0].strip().lower()
+    if not scheme and f"https://{environ.get('HTTP_HOST')}" == settings.PUBLIC_URL:
+        scheme = "https"  # a proxy that says nothing has ended it, and a redirect would loop
+    if scheme == "https":
         environ["wsgi.url_scheme"] = "https"
 
 
 def client_of(address: str) -> str:
-    """What limits count by: an IPv4 address, or the /64 that one IPv6 subscriber has."""
+    """What limits count by: an IPv4 address, or the /48 that one IPv6 subscriber may have."""
     if ":" not in address or not (parsed := _parse(address)):
         return address
-    return str(parsed) if parsed.version == 4 else parsed.packed[:8].hex()
+    return str(parsed) if parsed.version == 4 else parsed.packed[:6].hex()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from newsroom import environment
+from newsroom import environment, limits
 
 DEMO = environment.flag("ABOVEFOLD_DEMO")
 DATA_DIR = environment.data_directory(DEMO)
@@ -12,9 +12,11 @@ DATABASES = {
 }
 REDIS_URL = "" if DEMO else environment.text("REDIS_URL")
 SECRET_KEY = environment.text("ABOVEFOLD_SECRET_KEY") or environment.stored_secret(DATA_DIR)
-RATE_LIMIT = environment.whole_number("ABOVEFOLD_RATE_LIMIT", 6000)
+RATE_LIMIT = environment.whole_number("ABOVEFOLD_RATE_LIMIT", limits.REQUESTS_A_MINUTE)
+RATE_LIMIT_IS_SET = bool(environment.text("ABOVEFOLD_RATE_LIMIT"))
 RETENTION_DAYS = environment.whole_number("ABOVEFOLD_RETENTION_DAYS", 30)
-TRUSTED_PROXIES = environment.networks("ABOVEFOLD_TRUSTED_PROXIES")
+_PRIVATE = "127.0.0.0/8 10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10 ::1 fc00::/7"
+TRUSTED_PROXIES = environment.networks("ABOVEFOLD_TRUSTED_PROXIES", _PRIVATE)
 ALLOW_PRIVATE_URLS = environment.flag("ABOVEFOLD_ALLOW_PRIVATE_URLS")
 METRICS_TOKEN = environment.text("ABOVEFOLD_METRICS_TOKEN")
 

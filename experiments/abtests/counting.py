@@ -49,7 +49,7 @@ def write(changes: list[PickDelta]) -> None:
     moved = []
     for change in changes:
         served, goal = change.served, change.goal
-        if not served.phase:  # frozen or only observed: every reader had the editors' order
+        if change.muted or not served.phase:  # phase 0: every reader had the editors' order
             continue
         before: Totals = NOTHING
         # Pinned positions count: every bucket has the same pins, and readers got what they got.

@@ -75,6 +75,8 @@ class PickState(NamedTuple):
 
 
 NOTHING = PickState()
+# Of a Pick's `muted`, whose bits are as in `seen`.
+PAGE_MUTED, ALL_MUTED = 1, (2 << limits.POSITIONS) - 1
 
 
 class PositionDelta(NamedTuple):
@@ -83,7 +85,7 @@ class PositionDelta(NamedTuple):
     position: int  # from 1
     shown: Shown
     article: str  # as rollups name it: empty for an unknown id past the cap
-    muted: bool  # counted in reports, but nothing may learn from it
+    muted: bool  # with its page view, or as a client's repeated view: nothing learns from it
     added: Measures
 
 
@@ -104,6 +106,8 @@ class PickDelta:
     page_clicks_before: int
     page_clicks_after: int
     positions: list[PositionDelta]
+    muted: bool = False  # the whole page view: it counts in totals, and decides nothing
+    client: int = 0  # who sent this batch's events
 
     @property
     def new_page(self) -> bool:

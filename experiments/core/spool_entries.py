@@ -30,6 +30,7 @@ class ReadingEntry(NamedTuple):
     reader: int
     article: str
     time: int
+    client: int = 0
 
 
 class CounterEntry(NamedTuple):
@@ -48,11 +49,12 @@ class CandidatesEntry(NamedTuple):
     articles: list[str]
     offered: bool
     time: int
+    client: int = 0
 
 
 Entry = PickEntry | ReadingEntry | CounterEntry | CandidatesEntry
 
-# A new layout gets a new number, because a spool may outlive an upgrade.
+# A spool may outlive an upgrade: a new field goes last and has a default, or gets a new number.
 _TYPES: dict[int, type[Entry]] = {
     1: PickEntry,
     2: ReadingEntry,
@@ -68,4 +70,4 @@ def to_row(entry: Entry) -> Sequence[object]:
 
 def from_row(row: Sequence[Any]) -> Entry:
     """Raises where the kind or the number of fields is unknown."""
-    return _TYPES[row[0]]._make(row[1:])
+    return _TYPES[row[0]](*row[1:])

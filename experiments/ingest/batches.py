@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import orjson
 
 from experiments.abtests.counting import write as write_experiment_sums
-from experiments.core.bulk import exclusive, upsert
+from experiments.core.bulk import chunks, exclusive, upsert
 from experiments.core.pick_state import PickDelta
 from experiments.core.spool_entries import (
     CandidatesEntry,
@@ -23,21 +23,26 @@ from experiments.ingest.client_guard import ClientGuard
 from experiments.models import CandidateSet, HealthCount, Reading
 from experiments.privacy.late_events import without_erased
 
+ROW_BYTES = 100  # what a stored candidate list takes besides its text
 # Each gets every change exactly once, inside the batch's transaction.
 SINKS = (rollups.write, write_experiment_sums, write_variant_counts)
 
 
-def _write_history(picks: list[PickDelta], readings: list[ReadingEntry]) -> None:
+def _write_history(
+    picks: list[PickDelta], readings: list[ReadingEntry], guard: ClientGuard
+) -> None:
     latest: dict[tuple[int, int, str], int] = {}
     clicked = [
-        ReadingEntry(pick.site, pick.reader, delta.article, pick.time)
+        ReadingEntry(pick.site, pick.reader, delta.article, pick.time, pick.client)
         for pick in picks
         if pick.reader and pick.after.clicked
         for delta in pick.positions
         if delta.added.clicks and delta.article
     ]
-    for site, reader, article, time in (*readings, *clicked):
-        latest[site, reader, article] = max(time, latest.get((site, reader, article), 0))
+    for site, reader, article, time, client in (*readings, *clicked):
+        key = site, reader, article
+        if key in latest or guard.admits_reading(site, client):
+            latest[key] = max(time, latest.get(key, 0))
     rows = [(*key, time) for key, time in latest.items()]
     upsert(Reading, ("site_id", "reader", "article"), rows, greatest=["time"])
 
@@ -50,11 +55,18 @@ def _write_counters(entries: list[CounterEntry]) -> None:
     upsert(HealthCount, ("site_id", "time", "name", "detail"), rows, add=["count"])
 
 
-def _write_candidates(entries: list[CandidatesEntry]) -> None:
-    rows = {
-        (slot, digest): (slot, digest, orjson.dumps(articles).decode(), offered, time)
-        for slot, digest, articles, offered, time in entries
-    }
+def _write_candidates(entries: list[CandidatesEntry], guard: ClientGuard) -> None:
+    stored: set[tuple[int, int]] = set()
+    for chunk in chunks(entries):
+        slots, digests = {entry.slot for entry in chunk}, {entry.digest for entry in chunk}
+        found = CandidateSet.objects.filter(slot_id__in=slots, digest__in=digests)
+        stored.update(found.values_list("slot_id", "digest"))
+    rows = {}
+    for slot, digest, articles, offered, time, client in entries:
+        listed = orjson.dumps(articles)
+        if (slot, digest) in stored or guard.admits_list(client, len(listed) + ROW_BYTES):
+            stored.add((slot, digest))
+            rows[slot, digest] = slot, digest, listed.decode(), offered, time
     keys = ("slot_id", "digest")
     upsert(CandidateSet, keys, rows.values(), put=["articles", "offered"], greatest=["last_used"])
 
@@ -73,6 +85,7 @@ def _without_gc() -> Iterator[None]:
 def store(entries: Sequence[Entry], guard: ClientGuard, now: int, learn: bool = True) -> None:
     """All or nothing. Without `learn`, policies do not hear of it: for loading past events."""
     counters: merge.DrainCounters = Counter()
+    guard.start_batch(now)
     with exclusive():
         picks, readings = without_erased(
             [entry for entry in entries if isinstance(entry, PickEntry)],
@@ -82,8 +95,8 @@ def store(entries: Sequence[Entry], guard: ClientGuard, now: int, learn: bool = 
         if changed:
             for sink in SINKS:
                 sink(changed)
-        _write_history(changed, readings)
-        _write_candidates([entry for entry in entries if isinstance(entry, CandidatesEntry)])
+        _write_history(changed, readings, guard)
+        _write_candidates([entry for entry in entries if isinstance(entry, CandidatesEntry)], guard)
         _write_counters(
             [entry for entry in entries if isinstance(entry, CounterEntry)]
             + [CounterEntry(site, now, name, "", n) for (site, name), n in counters.items()]

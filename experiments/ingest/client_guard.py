@@ -1,60 +1,141 @@
-"""How much the policies learn from one client. Its further events are muted."""
+"""How much of one client's traffic may decide anything. The rest is muted.
+
+Allowances follow what the site's typical (median) client sends that day. Where readers have their
+own addresses they are small; where a few proxies carry everybody they are large, and mute nothing.
+They count page views and views, never clicks, and a page view is judged once, before anything about
+it is known. So what is admitted is a fair sample of every bucket, variant and outcome.
+"""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 
 from django.conf import settings
 
-# Per client, slot, article and day, at the default rate limit: about what one reader does.
-VIEWS = 5
-CLICKS = 1
-# And one in so many of what all clients contributed, which is room for a crowd behind one address.
-CROWD = 100
-NEW_IDS = 1000  # per client and day
-_USUAL_RATE = 6000
+from experiments.core import addresses
+from experiments.core.periods import DAY
+from newsroom import limits
+
+# A client's allowances for a day, where the typical client has `t` page views.
+TIMES_TYPICAL = 2  # TIMES_TYPICAL * t views of one article, in whichever slots
+SPARE_PAGES = 8  # and that many page views, plus these
+READINGS_A_PAGE = 5  # articles added to reading histories, for each page view allowed
+UNKNOWN_IDS = 1000  # that it adds or keeps active
+LIST_BYTES, LIST_BYTES_A_PAGE = 2**20, 500  # of new candidate lists, and for each page view
+
+MIN_CLIENTS = 10  # fewer may well be the site's own proxies
+SHARED_PAGES = 50  # a typical client with more is no single reader
+USUAL_PAGES = 2  # stands in until MIN_CLIENTS have come, on a site that usually has them
+SERVER_PAGES = 100  # so many page views from the site's own server count as one light client
+
 _CELLS = 1 << 23
-_STORY_CELLS = 1 << 20
-_FULL = 0xFFFF
+
+
+class _HashedCounts:
+    """Counts by a key's hash in a fixed table, so that memory does not grow with the audience."""
+
+    def __init__(self) -> None:
+        self._cells = memoryview(bytearray(4 * _CELLS)).cast("I")
+        self._total = 0
+
+    def __getitem__(self, key: object) -> int:
+        return self._cells[hash(key) % _CELLS]
+
+    def add(self, key: object, amount: int = 1) -> int:
+        """Returns the count before."""
+        cell = hash(key) % _CELLS
+        before = self._cells[cell]
+        self._cells[cell] = min(before + amount, 2**32 - 1)
+        self._total += amount
+        return before
+
+    def take(self, key: object, allowance: float) -> bool:
+        """Count one more, if that is within the allowance. Other keys' counts are allowed for."""
+        cell = hash(key) % _CELLS
+        if self._cells[cell] >= allowance + 2 * (self._total // _CELLS):
+            return False
+        self._cells[cell] += 1
+        self._total += 1
+        return True
+
+
+@dataclass
+class _SiteClients:
+    by_pages: Counter[int] = field(default_factory=Counter)  # how many have sent so many
+    server_pages: int = 0
+    typical: float = math.inf
+
+    def median(self) -> int | None:
+        if (clients := self.by_pages.total()) < MIN_CLIENTS:
+            return None
+        passed = 0
+        return next(
+            n for n in sorted(self.by_pages) if (passed := passed + self.by_pages[n]) > clients / 2
+        )
 
 
 class ClientGuard:
-    """Counts live in fixed tables by hash, so that memory does not grow with the audience."""
+    """Client 0 is the site's own server, which is always admitted."""
 
     def __init__(self) -> None:
         # Squared, so that a rate limit lifted for a load test lifts these out of its way too.
-        scale = (settings.RATE_LIMIT / _USUAL_RATE) ** 2
-        self._most = [max(usual, usual * scale) for usual in (VIEWS, CLICKS, NEW_IDS)]
+        self._scale = max(settings.RATE_LIMIT / limits.REQUESTS_A_MINUTE, 1) ** 2
         self._day = -1
-        self._views = self._clicks = memoryview(b"").cast("H")
-        self._all_views = self._all_clicks = memoryview(b"").cast("I")
 
-    def start_day(self, now: float) -> None:
-        if self._day != (day := int(now // 86400)):
-            self._day = day
-            self._views, self._clicks = (memoryview(bytearray(2 * _CELLS)).cast("H") for _ in "vc")
-            self._all_views, self._all_clicks = (
-                memoryview(bytearray(4 * _STORY_CELLS)).cast("I") for _ in "vc"
-            )
+    def start_batch(self, now: int) -> None:
+        if self._day != now // DAY:
+            self._day = now // DAY
+            self._sites: defaultdict[int, _SiteClients] = defaultdict(_SiteClients)
+            self._sent, self._admitted = _HashedCounts(), _HashedCounts()
+            self._list_bytes: Counter[int] = Counter()
 
-    def admits(self, client: int, slot: int, article: str, view: int, click: int) -> bool:
-        """Views are muted along with clicks, so a shared address gives a fair sample."""
-        cell = hash((client, slot, article)) % _CELLS
-        views, clicks = self._views[cell], self._clicks[cell]
-        story = hash((slot, article)) % _STORY_CELLS
-        if views or clicks:
-            if clicks >= self._most[1] + self._all_clicks[story] // CROWD:
-                return False
-            if view and views >= self._most[0] + self._all_views[story] // CROWD:
-                return False
-        self._all_views[story] += view
-        if click:
-            self._all_clicks[story] += 1
-        if views < _FULL:  # a full cell stops counting, which only a lifted limit reaches
-            self._views[cell] = views + view
-        if click and clicks < _FULL:
-            self._clicks[cell] = clicks + 1
-        return True
+    def calibrate(self, site: int, clients: list[int], now: int) -> str | None:
+        """Take in who sent each of a batch's new page views. Returns their health counter."""
+        known = self._sites[site]
+        for client in clients:
+            if client:
+                before = self._sent.add(client)
+                if known.by_pages[before]:  # else its cell was another site's client's
+                    known.by_pages[before] -= 1
+                known.by_pages[before + 1] += 1
+            else:
+                known.server_pages += 1
+                known.by_pages[1] += known.server_pages % SERVER_PAGES == 0
+        known.by_pages = +known.by_pages
+        if median := known.median():
+            known.typical = median
+            return addresses.OWN if median <= SHARED_PAGES else addresses.SHARED
+        if addresses.clients_told_apart(site, now):
+            known.typical = USUAL_PAGES
+            return None
+        known.typical = math.inf
+        return addresses.SHARED
 
-    def admits_new_id(self, client: int) -> bool:
-        cell = hash((client,)) % _CELLS
-        if self._views[cell] >= self._most[2]:
+    def _views(self, site: int) -> float:
+        return TIMES_TYPICAL * self._sites[site].typical * self._scale
+
+    def _pages(self, site: int) -> float:
+        return self._views(site) + SPARE_PAGES * self._scale
+
+    def admits_page(self, site: int, client: int) -> bool:
+        return not client or self._admitted.take(client, self._pages(site))
+
+    def admits_view(self, site: int, client: int, article: str) -> bool:
+        return not client or self._admitted.take((client, article), self._views(site))
+
+    def admits_reading(self, site: int, client: int) -> bool:
+        return not client or self._admitted.take((client, 0), READINGS_A_PAGE * self._pages(site))
+
+    def admits_unknown_id(self, client: int, article: str) -> bool:
+        if not client or self._admitted[client, article, 1]:
+            return True
+        if admitted := self._admitted.take((client, 1), UNKNOWN_IDS * self._scale):
+            self._admitted.add((client, article, 1))
+        return admitted
+
+    def admits_list(self, client: int, size: int) -> bool:
+        allowance = LIST_BYTES * self._scale + LIST_BYTES_A_PAGE * self._admitted[client]
+        if client and self._list_bytes[client] + size > allowance:
             return False
-        self._views[cell] = min(self._views[cell] + 1, _FULL)
+        self._list_bytes[client] += size
         return True

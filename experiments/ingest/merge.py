@@ -1,17 +1,25 @@
 """Merging a batch's events into the raw record, and working out what they add."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from operator import sub
 from zoneinfo import ZoneInfo
 
-from experiments.core.pick_state import ONE_VIEW, Measures, PickDelta, PickState, PositionDelta
+from experiments.core.pick_state import (
+    ALL_MUTED,
+    ONE_VIEW,
+    PAGE_MUTED,
+    Measures,
+    PickDelta,
+    PickState,
+    PositionDelta,
+)
 from experiments.core.served import Served
 from experiments.core.spool_entries import PickEntry
 from experiments.engine.goals import Goal
 from experiments.ingest import raw_picks
 from experiments.ingest.client_guard import ClientGuard
-from experiments.ingest.unknown_ids import refused_ids
+from experiments.ingest.unknown_ids import hide_unknown_ids
 from experiments.models import Phase
 from newsroom.models import Slot
 
@@ -68,12 +76,35 @@ def _merge(entries: list[PickEntry], pages: raw_picks.Pages, counters: DrainCoun
         if served and not row.served:
             row.served, row.reader, row.fingerprint = served, reader, fingerprint
         row.state, row.changed = state, True
-        row.client = client or row.client
+        row.site, row.client = site, client or row.client
 
 
-def _add_positions(
-    pick: PickDelta, row: raw_picks.PickRow, guard: ClientGuard, counters: DrainCounters
+def _judge_pages(
+    pages: raw_picks.Pages, guard: ClientGuard, now: int, counters: DrainCounters
 ) -> None:
+    """Admit or mute each page view whole, when its first event comes."""
+    new: dict[int, list[list[raw_picks.PickRow]]] = defaultdict(list)
+    for slots in pages.values():
+        rows = [row for row in slots.values() if row.served]
+        if counted := next((row for row in rows if row.before.seen), None):
+            if counted.muted & PAGE_MUTED:
+                for row in rows:
+                    row.muted = ALL_MUTED
+        elif rows:
+            new[rows[0].site].append(rows)
+    for site, page_views in new.items():
+        clients = [max(row.client for row in rows) for rows in page_views]
+        counter = guard.calibrate(site, clients, now)
+        for client, rows in zip(clients, page_views, strict=True):
+            if client and counter:
+                counters[site, counter] += 1
+            if not guard.admits_page(site, client):
+                counters[site, "muted"] += 1
+                for row in rows:
+                    row.muted = ALL_MUTED
+
+
+def _add_positions(pick: PickDelta, row: raw_picks.PickRow, guard: ClientGuard) -> None:
     before, after, goal = pick.before, pick.after, pick.goal
     new_views = after.seen ^ before.seen
     for position, shown in enumerate(pick.served.shown, 1):
@@ -84,13 +115,9 @@ def _add_positions(
                 continue
         elif not new_views & bit:
             continue
-        views, clicks, article = added.views, added.clicks, shown.article
-        guarded = row.client and (views or clicks)
-        if guarded and (
-            row.muted & bit or not guard.admits(row.client, pick.slot, article, views, clicks)
-        ):
+        article = shown.article
+        if new_views & bit & ~row.muted and not guard.admits_view(pick.site, row.client, article):
             row.muted |= bit
-            counters[pick.site, "muted"] += 1
         pick.positions.append(PositionDelta(position, shown, article, bool(row.muted & bit), added))
 
 
@@ -107,10 +134,9 @@ def apply(
     pages = raw_picks.load({(entry.time, entry.page) for entry in entries})
     _merge(entries, pages, counters)
 
-    guard.start_day(now)
+    _judge_pages(pages, guard, now, counters)
     goals = _Goals()
     picks = []
-    viewed: dict[tuple[int, str], int] = {}
     for (time, page), rows in pages.items():
         clicks_before = clicks_after = 0
         for row in rows.values():
@@ -140,17 +166,12 @@ def apply(
                 clicks_before if row.before.seen else 0,
                 clicks_after,
                 [],
+                bool(row.muted & PAGE_MUTED),
+                row.client,
             )
-            _add_positions(pick, row, guard, counters)
+            _add_positions(pick, row, guard)
             picks.append(pick)
-            for delta in pick.positions:
-                viewed[site, delta.article] = row.client
-
-    if refused := refused_ids(viewed, guard, now):
-        for pick in picks:
-            for index, delta in enumerate(pick.positions):
-                if (pick.site, delta.article) in refused:
-                    pick.positions[index] = delta._replace(article="", muted=True)
-                    counters[pick.site, "unknown_over_cap"] += delta.added.views
+    for site in hide_unknown_ids(picks, guard, now):
+        counters[site, "unknown_over_cap"] += 1
     raw_picks.save(pages)
     return picks

@@ -36,7 +36,8 @@ class PickRow:
     before: PickState = NOTHING  # what has been counted
     muted: int = 0
     fingerprint: int = 0
-    client: int = 0  # who sent this batch's events
+    site: int = 0  # and the client, of this batch's events
+    client: int = 0
     changed: bool = False
 
 

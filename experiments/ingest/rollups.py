@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from experiments.core.bulk import Sums, upsert
 from experiments.core.periods import DAY
-from experiments.core.pick_state import MEASURES, UNSEEN, Measures, PickDelta
-from experiments.core.served import Reason
+from experiments.core.pick_state import MEASURES, UNSEEN, PickDelta
+from experiments.core.served import MUTED_BUCKET, Reason
 from experiments.models import (
     AudienceHour,
     BucketHour,
@@ -24,7 +24,7 @@ Rollups = Mapping[type[Counts], Sums]
 _MORE_COLUMNS: dict[type[Counts], tuple[str, ...]] = {
     AudienceHour: ("pages", "page_clicks"),
     BucketHour: ("pages",),
-    SlotMinute: ("pinned_views",),
+    SlotMinute: ("pinned_views", "muted_views", "muted_clicks"),
 }
 
 
@@ -33,7 +33,8 @@ def write(picks: list[PickDelta]) -> None:
     finest, pages = Sums(), Sums()
     for pick in picks:
         served = pick.served
-        who = (pick.slot, pick.hour, served.phase, served.bucket, served.audience, served.device)
+        phase, bucket = (0, MUTED_BUCKET) if pick.muted else (served.phase, served.bucket)
+        who = (pick.slot, pick.hour, phase, bucket, served.audience, served.device)
         more_clicks = pick.page_clicks_after - pick.page_clicks_before
         if pick.new_page or more_clicks:
             pages.add(who, (int(pick.new_page), more_clicks))
@@ -48,7 +49,10 @@ def write(picks: list[PickDelta]) -> None:
         minutes.add((slot, minute, bucket, position, article, reason, muted), total)
         hours.add((slot, hour, bucket, position, article, pinned), total)
         audiences.add((*who, pinned), (*total, 0, 0))
-        days.add((slot, minute - minute % DAY, article, segment), total)
+        # Insights compare the segments, and so must not see muted readers in theirs.
+        days.add(
+            (slot, minute - minute % DAY, article, segment if bucket != MUTED_BUCKET else 0), total
+        )
     for who, total in pages.items():
         audiences.add((*who, False), (*UNSEEN, *total))
     save({StoryMinute: minutes, StoryHour: hours, AudienceHour: audiences, StorySegmentDay: days})
@@ -59,9 +63,12 @@ def coarser(minutes: Sums, hours: Sums, audiences: Sums) -> Rollups:
     """From a batch's additions to StoryMinute, StoryHour and AudienceHour."""
     slots, buckets, stories, cuts = Sums(), Sums(), Sums(), Sums()
     by_position, by_device, by_segment = CutDay.Cut.values
-    for (slot, minute, _, _, _, reason, _), counts in minutes.items():
-        pinned_views = Measures(*counts).views if reason == Reason.PINNED else 0
-        slots.add((slot, minute), (*counts, pinned_views))
+    for (slot, minute, bucket, _, _, reason, _), counts in minutes.items():
+        views, clicks, *_ = counts
+        if bucket == MUTED_BUCKET:
+            slots.add((slot, minute), (*counts, 0, views, clicks))
+        else:
+            slots.add((slot, minute), (*counts, views if reason == Reason.PINNED else 0, 0, 0))
     for (slot, hour, _, position, article, _), counts in hours.items():
         day = hour - hour % DAY
         stories.add((slot, day, article), counts)

@@ -20,7 +20,7 @@ class Pick(models.Model):
     served = models.TextField()  # from the token; empty while only a reading time has arrived
     seen = models.IntegerField()  # bit 0: the page; bit n: position n
     clicked = models.IntegerField()
-    muted = models.IntegerField()  # positions that nothing learns from: one client sent too many
+    muted = models.IntegerField()  # as `seen`: what was past its client's allowance
     extra = models.TextField()  # seconds read by position, and clicks outside the slots
     client = models.SmallIntegerField()  # 8 bits that differ when a cache shares the token
 

@@ -2,7 +2,8 @@
 
 Hours start on the newsroom's whole hour; days are UTC days. Positions count from 1. `article` is
 the CMS's id, or empty for unknown ids that were over the cap or have expired. Bucket and phase 0
-are the editors' order while a slot is frozen or only observed.
+are the editors' order while a slot is frozen or only observed. Muted page views are in
+MUTED_BUCKET: leave that out of anything that compares or decides.
 """
 
 from django.db import models

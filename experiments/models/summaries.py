@@ -11,7 +11,9 @@ from newsroom import limits
 
 class SlotMinute(Counts):
     pk = models.CompositePrimaryKey("slot_id", "time")
-    pinned_views = models.BigIntegerField(default=0)
+    pinned_views = models.BigIntegerField(default=0)  # that were not muted
+    muted_views = models.BigIntegerField(db_default=0)
+    muted_clicks = models.BigIntegerField(db_default=0)
 
 
 class BucketHour(Counts):

@@ -36,14 +36,15 @@ def _measure_chunked_body(environ: WSGIEnvironment) -> None:
 
 
 def around(django: WSGIApplication) -> WSGIApplication:
-    def measured(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    def prepared(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        proxies.restore_scheme(environ)
         _measure_chunked_body(environ)
         return django(environ, start_response)
 
-    limited = limit_concurrency(measured)
+    limited = limit_concurrency(prepared)
 
     def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        if "HTTP_X_FORWARDED_FOR" in environ or "HTTP_X_FORWARDED_PROTO" in environ:
+        if "HTTP_X_FORWARDED_FOR" in environ:
             proxies.unwrap(environ)
         if not (view := _VIEWS.get(environ["PATH_INFO"])):
             return limited(environ, start_response)

@@ -49,12 +49,6 @@ def _environment() -> Findings:
             meant = [short] if short in ("DATABASE_URL", "REDIS_URL") else []
             if meant := meant or difflib.get_close_matches(name, VARIABLES, 1, 0.85):
                 yield _warning(1, f"{name} is not a setting.", f"Did you mean {meant[0]}?")
-    if settings.PUBLIC_URL.startswith("https:") and not settings.TRUSTED_PROXIES:
-        yield _warning(
-            2,
-            "No proxy is trusted, so pages redirect for ever and all readers count as one client.",
-            "Set ABOVEFOLD_TRUSTED_PROXIES to the address of the proxy that ends HTTPS.",
-        )
     if any(network.prefixlen == 0 for network in settings.TRUSTED_PROXIES):
         yield _warning(
             3,

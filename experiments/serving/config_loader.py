@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Lower
 from django.utils import timezone
 
+from experiments.core.addresses import clients_told_apart
 from experiments.engine.policies.base import Story
 from experiments.models import Bucket, CandidateSet, Phase
 from experiments.serving.site_config import (
@@ -139,6 +140,7 @@ def load_site_config(site: Site) -> SiteConfig:
         ],
         reader_key=bytes.fromhex(site.reader_key),
         observe_only=site.observe_only,
+        clients_told_apart=clients_told_apart(site.pk, now.timestamp()),
         articles=candidates,
         withdrawn=frozenset(withdrawn),
         slots=slots,

@@ -3,7 +3,6 @@
 from random import getrandbits
 from typing import NotRequired, TypedDict
 
-from experiments.core import counters
 from experiments.core.segmentation_keys import GENERAL
 from experiments.core.served import Reason, Served, Shown
 from experiments.serving import tokens
@@ -101,8 +100,6 @@ def pick_page(
             )
             reply["token"] = sign(tokens.PICK, second, page, slot.id, reader, served.dump())
             reply["ref"] = sign(tokens.REFERENCE, second, page, slot.id, 0, b"")
-            counters.add(site.id, "pick", slot.name)
-            counters.used_candidates(slot.id, pool.digest, pool.ids, pool.offered)
         if pool.offered:
             reply["withdrawn"], reply["unknown"] = pool.hidden, pool.unknown
     return replies

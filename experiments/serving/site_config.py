@@ -87,6 +87,7 @@ class SiteConfig:
     signing_keys: list[tuple[bytes, float]]  # the first signs
     reader_key: bytes
     observe_only: bool
+    clients_told_apart: bool
     articles: dict[str, Candidate]
     withdrawn: frozenset[str]
     slots: dict[str, SlotSpec]

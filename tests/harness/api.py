@@ -97,6 +97,21 @@ class Api:
         reply = self.events({"type": kind, "token": pick["token"], "article": article, **fields})
         assert reply.json["accepted"] == 1, reply.body
 
+    def view_page(self, headers, clicks=lambda pick, article: False, slots=("top",), **query):
+        """One page view with all its events. Returns the first slot's pick."""
+        picks = list(self.picks(*slots, headers=headers, **query).json["slots"].values())
+        events = [
+            {
+                "type": "click" if clicks(pick, a) else "view",
+                "token": pick["token"],
+                "article": a["id"],
+            }
+            for pick in picks
+            for a in pick["articles"]
+        ]
+        assert self.events(*events, headers=headers).json["accepted"] == len(events)
+        return picks[0]
+
     def stats(self, slot="top", **query):
         return self.cms("GET", f"slots/{slot}/stats", **query).json
 

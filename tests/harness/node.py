@@ -12,7 +12,7 @@ from django.core import signals
 from django.db import close_old_connections
 
 from experiments.api.public import access
-from experiments.core import counters, spool
+from experiments.core import candidate_sets, counters, spool
 from experiments.ingest.drain import Drain
 from experiments.learning.snapshot_builder import SnapshotBuilder
 from experiments.runtime import refresher
@@ -35,6 +35,9 @@ class SiteApi(Api):
     def send(self, method, target, body, headers):
         from newsroom.wsgi import application
 
+        return self.call(application, method, target, body, headers)
+
+    def call(self, application, method, target, body, headers):
         path, _, query = target.partition("?")
         environ = {
             "REQUEST_METHOD": method,
@@ -68,8 +71,9 @@ class Node(SiteApi):
         random.seed(0)
         monkeypatch.setattr(spool, "writer", spool.Writer())
         monkeypatch.setattr(counters, "_counts", type(counters._counts)(int))
-        monkeypatch.setattr(counters, "_sets_due", [])
-        monkeypatch.setattr(counters, "_minute", 0)
+        monkeypatch.setattr(candidate_sets, "_waiting", [])
+        monkeypatch.setattr(candidate_sets, "_minute", 0)
+        monkeypatch.setattr(counters, "_hour", 0)
         monkeypatch.setattr(settings, "RATE_LIMIT", LIFTED)
         try:
             node = cls("The Example")

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from hashlib import blake2b
 from typing import cast
 from wsgiref.types import WSGIEnvironment
 
@@ -36,6 +37,18 @@ class Caller:
     crawler: bool = False
     client: str = ""
     origin: str = ""
+
+    def client_hash(self) -> int:
+        """The address goes no further than this hash, which changes daily. 0 for the server."""
+        if not self.client:
+            return 0
+        stamp = b"%d %b" % (self.now // 86400, self.client.encode())
+        digest = blake2b(stamp, key=self.site.config.reader_key, digest_size=4).digest()
+        return int.from_bytes(digest) or 1
+
+    def may_carry_everybody(self) -> bool:
+        """Whether this may be the site's own proxy or CDN, which must not be limited."""
+        return proxies.may_be_proxy(self.environ) and not self.site.config.clients_told_apart
 
     def reader(self, encoded: str) -> int:
         """The reader's hash, or 0 for one who is, or asks to stay, anonymous."""
@@ -97,7 +110,9 @@ class ClientRateThrottle(BaseThrottle):
         if not 0 <= caller.now - self._started < 60:
             self.reset(caller.now)
         self._counts[caller.client] += 1
-        return not caller.client or self._counts[caller.client] <= self._most
+        if not caller.client or self._counts[caller.client] <= self._most:
+            return True
+        return not settings.RATE_LIMIT_IS_SET and caller.may_carry_everybody()
 
 
 throttle = ClientRateThrottle()

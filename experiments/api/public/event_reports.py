@@ -2,7 +2,6 @@
 
 import zlib
 from dataclasses import dataclass, field
-from hashlib import blake2b
 
 from experiments.api.public.access import Caller
 from experiments.core.served import Served
@@ -46,20 +45,14 @@ class CallReport:
 
     def entries(self) -> list[Entry]:
         caller, site = self.caller, self.caller.site
-        client = browser = 0
-        if caller.client:
-            # The address goes no further than this hash, which changes daily.
-            stamp = b"%d %b" % (caller.now // 86400, caller.client.encode())
-            client = int.from_bytes(
-                blake2b(stamp, key=site.config.reader_key, digest_size=4).digest()
-            )
-            browser = zlib.crc32(caller.environ.get("HTTP_USER_AGENT", "").encode(), client)
+        client = caller.client_hash()
+        browser = client and zlib.crc32(caller.environ.get("HTTP_USER_AGENT", "").encode(), client)
         entries: list[Entry] = []
         for report in self._by_token.values():
             kind, time, page, slot, reader, body = report.token
             if kind == tokens.VISIT:
                 if report.seen and reader:
-                    entries.append(ReadingEntry(site.id, reader, body.decode(), time))
+                    entries.append(ReadingEntry(site.id, reader, body.decode(), time, client))
             elif report.seen or report.seconds:
                 sender = (site.id, client, hash((browser, page)) % 255 + 1 if browser else 0)
                 pick = (*sender, time, page, slot, reader, body.decode())

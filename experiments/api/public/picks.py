@@ -8,15 +8,18 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_sche
 from rest_framework.request import Request
 
 from experiments.api.public import query
+from experiments.api.public.access import Caller
 from experiments.api.public.base import KEY, PUBLIC, READER, REFUSALS, PublicView
 from experiments.api.public.errors import RequestRefused, malformed
 from experiments.api.public.query import check_id, decode
 from experiments.api.public.serializers import (
     PicksSerializer,
 )
-from experiments.core import counters
+from experiments.core import candidate_sets, counters
 from experiments.core.served import Device
+from experiments.core.spool_entries import CandidatesEntry
 from experiments.serving.picks import pick_page
+from experiments.serving.pools import Pool
 from newsroom import limits
 
 _DEVICES = {device.name.lower(): device.value for device in Device}
@@ -68,6 +71,22 @@ def parse(text: str) -> PicksQuery:
 _parse_cached = lru_cache(512)(parse)
 
 
+def _count(caller: Caller, pools: list[Pool]) -> None:
+    site = caller.site.id
+    if caller.crawler:
+        counters.add(site, "crawler")
+        return
+    for pool in pools:
+        counters.add(site, "pick", pool.slot.name)
+        if candidate_sets.is_due(pool.slot.id, pool.digest):
+            # A slot's own pool is nobody's invention.
+            client = caller.client_hash() if pool.offered else 0
+            entry = (pool.slot.id, pool.digest, pool.ids, pool.offered, int(caller.now), client)
+            candidate_sets.add(
+                CandidatesEntry(*entry), bool(client) and not caller.may_carry_everybody()
+            )
+
+
 class PicksView(PublicView):
     method = "GET"
 
@@ -104,13 +123,12 @@ class PicksView(PublicView):
                 counters.add_free_text(site.id, "unknown_slot", name)
         if not pools:
             raise RequestRefused(404, "unknown_slot", "slot", f"There is no slot {missing[0]!r}.")
-        if caller.crawler:
-            counters.add(site.id, "crawler")
         device = caller.device if device is None else device
         who = caller.reader(reader)
         reply: dict[str, object] = {
             "slots": pick_page(site, caller.histories, pools, who, device, now, caller.crawler)
         }
+        _count(caller, pools)
         if missing:
             reply["unknown_slots"] = missing
         if site.config.observe_only:

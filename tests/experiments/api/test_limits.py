@@ -7,7 +7,6 @@ import time
 import pytest
 import time_machine
 
-from experiments.api.public import access
 from experiments.core.pick_state import PickState
 from experiments.ingest import client_guard
 from experiments.models import Pick, UnknownId
@@ -67,6 +66,7 @@ TESTED_BELOW = {
     "TOKEN_SECONDS",
     "REFERENCE_SECONDS",
     "UNKNOWN_IDS",
+    "REQUESTS_A_MINUTE",  # in test_proxies.py
 }
 
 
@@ -182,7 +182,7 @@ def test_unknown_ids_are_capped_by_site_and_by_client(node, settings, monkeypatc
     UnknownId.objects.bulk_create(
         UnknownId(site_id=node.site.pk, cms_id=n, last_seen=now) for n in rows
     )
-    monkeypatch.setattr(client_guard, "NEW_IDS", 3)
+    monkeypatch.setattr(client_guard, "UNKNOWN_IDS", 3)
     settings.RATE_LIMIT = 6000
     node.restart()
     view_unknown(node, "abcd")
@@ -191,16 +191,3 @@ def test_unknown_ids_are_capped_by_site_and_by_client(node, settings, monkeypatc
     view_unknown(node, "efg")
     assert UnknownId.objects.count() == limits.UNKNOWN_IDS
     assert node.stats()["views"] == 7
-
-
-def test_the_default_rate_has_room_for_a_crowd_behind_one_address(node, settings):
-    settings.RATE_LIMIT = 6000
-    access.throttle.reset()
-    with time_machine.travel(time.time(), tick=False) as clock:
-        assert all(node.picks().status == 200 for _ in range(6000))
-        refusal = node.picks()
-        assert (refusal.status, refusal.headers["retry-after"]) == (429, "60")
-        assert node.picks(headers={"address": "203.0.113.9"}).status == 200
-        assert node.cms("GET", "picks", slot="top").status == 200
-        clock.shift(61)
-        assert node.picks().status == 200

@@ -1,87 +1,198 @@
-"""One client against simulated readers, through the API. `pytest -s` prints the shares."""
+"""Under default settings: learning behind any proxy, and one client deciding nothing."""
 
-import os
 import random
+import secrets
 import time
 from collections import Counter
+from itertools import count
 
 import pytest
 import time_machine
+from django.db.models import Sum
+from django.db.models.functions import Length
 
-from experiments.ingest.client_guard import ClientGuard
-from tests.harness.node import LIFTED
+from experiments.models import CandidateSet, Pick, Reading, UnknownId, VariantRound
+from newsroom import limits
 
-RATES = [0.04, 0.03, 0.10, 0.05, 0.03, 0.04, 0.05, 0.02]
-FAVOURITE = "a7"
-SEEDS = int(os.environ.get("CLICK_LOOP_SEEDS", 3))
-ROUNDS = 12  # of five minutes
-
-
-def honest_round(node, draw, readers):
-    for _ in range(readers):
-        address = f"198.18.{draw.randrange(256)}.{draw.randrange(256)}"
-        pick = node.pick(headers={"address": address})
-        article = pick["articles"][0]["id"]
-        kind = "click" if draw.random() < RATES[int(article[1:])] else "view"
-        event = {"type": kind, "token": pick["token"], "article": article}
-        assert node.events(event, headers={"address": address}).status == 202
+STRANGER = {"address": "203.0.113.66"}
+_readers = count()
 
 
-def cheating_round(node):
-    """It names its candidates to get any story at will, and also views the rivals unclicked."""
-    events = []
-    for n in range(300):
-        article = FAVOURITE if n % 2 else f"a{n // 2 % 7}"
-        pick = node.pick(candidates=article, reader=f"disguise-{random.random()}")
-        kind = "click" if article == FAVOURITE else "view"
-        events.append({"type": kind, "token": pick["token"], "article": article})
-    assert node.events(*events).json["accepted"] == len(events)
+def a_reader():
+    n = next(_readers)
+    return {"X-Forwarded-For": f"198.{18 + n // 65536 % 2}.{n // 256 % 256}.{n % 256}"}
 
 
-def shares(node, settings, rate_limit, readers, seed=0):
-    """Of the policy's picks in the second half hour."""
-    random.seed(seed)
-    draw, shown = random.Random(seed), Counter()
-    settings.RATE_LIMIT = rate_limit
-    with time_machine.travel(time.time() // 86400 * 86400 + 43200) as clock:
-        node.put_articles(len(RATES))
+@pytest.fixture(autouse=True)
+def clock(node, settings):
+    settings.RATE_LIMIT = limits.REQUESTS_A_MINUTE
+    with time_machine.travel((time.time() // 86400 + 1) * 86400 + 3600) as clock:
+        node.put_articles(5)
         node.restart()
-        for number in range(ROUNDS):
-            cheating_round(node)
-            honest_round(node, draw, readers)
-            for _ in range(2):
-                node.sync()
-                clock.shift(150)
-            for _ in range(10 * (number >= ROUNDS / 2)):
-                node.sync()
-                picks = [node.pick() for _ in range(10)]
-                shown.update(p["articles"][0]["id"] for p in picks if p["bucket"] == "auto")
-        assert node.stats()["clicks"] > 150 * ROUNDS  # reports still count what was sent
-    result = {article: round(count / shown.total(), 2) for article, count in shown.most_common()}
-    print(f"\nrate limit {rate_limit}, {readers * ROUNDS} readers an hour: {result}")
-    return Counter(result)
+        yield clock
 
 
+def readers(node, pages, rate=0.05, **options):
+    draw = random.Random(pages)
+    for _ in range(pages):
+        node.view_page(a_reader(), lambda *_: draw.random() < rate, **options)
+    node.sync()
+
+
+def muted_share():
+    return (
+        sum(bits & 1 for bits in Pick.objects.values_list("muted", flat=True))
+        / Pick.objects.count()
+    )
+
+
+PROXIES = {
+    "a private proxy that forwards": lambda draw: a_reader(),
+    "a proxy that sends nothing": lambda draw: {},
+    "an unlisted CDN": lambda draw: a_reader() | {"address": f"192.0.2.{draw.randrange(20)}"},
+    "an unlisted CDN before a private proxy": lambda draw: {
+        "X-Forwarded-For": f"{a_reader()['X-Forwarded-For']}, 192.0.2.{draw.randrange(20)}"
+    },
+}
+
+
+@pytest.mark.slow
 @pytest.mark.once
-@pytest.mark.parametrize(("readers", "seed"), [(500, 0), *((100, seed) for seed in range(SEEDS))])
-def test_a_click_loop_cannot_make_a_top_story(node, settings, readers, seed):
-    assert shares(node, settings, 6000, readers, seed)[FAVOURITE] < 0.2
+@pytest.mark.parametrize("proxy", PROXIES)
+def test_it_learns_from_every_reader_behind(node, clock, proxy):
+    draw, shown = random.Random(1), Counter()
+
+    def clicks(pick, article):
+        return draw.random() < (0.2 if article["id"] == "a3" else 0.04)
+
+    for step in range(25):
+        for _ in range(100):
+            pick = node.view_page(PROXIES[proxy](draw), clicks)
+            if step >= 20 and pick["bucket"] == "auto":
+                shown[pick["articles"][0]["id"]] += 1
+        clock.shift(30)
+        node.sync()
+    assert muted_share() < 0.01
+    assert shown["a3"] > 0.9 * shown.total()
 
 
-@pytest.mark.once
-def test_it_could_without_the_guard(node, settings):
-    assert shares(node, settings, LIFTED, 100)[FAVOURITE] > 0.8
+def results(node, experiment):
+    (comparison,) = node.cms("GET", f"experiments/{experiment}/results").json["comparisons"]
+    return comparison
 
 
-@pytest.mark.once
-def test_a_crowd_behind_one_address_teaches_a_fair_hundredth_of_a_busy_story(settings):
-    settings.RATE_LIMIT = 6000
-    guard, draw, taught = ClientGuard(), random.Random(0), Counter()
-    guard.start_day(0)
-    for client in range(2, 200_000):
-        guard.admits(client, 1, "a", 1, draw.random() < 0.1)
-        click = draw.random() < 0.1
-        if client % 10 == 0 and guard.admits(1, 1, "a", 1, click):
-            taught.update(views=1, clicks=click)
-    assert 1500 < taught["views"] < 2100
-    assert taught["clicks"] / taught["views"] == pytest.approx(0.1, abs=0.02)
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "address", [lambda n: "203.0.113.66", lambda n: f"2001:db8:7:{n % 256:x}::1"], ids=["4", "6"]
+)
+def test_one_address_cannot_win_an_experiment_or_sink_the_holdout_comparison(node, address):
+    experiment = node.cms("POST", "experiments", {"slot": "top", "preset": "aa"}).json["id"]
+    node.cms("POST", f"experiments/{experiment}/start")
+    node.sync()
+    readers(node, 3000)
+    pages = Counter()
+    for favourite, picks in (("a-again", 400), ("control", 1500)):
+        for n in range(picks):
+            node.view_page(
+                {"address": address(n)}, lambda pick, _, f=favourite: pick["bucket"] == f
+            )
+        node.sync()
+        assert results(node, experiment)["verdict"]["kind"] == "not_yet"
+        holdout = node.cms("GET", "slots/top/holdout").json
+        assert holdout["comparisons"][0]["verdict"]["kind"] == "not_yet"
+        pages[favourite] = sum(bucket["page_views"] for bucket in holdout["buckets"])
+    assert pages == {"a-again": 3010, "control": 3010}
+    assert node.stats()["views"] == 4900  # totals still count what was sent
+
+
+@pytest.mark.slow
+def test_one_address_cannot_crown_a_headline_through_twenty_slots(node):
+    slots = [f"s{n}" for n in range(20)]
+    for name in slots:
+        node.put_slot(name, allow_repeats=True)
+    node.cms("POST", "headline-tests", {"article": "a0", "variants": [{"title": "Worse"}]})
+    node.sync()
+    readers(node, 200, 0, candidates="a0")
+    for _ in range(30):
+        node.view_page(STRANGER, lambda _, a: a["title"] == "Worse", slots, candidates="a0")
+    node.sync()
+    counted = VariantRound.objects.aggregate(Sum("views"), Sum("clicks"))
+    assert counted["views__sum"] == 202 and counted["clicks__sum"] <= 2
+
+
+def test_a_page_view_is_judged_once_whatever_comes_later(node):
+    node.put_slot("more")
+    node.sync()
+    readers(node, 20)
+    pages = [node.picks("top", "more", headers=STRANGER).json["slots"] for _ in range(15)]
+    for page in pages:
+        node.events({"type": "page", "token": page["top"]["token"]}, headers=STRANGER)
+    node.sync()
+    for page in reversed(pages):
+        click = {"type": "click", "token": page["more"]["token"]}
+        node.events(click | {"article": page["more"]["articles"][0]["id"]}, headers=a_reader())
+    node.sync()
+    muted = Counter(page for page, bits in Pick.objects.values_list("page", "muted") if bits & 1)
+    assert sorted(muted.values()) == [2] * 5
+
+
+@pytest.mark.parametrize("since", ["restart", "midnight"])
+def test_the_guard_holds_before_the_days_first_readers(node, clock, since):
+    clock.shift(22 * 3600)
+    readers(node, 20)
+    clock.shift(120 if since == "restart" else 7200)
+    if since == "restart":
+        node.restart()
+    for _ in range(100):
+        node.view_page(STRANGER)
+    node.sync()
+    assert muted_share() == pytest.approx(88 / 120)
+
+
+def test_the_sites_own_server_is_never_muted_and_outweighs_a_lone_address(node):
+    server = {"Authorization": f"Bearer {node.secret_key}"}
+    for _ in range(1000):
+        node.view_page(server)
+    for _ in range(110):
+        node.view_page(STRANGER)
+    node.sync()
+    assert muted_share() == pytest.approx(100 / 1110)
+
+
+@pytest.mark.parametrize("headers", [STRANGER, {}], ids=["a stranger", "through a silent proxy"])
+def test_invented_candidate_lists_cannot_fill_the_disk(node, clock, headers):
+    for minute in range(4):
+        for n in range(200):
+            ids = ",".join(f"an-invented-id-of-some-length-{minute}-{n}-{k}" for k in range(200))
+            node.pick(candidates=ids, headers=dict(headers))
+        node.pick(candidates=f"a0,a{minute + 1}", headers=a_reader())
+        clock.shift(60)
+        node.sync()
+    assert CandidateSet.objects.aggregate(size=Sum(Length("articles")))["size"] < 2**20 + 100
+    assert CandidateSet.objects.filter(articles__startswith='["a0"').count() == 4
+
+
+@pytest.mark.slow
+def test_one_address_cannot_use_up_the_unknown_ids_over_days(node, clock):
+    node.put_slot(size=30, pool_size=30)
+    for day in range(1, 7):
+        node.sync()
+        for page in range(40 * day):  # the earlier days' again, to keep them active
+            node.view_page(STRANGER, candidates=",".join(f"{page}-{k}" for k in range(30)))
+        node.sync()
+        clock.shift(86400)
+    assert UnknownId.objects.count() <= 3000
+    node.sync()
+    node.view_page(a_reader(), candidates="real")
+    node.sync()
+    assert "real" in [article["id"] for article in node.stats()["articles"]]
+
+
+def test_one_address_cannot_invent_an_audience(node):
+    readers(node, 20)
+    for n in range(200):
+        query = {"key": node.public_key, "article": "a0", "reader": secrets.token_hex(16)}
+        token = node.request("GET", "/api/v1/visits", None, query).json["token"]
+        node.events({"type": "read", "token": token, "seconds": n}, headers=STRANGER)
+    node.sync()
+    assert Reading.objects.count() == 50
