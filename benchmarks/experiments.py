@@ -1,16 +1,18 @@
 """How often the analysis errs, on simulated experiments, and how fast `analyse` is.
 
-python -m benchmarks.experiments [errors|analyse]
+python -m benchmarks.experiments [errors|guard|analyse]
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import django
 import numpy as np
 
 from newsroom.tables import write_csv
@@ -46,6 +48,24 @@ def errors(runs: int) -> None:
     print(f"+10% on 5% is found within 100,000 views a bucket in {(low > 0).any(1).mean():.1%}")
 
 
+def guard(runs: int) -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "newsroom.settings")
+    django.setup()
+    from tests.harness.guarded_experiments import is_ever_wrong
+
+    print("Simulated, with the client guard. Share whose interval ever misses the true lift:")
+    for name, options in {
+        "identical, own addresses": {},
+        "identical, 30% of readers behind ten addresses": {"shared": 0.3},
+        "+30%, 30% behind ten addresses": {"shared": 0.3, "lift": 0.3},
+        "identical, the same and 2,000 false clicks": {"shared": 0.3, "false_clicks": 50},
+        "the last without the guard": {"shared": 0.3, "false_clicks": 50, "guarded": False},
+    }.items():
+        rng = np.random.default_rng(1)
+        wrong = sum(is_ever_wrong(rng, **options) for _ in range(runs))
+        print(f"  {name}: {wrong / runs:.1%} of {runs}", flush=True)
+
+
 def analyse() -> None:
     rng = np.random.default_rng(1)
     with tempfile.TemporaryDirectory() as folder:
@@ -67,12 +87,14 @@ def analyse() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["errors", "analyse"])
+    parser.add_argument("part", nargs="?", choices=["errors", "guard", "analyse"])
     parser.add_argument("--runs", type=int, default=300, help="experiments with readers")
     options = parser.parse_args()
-    if options.part != "analyse":
+    if options.part in (None, "errors"):
         errors(options.runs)
-    if options.part != "errors":
+    if options.part in (None, "guard"):
+        guard(options.runs)
+    if options.part in (None, "analyse"):
         analyse()
 
 

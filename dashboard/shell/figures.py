@@ -11,7 +11,7 @@ from dashboard.shell.charts import PERCENT_AXIS, Chart
 from dashboard.shell.pages import url
 from dashboard.shell.tables import Cell, PageColumn, PageTable
 from experiments.analytics.lift import ExtraClicks
-from experiments.analytics.performance import CONTROL, FROZEN, PINNED, TrafficReport
+from experiments.analytics.performance import CONTROL, FROZEN, MUTED, PINNED, TrafficReport
 from experiments.analytics.totals import Headings, Totals, relative
 from newsroom.models import Site, Slot
 
@@ -53,7 +53,11 @@ def bucket_chart(traffic: TrafficReport, slots: list[Slot], height: int = 260) -
     for slot in slots:
         series = traffic.series.get(slot.pk, {})
         views = {share: sum(t.views for t in steps) for share, steps in series.items()}
-        shares = [s for s in sorted(views, key=lambda s: -views[s]) if views[s] and s != PINNED]
+        shares = [
+            s
+            for s in sorted(views, key=lambda s: -views[s])
+            if views[s] and s not in (PINNED, MUTED)
+        ]
         if shares:
             break
     else:

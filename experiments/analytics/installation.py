@@ -8,6 +8,7 @@ from typing import Literal
 from django.core.exceptions import ValidationError
 from django.db.models import Sum
 
+from experiments.core import addresses
 from experiments.models import HealthCount, UnknownId
 from newsroom.models import Article, Site
 from newsroom.validators import origin_of, validate_slot_name
@@ -194,7 +195,7 @@ def _cache(counts: HealthCounts) -> Check:
     )
 
 
-def _occasional_checks(site: Site, counts: HealthCounts, since: int) -> Iterator[Check]:
+def _occasional_checks(site: Site, counts: HealthCounts, now: float) -> Iterator[Check]:
     """Checks that are shown only while they fail."""
     events = counts["event"].total()
     refused = Counter({why: n for why, n in counts["refused"].items() if why in _REFUSALS})
@@ -202,25 +203,33 @@ def _occasional_checks(site: Site, counts: HealthCounts, since: int) -> Iterator
         why = "; ".join(f"{_REFUSALS[why]} ({count:,})" for why, count in refused.most_common())
         advice = "Open a page with #abovefold-debug to see which."
         yield Check("refusals", "Requests refused", "warn", f"Refused because {why}.", advice)
+    pages = counts[addresses.OWN].total() + counts[addresses.SHARED].total()
     # A few readers sit behind proxies of their own.
-    if (forwarded := counts["untrusted_proxy"].total()) > 0.1 * events:
+    unlisted = counts["untrusted_proxy"].total() > 0.5 * pages
+    remedy = (
+        "Add your CDN's or proxy's addresses to ABOVEFOLD_TRUSTED_PROXIES."
+        if unlisted
+        else "Have your proxy send X-Forwarded-For."
+    )
+    if addresses.mostly_shared(site.pk, now):
         yield Check(
             "proxy",
             "Readers' addresses",
             "warn",
-            f"{_counted(forwarded, 'request')} came through a proxy that Abovefold does not know.",
-            "Add it to ABOVEFOLD_TRUSTED_PROXIES, or all readers share one address and its limits.",
+            "Readers arrive from a few shared addresses. Abovefold learns from them all, but "
+            "cannot keep one sender of false clicks from swaying results.",
+            f"This is expected while you test from one desk. Otherwise: {remedy}",
         )
-    if (muted := counts["muted"].total()) > 0.2 * events:
+    if (muted := counts["muted"].total()) > 0.2 * pages:
         yield Check(
             "muted",
             "Learning from everyone",
             "warn",
-            f"{muted:,} views and clicks are counted but not learned from, because a single "
-            "address sent too many.",
-            "This is expected while you test from one desk. Otherwise check the proxy settings.",
+            f"{_counted(muted, 'page view')} of {pages:,} came from unusually busy addresses. "
+            "They count in totals, and decide nothing.",
+            f"That is right for robots, offices and load tests. If it is your readers: {remedy}",
         )
-    seen = UnknownId.objects.filter(site_id=site.pk, last_seen__gte=since)
+    seen = UnknownId.objects.filter(site_id=site.pk, last_seen__gte=now - WINDOW_MINUTES * 60)
     unknown = seen.exclude(cms_id__in=Article.objects.filter(site=site).values("cms_id"))
     if count := unknown.count():
         examples = ", ".join(unknown.values_list("cms_id", flat=True)[:3])
@@ -248,5 +257,5 @@ def check_installation(site: Site, now: float) -> list[Check]:
         *_arrivals(counts),
         _fallbacks(counts),
         _cache(counts),
-        *_occasional_checks(site, counts, since),
+        *_occasional_checks(site, counts, now),
     ]

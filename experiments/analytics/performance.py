@@ -10,6 +10,7 @@ from django.db.models import F, QuerySet, Sum
 
 from experiments.analytics.totals import SUMS, Totals, TotalsBy
 from experiments.core.periods import DAY, HOUR, Period, hour_start
+from experiments.core.served import MUTED_BUCKET
 from experiments.models import AudienceHour, Bucket, StoryHour
 from experiments.models.summaries import BucketHour, CutDay, SlotMinute, StoryDay
 
@@ -23,11 +24,10 @@ class BucketLabel(NamedTuple):
     experiment: str = ""
 
 
-PINNED, FROZEN, CONTROL = (
-    BucketLabel("Pinned"),
-    BucketLabel("Frozen or observed"),
-    BucketLabel("Editors’ order"),
-)
+PINNED = BucketLabel("Pinned")
+FROZEN = BucketLabel("Frozen or observed")
+CONTROL = BucketLabel("Editors’ order")
+MUTED = BucketLabel("From unusually busy addresses")
 
 
 class PageClicks(NamedTuple):
@@ -59,7 +59,7 @@ class TrafficReport:
         self.period, self._slots = period, slots
         self.steps = period.steps(daily)
         buckets = Bucket.objects.filter(experiment__slot__in=slots)
-        labels = {}
+        labels = {MUTED_BUCKET: MUTED}
         for pk, name, control, holdout, experiment in buckets.values_list(
             "pk", "name", "control", "experiment__standing", "experiment__name"
         ):

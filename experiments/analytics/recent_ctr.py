@@ -27,7 +27,8 @@ class RecentCtr:
     def __init__(self, slot: int, zone: ZoneInfo, now: float) -> None:
         first = hour_start(now, zone) - (HOURS - 1) * HOUR
         rows = list(
-            StoryHour.objects.filter(slot_id=slot, time__gte=first, time__lte=now)
+            StoryHour.unmuted()
+            .filter(slot_id=slot, time__gte=first, time__lte=now)
             .values_list("article", "time", "position")
             .annotate(Sum("views"), Sum("clicks"))
         )

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import F, Q, QuerySet, Sum
 
 from experiments.analytics.totals import Totals
 from experiments.core.periods import DAY, HOUR, Period, hour_start
@@ -52,7 +52,7 @@ def lineup_at(slot: Slot, time: float) -> PastLineup:
     else:
         start = hour_start(time, slot.site.zone)
         end = start + HOUR
-        hours = StoryHour.objects.filter(slot_id=slot.pk, time=start)
+        hours = StoryHour.unmuted().filter(slot_id=slot.pk, time=start)
         rows = [
             (h.article, h.position, Reason.PINNED if h.pinned else None, h.views) for h in hours
         ]
@@ -80,7 +80,7 @@ Leads = dict[int, dict[str, LeadCounts]]  # by hour and article
 
 def hourly_leads(slot: Slot, period: Period) -> Leads:
     """What was shown at the first position."""
-    rows = StoryHour.objects.filter(
+    rows = StoryHour.unmuted().filter(
         slot_id=slot.pk, time__gte=period.start, time__lt=period.end, position=1
     )
     pinned = Sum("views", filter=Q(pinned=True), default=0)
@@ -125,7 +125,13 @@ def pin_results(slot: Slot, until: float, now: float) -> list[PinResult]:
         time__gte=min(since, *(start - REACH for _, start, _ in spans)),
         time__lt=max(end for _, _, end in spans) + REACH,
     )
-    rows = minutes.order_by("time").values_list("time", "views", "clicks", "pinned_views")
+    rows = (
+        minutes.filter(views__gt=F("muted_views"))
+        .order_by("time")
+        .values_list(
+            "time", F("views") - F("muted_views"), F("clicks") - F("muted_clicks"), "pinned_views"
+        )
+    )
     series = MinuteSeries(*np.array(list(rows), dtype=float).reshape(-1, 4).T)
     return [
         PinResult(

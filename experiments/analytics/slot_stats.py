@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import Min, Q, Sum
 
-from experiments.core.served import Reason
+from experiments.core.served import MUTED_BUCKET, Reason
 from experiments.models import Bucket, GreedyTopic, StoryHour, StoryMinute
 from experiments.serving.site_config import EDITORS
 from newsroom.models import Slot
@@ -76,7 +76,7 @@ def slot_stats(slot: Slot, since: datetime, until: datetime | None) -> SlotStats
     ):
         stats.add(row)
         articles.setdefault(row.article, StatsTotals(row.article)).add(row)
-        if not row.pinned:
+        if not row.pinned and row.bucket != MUTED_BUCKET:
             name = names.get(row.bucket, EDITORS.name)
             buckets.setdefault(name, StatsTotals(name)).add(row)
     stats.articles = sorted(articles.values(), key=lambda article: (-article.views, article.id))

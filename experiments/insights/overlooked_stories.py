@@ -25,7 +25,7 @@ class OverlookedStory(LinkedArticle):
 
 def overlooked_stories(site: Site, hours: int = 48) -> list[OverlookedStory]:
     slots = list(Slot.objects.filter(site=site).values_list("pk", flat=True))
-    counts = StoryHour.objects.filter(slot_id__in=slots, time__gte=time.time() - hours * 3600)
+    counts = StoryHour.unmuted().filter(slot_id__in=slots, time__gte=time.time() - hours * 3600)
     rows = list(
         counts.values_list("article", "slot_id", "position").annotate(Sum("views"), Sum("clicks"))
     )

@@ -3,7 +3,7 @@
 from itertools import groupby
 from operator import itemgetter
 
-from experiments.core.pick_state import PickState
+from experiments.core.pick_state import ALL_MUTED, PickState
 from experiments.core.served import Served
 from experiments.engine.goals import Goal
 from experiments.engine.insights.underserved import RewardSums
@@ -20,6 +20,7 @@ def segment_totals(site: Site, start: int, end: int) -> dict[int, RewardSums]:
         Pick.objects.filter(time__gte=start, time__lt=end, slot_id__in=goals)
         .exclude(reader=0)
         .exclude(served="")
+        .exclude(muted=ALL_MUTED)
         .order_by("reader", "time")
         .values_list("reader", "slot_id", "clicked", "muted", "extra", "served")
     )

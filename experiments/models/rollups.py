@@ -8,6 +8,7 @@ MUTED_BUCKET: leave that out of anything that compares or decides.
 
 from django.db import models
 
+from experiments.core.served import MUTED_BUCKET
 from newsroom import limits
 
 
@@ -47,6 +48,10 @@ class StoryHour(Counts):
 
     class Meta:
         indexes = [models.Index(fields=["article", "time"])]
+
+    @classmethod
+    def unmuted(cls) -> "models.QuerySet[StoryHour]":
+        return cls.objects.exclude(bucket_id=MUTED_BUCKET)
 
 
 class AudienceHour(Counts):

@@ -24,7 +24,7 @@ def slot_world(slot: Slot, days: float) -> tuple[World, list[str]]:
 def _counts(slot: Slot, days: float) -> LogCounts:
     now = time.time()
     since = int(now - days * 86400)
-    hours = StoryHour.objects.filter(slot_id=slot.pk, time__gt=since - 3600, views__gt=0)
+    hours = StoryHour.unmuted().filter(slot_id=slot.pk, time__gt=since - 3600, views__gt=0)
     sums = (Sum("views"), Sum("clicks"))
     rows = list(
         hours.exclude(article="").values_list("time", "article", "position").annotate(*sums)

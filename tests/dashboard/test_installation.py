@@ -88,14 +88,33 @@ def test_far_more_pages_than_picks_mean_a_cache(node):
 
 
 def test_troubles_appear_only_when_they_occur(node):
-    node.report(node.pick(candidates="stranger", headers={"X-Forwarded-For": "203.0.113.1"}))
+    node.report(node.pick(candidates="stranger"))
     node.events({"type": "view", "token": "torn", "article": "a0"})
     found = checks(node)
-    assert "ABOVEFOLD_TRUSTED_PROXIES" in found["proxy"].advice
+    assert "proxy" not in found
     assert "token was damaged" in found["refusals"].finding
     assert "stranger" in found["catalogue"].finding
     node.put_article("stranger")
     assert "catalogue" not in checks(node)
+
+
+@pytest.mark.parametrize(
+    ("headers", "advice"),
+    [
+        ({}, "send X-Forwarded-For"),
+        ({"address": "192.0.2.1", "X-Forwarded-For": "203.0.113.1"}, "ABOVEFOLD_TRUSTED_PROXIES"),
+    ],
+)
+def test_the_desk_says_when_readers_cannot_be_told_apart(node, client, member, headers, advice):
+    client.force_login(member(node.site, Role.VIEWER))
+    for _ in range(100):
+        node.view_page(dict(headers))
+    assert advice in checks(node)["proxy"].advice
+    assert "cannot be told apart" in client.get("/", follow=True).text
+    for number in range(200):
+        node.view_page({"X-Forwarded-For": f"198.51.100.{number}"})
+    assert "proxy" not in checks(node)
+    assert "cannot be told apart" not in client.get("/", follow=True).text
 
 
 def test_the_page_gives_the_tag_and_shows_strangers_text_as_text(node, client, member, address):

@@ -1,5 +1,8 @@
 """Simulated experiments with a known lift, looked at after every period."""
 
+from collections.abc import Callable
+from itertools import compress
+
 import numpy as np
 
 from experiments.engine.policies.base import Floats
@@ -8,6 +11,7 @@ from experiments.engine.stats.moments import REWARD, Block, Moments, PhaseBucket
 from experiments.engine.stats.sufficient_stats import NOTHING, WHOLE, History, SufficientStats
 
 LOOKS = 40
+STRANGER = -1
 RAMP = np.repeat([0.01, 0.05, 0.2, 0.5], LOOKS // 4)
 
 
@@ -36,8 +40,14 @@ def reader_lifts(
     rates: Floats,
     lift: float = 0,
     known: bool = True,
+    admitted: Callable[[list[int]], list[bool]] | None = None,
+    false_clicks: int = 0,
 ) -> list[Lift]:
-    """One experiment randomised by reader. With `known` off, it is analysed by page view."""
+    """One experiment randomised by reader. With `known` off, it is analysed by page view.
+
+    `admitted` says which of a period's page views count, given their readers. Each period begins
+    with `false_clicks` page views by the STRANGER, all clicked and all in the bucket.
+    """
     activity, click_factor = heavy_readers(rng, readers)
     hashes = rng.random(readers)
     phases = np.cumsum(np.diff(shares, prepend=-1) != 0).tolist()
@@ -49,8 +59,12 @@ def reader_lifts(
         who = rng.choice(readers, views, p=activity)
         buckets = (hashes[who] < share).astype(int)
         clicks = (rng.random(views) < rate * click_factor[who] * (1 + lift * buckets)).tolist()
-        for reader, bucket, click in zip(who.tolist(), buckets.tolist(), clicks, strict=True):
-            history = histories[reader] if known else None
+        pages = [(STRANGER, 1, True)] * false_clicks
+        pages += zip(who.tolist(), buckets.tolist(), clicks, strict=True)
+        if admitted:
+            pages = list(compress(pages, admitted([reader for reader, *_ in pages])))
+        for reader, bucket, click in pages:
+            history = histories[reader] if known and reader != STRANGER else None
             stats.add((phase, bucket, 0, 0), 0, NOTHING, (1, click, click), history)
         for part, sums in stats.sums().items():
             if part.cut == WHOLE:

@@ -6,13 +6,23 @@ import time
 from collections import Counter
 from itertools import count
 
+import numpy as np
 import pytest
 import time_machine
 from django.db.models import Sum
 from django.db.models.functions import Length
 
-from experiments.models import CandidateSet, Pick, Reading, UnknownId, VariantRound
+from experiments.analytics.lift import slot_gains
+from experiments.analytics.performance import TrafficReport
+from experiments.analytics.recent_ctr import RecentCtr
+from experiments.analytics.slot_history import hourly_leads, pin_results
+from experiments.core.periods import Period
+from experiments.insights.overlooked_stories import overlooked_stories
+from experiments.insights.reader_rewards import segment_totals
+from experiments.models import CandidateSet, Pick, Reading, StorySegmentDay, UnknownId, VariantRound
 from newsroom import limits
+from tests.harness.api import later
+from tests.harness.guarded_experiments import is_ever_wrong
 
 STRANGER = {"address": "203.0.113.66"}
 _readers = count()
@@ -196,3 +206,49 @@ def test_one_address_cannot_invent_an_audience(node):
         node.events({"type": "read", "token": token, "seconds": n}, headers=STRANGER)
     node.sync()
     assert Reading.objects.count() == 50
+
+
+@pytest.mark.slow
+@pytest.mark.once
+def test_error_rates_hold_with_shared_addresses_and_false_clicks():
+    rng, trouble = np.random.default_rng(1), {"shared": 0.3, "false_clicks": 50}
+    assert sum(is_ever_wrong(rng, **trouble) for _ in range(10)) <= 1
+    assert is_ever_wrong(rng, **trouble, guarded=False)
+
+
+def test_muted_page_views_reach_no_lift_pin_cost_insight_or_simulation(node, clock):
+    start = time.time()
+    pin = {"article": "a1", "position": 1, "until": later(minutes=20)}
+
+    def figures():
+        site, slot, now = node.site, node.slot, time.time()
+        period = Period.last_24_hours(site.zone, now)
+        return (
+            slot_gains([slot], TrafficReport([slot.pk], period).arms),
+            [result.effect for result in pin_results(slot, now, now)],
+            hourly_leads(slot, period),
+            RecentCtr(slot.pk, site.zone, now).of("a1"),
+            segment_totals(site, start, now + 1),
+            list(StorySegmentDay.objects.exclude(segment=0).values()),
+            overlooked_stories(site),
+            node.stats()["buckets"],
+        )
+
+    for step in range(3):
+        if step == 1:
+            assert node.cms("POST", "slots/top/pins", pin).status == 201
+        node.sync()
+        readers(node, 150, 0.2)
+        clock.shift(60)
+    for _ in range(20):  # its allowance
+        node.view_page(STRANGER)
+    node.sync()
+    clock.move_to(time.time(), tick=False)
+    before = figures()
+    assert all(before[:4])
+    for _ in range(200):
+        reader = secrets.token_hex(16)
+        node.view_page(STRANGER, lambda pick, _: pick["bucket"] == "auto", reader=reader)
+    node.sync()
+    assert node.stats()["views"] == 670
+    assert figures() == before
