@@ -12,7 +12,7 @@ from experiments.ingest.tasks import expire
 from experiments.insights.tasks import find_insights
 from experiments.learning.tasks import recompute_greedy
 from experiments.runtime.tasks import quick_heartbeat, slow_heartbeat
-from experiments.segments.tasks import tend_histories, train_due
+from experiments.segments.tasks import expire_and_recluster, train_due
 
 SCHEDULE = {
     recompute_greedy.name: crontab(minute="*/10"),
@@ -23,6 +23,6 @@ SCHEDULE = {
     quick_heartbeat.name: 10,
     slow_heartbeat.name: 60,
     train_due.name: 60,
-    tend_histories.name: crontab(hour=2, minute=20),
+    expire_and_recluster.name: crontab(hour=2, minute=20),
     find_insights.name: crontab(minute=40),  # hourly, since newsrooms' days end at all hours
 }

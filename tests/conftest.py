@@ -4,6 +4,7 @@ import socket
 import tempfile
 from pathlib import Path
 
+import pycurl
 import pytest
 from celery import Task
 from django.contrib.auth.models import User
@@ -11,12 +12,11 @@ from hypothesis import settings as hypothesis_settings
 
 from newsroom.models import Member, Role
 from tests.harness.node import Node
-from tests.harness.server import Server
+from tests.harness.server import SHARED, Server
 from tests.harness.services import Missing, Postgres
 
 pytest_plugins = ["tests.harness.segments_world"]
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -102,6 +102,7 @@ def offline(monkeypatch):
         raise socket.gaierror(socket.EAI_NONAME, "This test is offline")
 
     monkeypatch.setattr(Task, "apply_async", lambda *args, **kwargs: None)
+    monkeypatch.setattr(pycurl, "Curl", refuse)
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
     monkeypatch.setattr(socket.socket, "connect", refuse)
 

@@ -17,7 +17,6 @@ from experiments.analytics import lift
 from experiments.analytics.freshness import high_fallbacks
 from experiments.analytics.performance import TrafficReport
 from experiments.core.periods import Period
-from experiments.insights.cards import open_cards
 from newsroom.intake import fetch
 from newsroom.models import AuditEntry, Site
 from newsroom.models.feeds import Feed
@@ -49,7 +48,7 @@ def _morning_summary(site: Site, now: datetime) -> str:
             formats.change, (gain.lift.estimate, gain.lift.low, gain.lift.high)
         )
         lines.append(f"Lift over the editors’ order: {estimate} (between {low} and {high}).")
-    cards = [f"• {card['text']}" for card in open_cards(site)[:5]]
+    cards = [f"• {card.text}" for card in site.insights.filter(status="open")[:5]]
     return "\n".join(lines + (cards or ["No group of readers stands out as underserved."]))
 
 

@@ -9,11 +9,11 @@ from dashboard.demo.history import DAY, HOUR, Past, moment
 from experiments.abtests.actions import create_experiment, decide, start_experiment, start_preset
 from experiments.abtests.results import results
 from experiments.headlines.actions import add_variants
-from experiments.insights.cards import catch_up
+from experiments.insights.cards import score_recent_days
 from experiments.models import Experiment
 from experiments.segments.actions import name_segment, put_segmentation
 from experiments.segments.attributes import store_attributes
-from experiments.segments.click_history import Selection, cluster_click_histories
+from experiments.segments.click_history import ClusterSettings, cluster_click_histories
 from experiments.segments.lookup import node_tables
 from experiments.segments.training import train_interests
 from experiments.slots.actions import put_slot
@@ -69,7 +69,7 @@ class EditorScript:
         self.on(3, 20.5)
         withdraw(NIGHT_DESK, rumour)
         self.on(2, 7)
-        catch_up(self.site)
+        score_recent_days(self.site)
         wreck = self.publish("port-wreck")
         self.pin(DAY_DESK, wreck, hours=14)
         self.test_headlines(wreck, hours=24)
@@ -88,9 +88,9 @@ class EditorScript:
         self.test_headlines(travel, hours=24)
         self.publish("stage-prize-winner", embargo_hours=20)
         self.ago(0)
-        catch_up(self.site)
+        score_recent_days(self.site)
         train_interests(self.general)
-        cluster_click_histories(self.site, Selection(sample=600))
+        cluster_click_histories(self.site, ClusterSettings(sample=600))
 
     def on(self, days_ago: int, hour: float) -> None:
         today = datetime.fromtimestamp(self.past.end, audience.ZONE)

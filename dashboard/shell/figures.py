@@ -12,7 +12,7 @@ from dashboard.shell.pages import url
 from dashboard.shell.tables import Cell, PageColumn, PageTable
 from experiments.analytics.lift import ExtraClicks
 from experiments.analytics.performance import CONTROL, FROZEN, MUTED, PINNED, TrafficReport
-from experiments.analytics.totals import Headings, Totals, relative
+from experiments.analytics.totals import ArticleLabels, Totals, relative
 from newsroom.models import Site, Slot
 
 MIN_VIEWS = 20  # a point on fewer is noise, unless there is nothing else
@@ -29,7 +29,7 @@ def measures(totals: Totals) -> list[Any]:
     return [totals.views, totals.clicks, totals.ctr, totals.engaged_time]
 
 
-class Stories(Headings):
+class Stories(ArticleLabels):
     def __init__(self, site: Site, ids: Any) -> None:
         super().__init__(site, ids)
         self._base = url(site, "articles")

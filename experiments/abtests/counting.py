@@ -10,8 +10,14 @@ from django.db.models import Q
 
 from experiments.core.bulk import chunks, upsert
 from experiments.core.pick_state import PickDelta
-from experiments.engine.stats.moments import Block
-from experiments.engine.stats.sufficient_stats import DAY, NOTHING, History, SufficientStats, Totals
+from experiments.engine.stats.moments import StoredSums
+from experiments.engine.stats.sufficient_stats import (
+    DAY,
+    NOTHING,
+    ReaderCells,
+    SufficientStats,
+    ViewTotals,
+)
 from experiments.models import ReaderTotals, ResultSums
 from experiments.models.results import PHASES_ANALYSED
 from newsroom.models import Site
@@ -31,8 +37,8 @@ class _Days(dict[tuple[int, int], int]):
         return self[key]
 
 
-def _histories(wanted: set[tuple[int, int]]) -> dict[tuple[int, int], History]:
-    histories: dict[tuple[int, int], History] = {key: {} for key in wanted}
+def _histories(wanted: set[tuple[int, int]]) -> dict[tuple[int, int], ReaderCells]:
+    histories: dict[tuple[int, int], ReaderCells] = {key: {} for key in wanted}
     for readers in chunks({reader for reader, _ in wanted}):
         rows = ReaderTotals.objects.filter(reader__in=readers)
         for reader, slot, cells in rows.values_list("reader", "slot_id", "cells"):
@@ -41,7 +47,7 @@ def _histories(wanted: set[tuple[int, int]]) -> dict[tuple[int, int], History]:
     return histories
 
 
-def _dump(history: History) -> str:
+def _dump(history: ReaderCells) -> str:
     return orjson.dumps([(*cell, *history[cell]) for cell in sorted(history)[-_CELLS:]]).decode()
 
 
@@ -51,7 +57,7 @@ def write(changes: list[PickDelta]) -> None:
         served, goal = change.served, change.goal
         if change.muted or not served.phase:  # phase 0: every reader had the editors' order
             continue
-        before: Totals = NOTHING
+        before: ViewTotals = NOTHING
         # Pinned positions count: every bucket has the same pins, and readers got what they got.
         if change.before.seen:
             before = 1, change.before.reward(goal), change.page_clicks_before
@@ -61,23 +67,23 @@ def write(changes: list[PickDelta]) -> None:
     if not moved:
         return
     histories = _histories({(c.reader, c.slot) for c, _, _ in moved if c.reader})
-    ledger, days = SufficientStats(), _Days()
+    stats, days = SufficientStats(), _Days()
     last_seen: dict[tuple[int, int], int] = defaultdict(int)
     for change, before, after in moved:
         served, history = change.served, None
         if change.reader:
             history = histories[who := (change.reader, change.slot)]
             last_seen[who] = max(last_seen[who], change.time)
-        cell = served.phase, served.bucket, served.audience, served.device
-        ledger.add(cell, days[change.site, change.hour], before, after, history)
+        cell = served.phase, served.bucket, served.general_segment, served.device
+        stats.add(cell, days[change.site, change.hour], before, after, history)
     rows = [(*who, _dump(history), last_seen[who]) for who, history in histories.items()]
     upsert(ReaderTotals, ("reader", "slot_id"), rows, put=["cells"], greatest=["last_seen"])
-    add_sums(ledger)
+    add_sums(stats)
 
 
-def add_sums(ledger: SufficientStats) -> None:
+def add_sums(stats: SufficientStats) -> None:
     """Call it while no drain runs: inside a batch, or under `bulk.exclusive`."""
-    sums = ledger.sums()
+    sums = stats.sums()
     days = {part.value for part in sums if part.cut == DAY}
     stored = ResultSums.blocks(
         ResultSums.objects.filter(
@@ -86,7 +92,7 @@ def add_sums(ledger: SufficientStats) -> None:
     )
     rows = []
     for part, more in sums.items():
-        block = stored[part].plus(Block.of(more)) if part in stored else Block.of(more)
+        block = stored[part].plus(StoredSums.of(more)) if part in stored else StoredSums.of(more)
         rows.append((*part, b64encode(block.dump()).decode()))
     upsert(ResultSums, ("cut", "value", "phase_id", "bucket_id"), rows, put=["numbers"])
 

@@ -7,7 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from experiments.engine.stats.moments import TOTALS_WIDTH, ArmTotals, Block, Moments, PhaseBucket
+from experiments.engine.stats.moments import (
+    TOTALS_WIDTH,
+    ArmTotals,
+    Moments,
+    PhaseBucket,
+    StoredSums,
+)
 from experiments.engine.stats.sufficient_stats import DAY, WHOLE
 from experiments.models import Experiment, Phase, ResultSums
 from experiments.models.results import PHASES_ANALYSED
@@ -40,7 +46,7 @@ class ExperimentSums:
     def __init__(self, slot: Slot, phases: list[Phase], cuts: Collection[int]) -> None:
         self.phases, self._zone = phases, slot.site.zone
         ids = [phase.pk for phase in phases]
-        blocks: dict[tuple[int, int], dict[PhaseBucket, Block]] = defaultdict(dict)
+        blocks: dict[tuple[int, int], dict[PhaseBucket, StoredSums]] = defaultdict(dict)
         rows = ResultSums.objects.filter(phase_id__in=ids, cut__in={WHOLE, *cuts})
         for (cut, value, phase, bucket), block in ResultSums.blocks(rows).items():
             blocks[cut, value][phase, bucket] = block

@@ -56,7 +56,7 @@ class ArticleLabel(NamedTuple):
     section: str
 
 
-class Headings(dict[str, ArticleLabel]):
+class ArticleLabels(dict[str, ArticleLabel]):
     """Articles' titles and sections, by the CMS's id."""
 
     def __init__(self, site: Site, ids: "Iterable[str] | QuerySet[Any, Any]") -> None:

@@ -31,23 +31,23 @@ class Device(IntEnum):
 
 class Shown(NamedTuple):
     article: str
-    chance: float  # of this article here, given what stood above it and in other slots
+    propensity: float  # of this article here, given what stood above it and in other slots
     reason: int
     variant: int = 0
-    variant_chance: float = 1.0
+    variant_propensity: float = 1.0
 
 
 class Served(NamedTuple):
     phase: int
     bucket: int
     segment: int  # in the bucket's segmentation
-    audience: int  # in the site's general segmentation
+    general_segment: int
     device: int
     candidates: int  # a CandidateSet's digest
     shown: list[Shown]
     # What was ruled out at the first position that the policy drew: a mask in hexadecimal, over
     # the candidate set's distinct stories in order.
-    barred: str = "0"
+    excluded: str = "0"
 
     @classmethod
     def parse(cls, text: str | bytes) -> "Served":
@@ -63,7 +63,7 @@ class Served(NamedTuple):
     def dump(self) -> bytes:
         """Defaults at the end of a record are left out, to keep tokens and rows short."""
         shown = [tuple(s) if s.variant else s[:_VARIANT] for s in self.shown]
-        last = () if self.barred == "0" else (self.barred,)
+        last = () if self.excluded == "0" else (self.excluded,)
         return orjson.dumps((*self[:_SHOWN], shown, *last))
 
 

@@ -34,7 +34,7 @@ def write(picks: list[PickDelta]) -> None:
     for pick in picks:
         served = pick.served
         phase, bucket = (0, MUTED_BUCKET) if pick.muted else (served.phase, served.bucket)
-        who = (pick.slot, pick.hour, phase, bucket, served.audience, served.device)
+        who = (pick.slot, pick.hour, phase, bucket, served.general_segment, served.device)
         more_clicks = pick.page_clicks_after - pick.page_clicks_before
         if pick.new_page or more_clicks:
             pages.add(who, (int(pick.new_page), more_clicks))

@@ -32,7 +32,7 @@ PAST_DAYS = 30
 SHOWN_ARTICLES = 3
 
 
-def catch_up(site: Site) -> None:
+def score_recent_days(site: Site) -> None:
     """Judge each recent day that is over, once."""
     today = (timezone.now() - LATE_CLICKS).astimezone(site.zone).date()
     days = [today - timedelta(back) for back in range(CATCH_UP_DAYS, 0, -1)]
@@ -133,10 +133,6 @@ def insight_cards(site: Site, insights: Iterable[Insight]) -> list[InsightCard]:
         InsightCard(i, names.get(i.segment, f"Segment {i.segment}"), found[:SHOWN_ARTICLES])
         for i, found in zip(insights, articles, strict=True)
     ]
-
-
-def open_cards(site: Site) -> list[dict[str, str]]:
-    return [{"text": insight.text} for insight in site.insights.filter(status="open")]
 
 
 class SegmentComparison(NamedTuple):

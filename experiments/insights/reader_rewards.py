@@ -30,7 +30,7 @@ def segment_totals(site: Site, start: int, end: int) -> dict[int, RewardSums]:
         for _, slot, clicked, muted, extra, served in rows:  # noqa: B007
             if clicked := clicked & ~muted:
                 reward += PickState.of(clicked, clicked, extra).reward(goals[slot])
-        segment = Served.parse(served).audience  # where the reader ended the day
+        segment = Served.parse(served).general_segment  # where the reader ended the day
         readers, total, squares = sums.get(segment, (0, 0.0, 0.0))
         sums[segment] = RewardSums(readers + 1, total + reward, squares + reward**2)
     return sums

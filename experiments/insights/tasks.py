@@ -1,4 +1,4 @@
-from experiments.insights.cards import catch_up
+from experiments.insights.cards import score_recent_days
 from newsroom.celery import app
 from newsroom.models import Site
 
@@ -6,4 +6,4 @@ from newsroom.models import Site
 @app.task(name="experiments.tasks.segments.find_insights", slow=True, expires=3600)
 def find_insights() -> None:
     for site in Site.objects.all():
-        catch_up(site)
+        score_recent_days(site)

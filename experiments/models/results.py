@@ -4,7 +4,7 @@ from base64 import b64decode
 
 from django.db import models
 
-from experiments.engine.stats.moments import Block
+from experiments.engine.stats.moments import StoredSums
 from experiments.engine.stats.sufficient_stats import SumsKey
 
 PHASES_ANALYSED = 60  # the latest; the sums across phases grow with the square of their number
@@ -18,15 +18,15 @@ class ResultSums(models.Model):
     cut = models.SmallIntegerField()
     value = models.IntegerField()  # the segment, the device, or the ordinal of the newsroom's day
     bucket_id = models.IntegerField()
-    numbers = models.TextField()  # a Block, in base 64
+    numbers = models.TextField()  # StoredSums, in base 64
 
     def __str__(self) -> str:
         return f"Sums of bucket {self.bucket_id} in phase {self.phase_id}"
 
     @staticmethod
-    def blocks(rows: "models.QuerySet[ResultSums]") -> dict[SumsKey, Block]:
+    def blocks(rows: "models.QuerySet[ResultSums]") -> dict[SumsKey, StoredSums]:
         found = rows.values_list("cut", "value", "phase_id", "bucket_id", "numbers")
-        return {SumsKey(*key): Block.parse(b64decode(numbers)) for *key, numbers in found}
+        return {SumsKey(*key): StoredSums.parse(b64decode(numbers)) for *key, numbers in found}
 
 
 class ReaderTotals(models.Model):

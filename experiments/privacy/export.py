@@ -52,7 +52,7 @@ def _describe(pick: Pick, slots: dict[int, str], buckets: dict[int, str]) -> Rec
         "time": _iso(pick.time),
         "slot": slots.get(pick.slot_id, ""),
         "bucket": buckets.get(served.bucket, "editors"),
-        "segment": served.audience,
+        "segment": served.general_segment,
         "device": Device(served.device).name.lower(),
         "outside_clicks": len(state.outside),
         "articles": [

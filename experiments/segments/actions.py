@@ -11,7 +11,7 @@ from experiments.engine.segmentation.training_config import MAX_SEGMENTS, MAX_TH
 from experiments.models import ReaderAttributes, Segment, Segmentation
 from experiments.segments import tasks
 from experiments.segments.attributes import apply_rules
-from experiments.segments.click_history import Selection
+from experiments.segments.click_history import ClusterSettings
 from experiments.segments.naming import MAX_SEGMENTATIONS, keys_in_use
 from experiments.segments.reader_retention import HISTORY_DAYS
 from newsroom import limits
@@ -108,7 +108,7 @@ def measure_perplexity(actor: Actor, segmentation: Segmentation) -> None:
 
 def recluster(actor: Actor, site: Site, **selection: Any) -> None:
     with changing(actor, site):
-        Selection(**selection)  # refuses bad settings now, not in the task
+        ClusterSettings(**selection)  # refuses bad settings now, not in the task
         record(actor, site, "recluster", "Asked for new click clusters")
     tasks.cluster_clicks.delay(site.pk, selection)
 

@@ -27,7 +27,7 @@ RANGES = {
 
 
 @dataclass(frozen=True)
-class Selection:
+class ClusterSettings:
     days: int = 90
     reader_clicks: int = 7
     topic_clicks: int = 2
@@ -43,7 +43,7 @@ class Selection:
 
 
 class ClickClusterReport(TypedDict):
-    """It is stored together with the fields of its `Selection`."""
+    """It is stored together with the fields of its `ClusterSettings`."""
 
     readers: int
     topics: int
@@ -51,12 +51,12 @@ class ClickClusterReport(TypedDict):
     linkages: dict[str, Linkage]
 
 
-def last_selection(site: Site) -> Selection:
+def last_selection(site: Site) -> ClusterSettings:
     last = ClickClustering.objects.filter(site=site).values_list("result", flat=True).first() or {}
-    return Selection(**{name: last[name] for name in (*RANGES, "cutoffs") if name in last})
+    return ClusterSettings(**{name: last[name] for name in (*RANGES, "cutoffs") if name in last})
 
 
-def _sample(site: Site, selection: Selection) -> dict[int, set[str]]:
+def _sample(site: Site, selection: ClusterSettings) -> dict[int, set[str]]:
     """Topics by reader. Hashes are random, so the first readers by hash are a fair sample."""
     articles = Article.objects.filter(site=site).exclude(topic=None)
     topic_of = dict(articles.values_list("cms_id", "topic__name"))
@@ -73,7 +73,7 @@ def _sample(site: Site, selection: Selection) -> dict[int, set[str]]:
     return dict(list(chosen.items())[: selection.sample])
 
 
-def _analyse(site: Site, selection: Selection) -> ClickClusterReport:
+def _analyse(site: Site, selection: ClusterSettings) -> ClickClusterReport:
     from scipy import sparse
 
     from experiments.engine.segmentation import click_clusters
@@ -118,7 +118,9 @@ def _analyse(site: Site, selection: Selection) -> ClickClusterReport:
     }
 
 
-def cluster_click_histories(site: Site, selection: Selection | None = None) -> ClickClusterReport:
+def cluster_click_histories(
+    site: Site, selection: ClusterSettings | None = None
+) -> ClickClusterReport:
     try:
         result = _analyse(site, selection or last_selection(site))
     except TooLittleData as error:

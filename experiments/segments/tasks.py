@@ -6,7 +6,7 @@ from typing import Any
 from experiments.engine.segmentation.training_config import TooLittleData
 from experiments.models import Segmentation
 from experiments.segments import schedule
-from experiments.segments.click_history import Selection, cluster_click_histories
+from experiments.segments.click_history import ClusterSettings, cluster_click_histories
 from experiments.segments.reader_retention import expire_readers
 from newsroom.celery import app
 from newsroom.models import Site
@@ -30,11 +30,11 @@ def measure_perplexity(segmentation_id: int) -> None:
 def cluster_clicks(site_id: int, selection: dict[str, Any] | None = None) -> None:
     for site in Site.objects.filter(pk=site_id):
         with suppress(TooLittleData):
-            cluster_click_histories(site, Selection(**selection) if selection else None)
+            cluster_click_histories(site, ClusterSettings(**selection) if selection else None)
 
 
 @app.task(name="experiments.tasks.segments.tend_histories", slow=True)
-def tend_histories() -> None:
+def expire_and_recluster() -> None:
     for site in Site.objects.all():
         expire_readers(site)
         cluster_clicks.delay(site.pk)

@@ -28,6 +28,7 @@ def config_name(site: int) -> str:
 
 
 def write(name: str, value: object) -> None:
+    directory().mkdir(mode=0o700, exist_ok=True)
     draft = path(name).with_suffix(".new")
     draft.write_bytes(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
     draft.replace(path(name))

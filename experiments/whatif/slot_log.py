@@ -109,8 +109,8 @@ class SlotLog:
         offered, listed = self._candidates(served.candidates)
         self.look_up([shown.article for shown in served.shown])
         fixed = [self._stories[s.article].id for s in served.shown if s.reason in NOT_CHOSEN]
-        if (barred := int(served.barred, 16)) or fixed:
-            offered = [s for n, s in enumerate(offered) if not (barred >> n & 1 or s in fixed)]
+        if (mask := int(served.excluded, 16)) or fixed:
+            offered = [s for n, s in enumerate(offered) if not (mask >> n & 1 or s in fixed)]
             listed = orjson.dumps(offered).decode()
         above, evenly = 0, True
         for position, shown in enumerate(served.shown, start=1):
@@ -123,9 +123,9 @@ class SlotLog:
             else:
                 # A logged propensity is conditional on the stories above. At the top it is also
                 # the marginal one; lower down, that is known only if every draw was even.
-                even = abs(shown.chance * (len(offered) - above) - 1) < 0.005
+                even = abs(shown.propensity * (len(offered) - above) - 1) < 0.005
                 evenly = evenly and even and shown.reason == Reason.RANDOM
-                marginal = 1 / len(offered) if evenly else None if above else shown.chance
+                marginal = 1 / len(offered) if evenly else None if above else shown.propensity
                 above += 1
             yield excluded, (
                 self.slot.name,
@@ -140,7 +140,7 @@ class SlotLog:
                 story.section,
                 None if story.published is None else int(story.published),
                 reason,
-                shown.chance,
+                shown.propensity,
                 marginal,
                 listed,
             )  # fmt: skip

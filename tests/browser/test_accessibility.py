@@ -21,7 +21,6 @@ RUN = """async ([scope, options]) => (await axe.run(scope, {
 def demo(tmp_path_factory, chromium_path):
     with Demo(tmp_path_factory.mktemp("demo")) as server:
         yield server
-        server.process.kill()  # an orderly stop takes seconds
 
 
 def faults(page, scope="html"):

@@ -20,7 +20,6 @@ def newsroom(server):
     server.put_slot(size=2, pool_size=6, policy="latest")
     eventually(lambda: server.shown() == ["a0", "a1"])
     yield server
-    server.process.kill()  # an orderly stop takes seconds
 
 
 @pytest.fixture

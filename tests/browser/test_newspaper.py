@@ -28,7 +28,6 @@ def demo(playwright, tmp_path_factory):
         server.cms("POST", "slots/top/pins", {"article": "a0"})
         eventually(lambda: server.picks("spotlight").status == 200 and server.shown()[0] == "a0")
         yield server
-        server.process.kill()  # an orderly stop takes seconds
 
 
 def test_a_reader_consents_follows_the_lead_and_is_remembered(demo, new_page, device):

@@ -63,7 +63,6 @@ def edge(playwright, tmp_path_factory):
                 yield publisher
             finally:
                 process.terminate()
-                server.process.kill()  # an orderly stop takes seconds
 
 
 def publish(edge, name, prefix):

@@ -11,8 +11,8 @@ from newsroom.actions.base import OPERATOR
 from newsroom.actions.pins import pin
 from newsroom.actions.rules import add_rule
 from newsroom.models import AuditEntry, Role
-from tests.dashboard.conftest import words
 from tests.harness.crawling import crawl
+from tests.harness.person import words
 
 PASSWORD = "a long test password"
 

@@ -14,7 +14,8 @@ from dashboard.tasks import SCHEDULE
 from experiments.models import HealthCount, Insight
 from newsroom.actions.base import OPERATOR, SYSTEM, record
 from newsroom.actions.sites import configure_site
-from tests.dashboard.conftest import past_views, words
+from tests.harness.past_views import past_views
+from tests.harness.person import words
 from tests.harness.publisher_site import Listener
 
 EVENING = datetime(2026, 6, 9, 20, tzinfo=UTC)

@@ -12,7 +12,8 @@ from experiments.core import counters
 from experiments.learning.tasks import recompute_greedy
 from experiments.models import HealthCount, Heartbeat, Pick, Segment, Segmentation
 from newsroom.models import AuditEntry, Pin, Rule
-from tests.dashboard.conftest import past_views, words
+from tests.harness.past_views import past_views
+from tests.harness.person import words
 
 HOSTILE = '=HYPERLINK("x")<img src=x onerror=alert(1)>'
 

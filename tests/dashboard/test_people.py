@@ -8,7 +8,7 @@ from django.test import Client
 from newsroom.actions.base import OPERATOR
 from newsroom.actions.members import add_member
 from newsroom.models import Member, Role
-from tests.dashboard.conftest import Person, words
+from tests.harness.person import Person, words
 
 NEW = "seven green harbours"
 

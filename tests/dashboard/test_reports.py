@@ -14,7 +14,7 @@ from experiments.core.served import Reason
 from newsroom.actions.base import OPERATOR
 from newsroom.actions.sites import configure_site
 from newsroom.models import Pin, Role
-from tests.dashboard.conftest import past_views
+from tests.harness.past_views import past_views
 
 AMSTERDAM = ZoneInfo("Europe/Amsterdam")
 NOON = datetime(2026, 6, 10, 10, 30, tzinfo=UTC)  # 12:30 in Amsterdam

@@ -6,7 +6,7 @@ import time_machine
 from django.utils import timezone
 
 from experiments.models import Phase
-from tests.dashboard.conftest import words
+from tests.harness.person import words
 
 
 def as_posted(form):

@@ -4,12 +4,13 @@ import http.client
 import json
 import os
 import secrets
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -19,6 +20,7 @@ import redis
 from tests.harness.api import ORIGIN, Api, Reply, eventually
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+SHARED = CHECKOUT.parent / "shared"
 MANAGE = [sys.executable, str(CHECKOUT / "manage.py")]
 
 
@@ -51,6 +53,7 @@ class Server(Api):
         self._database = None
         self.environment = {
             **os.environ,
+            "DJANGO_SETTINGS_MODULE": "newsroom.settings",
             "ABOVEFOLD_DATA_DIR": str(self.directory),
             "ABOVEFOLD_RATE_LIMIT": "100000000",
             **variables,
@@ -152,6 +155,9 @@ class Server(Api):
         self.close()
 
     def close(self):
-        self.stop()
+        if self.process:  # an orderly stop takes seconds
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
         if self._database:
             _administer(self._parent, f"DROP DATABASE {self._database} WITH (FORCE)")

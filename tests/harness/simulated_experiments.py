@@ -7,8 +7,8 @@ import numpy as np
 
 from experiments.engine.policies.base import Floats
 from experiments.engine.stats.confidence_sequence import Lift, LiftSums, lift_bounds
-from experiments.engine.stats.moments import REWARD, Block, Moments, PhaseBucket, lifts
-from experiments.engine.stats.sufficient_stats import NOTHING, WHOLE, History, SufficientStats
+from experiments.engine.stats.moments import REWARD, Moments, PhaseBucket, StoredSums, lifts
+from experiments.engine.stats.sufficient_stats import NOTHING, WHOLE, ReaderCells, SufficientStats
 
 LOOKS = 40
 STRANGER = -1
@@ -51,8 +51,8 @@ def reader_lifts(
     activity, click_factor = heavy_readers(rng, readers)
     hashes = rng.random(readers)
     phases = np.cumsum(np.diff(shares, prepend=-1) != 0).tolist()
-    histories: list[History] = [{} for _ in range(readers)]
-    blocks: dict[PhaseBucket, Block] = {}
+    histories: list[ReaderCells] = [{} for _ in range(readers)]
+    blocks: dict[PhaseBucket, StoredSums] = {}
     contrasts = []
     for phase, share, rate in zip(phases, shares, rates, strict=True):
         stats = SufficientStats()
@@ -68,7 +68,7 @@ def reader_lifts(
             stats.add((phase, bucket, 0, 0), 0, NOTHING, (1, click, click), history)
         for part, sums in stats.sums().items():
             if part.cut == WHOLE:
-                key, block = (part.phase, part.bucket), Block.of(sums)
+                key, block = (part.phase, part.bucket), StoredSums.of(sums)
                 blocks[key] = blocks[key].plus(block) if key in blocks else block
         moments = Moments(blocks, sorted(set(phases)))
         contrasts.append(moments.contrast(moments.arm([1]), moments.arm([0]), REWARD))

@@ -160,4 +160,3 @@ def test_celery_polls_a_new_feed_and_its_story_is_served(tmp_path, publisher):
     with Server(tmp_path, 1, ABOVEFOLD_ALLOW_PRIVATE_URLS="true", REDIS_URL="") as server:
         assert server.cms("POST", "feeds", {"url": publisher.url()}).status == 201
         eventually(lambda: server.shown() == ["a"], 90)
-        server.process.kill()  # an orderly stop takes seconds

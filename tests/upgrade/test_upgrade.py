@@ -34,8 +34,6 @@ def new_server(folder):
     variables = {"DJANGO_SETTINGS_MODULE": "newsroom.settings", "ABOVEFOLD_METRICS_TOKEN": "hush"}
     with closing(Server(folder, workers=1, **variables)) as server:
         yield server
-        if server.process:  # an orderly stop takes seconds, and nothing here needs it
-            server.process.kill()
 
 
 def start(server, facts):
@@ -243,4 +241,4 @@ def test_no_public_name_is_gone(upgraded, facts):
 def test_the_log_is_free_of_errors(server):
     """Not even the release's snapshot causes one, whose pickles name classes that have moved."""
     log = server.log.read_text()
-    assert not re.search("Traceback|ERROR|CRITICAL", log), log
+    assert not re.search('Traceback|"level":"(error|critical)"', log), log

@@ -35,7 +35,7 @@ class ArmTotals(NamedTuple):
 
     @classmethod
     def of(cls, rows: Floats) -> "ArmTotals":
-        """From an array whose last axis holds the totals of a `Block`."""
+        """From an array whose last axis holds the totals of `StoredSums`."""
         return cls(*(rows[..., column] for column in range(TOTALS_WIDTH)))
 
     def over_phases(self) -> "ArmTotals":
@@ -48,32 +48,32 @@ class ArmTotals(NamedTuple):
 TOTALS_WIDTH, _ROW_WIDTH = len(ArmTotals._fields), 2 + len(PRODUCTS)
 
 
-class Block(NamedTuple):
+class StoredSums(NamedTuple):
     """`UnitSums` as arrays, to add up and store."""
 
     totals: Floats
     products: Floats  # rows of the other phase, the other bucket and the `CrossProducts`
 
     @classmethod
-    def of(cls, sums: UnitSums) -> "Block":
+    def of(cls, sums: UnitSums) -> "StoredSums":
         rows = [[*other, *products] for other, products in sums.products.items()]
         return cls(np.array(sums.totals), np.array(rows, dtype=float).reshape(-1, _ROW_WIDTH))
 
     @classmethod
-    def parse(cls, data: bytes) -> "Block":
+    def parse(cls, data: bytes) -> "StoredSums":
         numbers = np.frombuffer(data, "<f8")
         return cls(numbers[:TOTALS_WIDTH], numbers[TOTALS_WIDTH:].reshape(-1, _ROW_WIDTH))
 
     def dump(self) -> bytes:
         return np.concatenate([self.totals, self.products.ravel()]).astype("<f8").tobytes()
 
-    def plus(self, other: "Block") -> "Block":
+    def plus(self, other: "StoredSums") -> "StoredSums":
         rows: dict[PhaseBucket, list[float]] = {}
         for phase, bucket, *products in self.products.tolist() + other.products.tolist():
             if earlier := rows.get((phase, bucket)):
                 products = list(map(add, earlier, products))
             rows[phase, bucket] = products
-        return Block.of(UnitSums((self.totals + other.totals).tolist(), rows))
+        return StoredSums.of(UnitSums((self.totals + other.totals).tolist(), rows))
 
 
 class Arm(NamedTuple):
@@ -98,7 +98,7 @@ class Contrast(NamedTuple):
 class Moments:
     """The blocks of one cut, over the given phases."""
 
-    def __init__(self, blocks: Mapping[PhaseBucket, Block], phases: Sequence[int]) -> None:
+    def __init__(self, blocks: Mapping[PhaseBucket, StoredSums], phases: Sequence[int]) -> None:
         self._phases = np.array(sorted(phases))
         wanted = set(phases)
         kept = {key: block for key, block in blocks.items() if key[0] in wanted}

@@ -15,10 +15,10 @@ from typing import NamedTuple
 WHOLE, SEGMENT, DEVICE, DAY = range(4)  # the ways in which results are cut
 
 # The drain builds these for every event, and named tuples take far longer to build.
-Cell = tuple[int, int, int, int]  # phase, bucket, segment, device
-Totals = Sequence[float]  # views, reward, clicks
-History = dict[Cell, Totals]  # one reader's
-NOTHING: Totals = (0, 0, 0)
+CellKey = tuple[int, int, int, int]  # phase, bucket, segment, device
+ViewTotals = Sequence[float]  # views, reward, clicks
+ReaderCells = dict[CellKey, ViewTotals]  # one reader's
+NOTHING: ViewTotals = (0, 0, 0)
 
 
 class SumsKey(NamedTuple):
@@ -58,7 +58,7 @@ class CrossProducts:
     views_clicks: float = 0.0
     clicks_clicks: float = 0.0
 
-    def add(self, first: Totals, second: Totals) -> None:
+    def add(self, first: ViewTotals, second: ViewTotals) -> None:
         views, reward, clicks = first
         other_views, other_reward, other_clicks = second
         self.views_views += views * other_views
@@ -94,11 +94,16 @@ class SufficientStats:
     """What a batch of changed page views adds to the sums."""
 
     def __init__(self) -> None:
-        self._totals: dict[tuple[Cell, int], UnitTotals] = defaultdict(UnitTotals)
-        self._products: dict[tuple[Cell, Cell], CrossProducts] = defaultdict(CrossProducts)
+        self._totals: dict[tuple[CellKey, int], UnitTotals] = defaultdict(UnitTotals)
+        self._products: dict[tuple[CellKey, CellKey], CrossProducts] = defaultdict(CrossProducts)
 
     def add(
-        self, cell: Cell, day: int, before: Totals, after: Totals, history: History | None = None
+        self,
+        cell: CellKey,
+        day: int,
+        before: ViewTotals,
+        after: ViewTotals,
+        history: ReaderCells | None = None,
     ) -> None:
         """Count one page view's change, and update its reader's `history` if it has a reader."""
         views, reward, clicks = after

@@ -5,7 +5,7 @@ from django.core.management.base import CommandError
 
 from experiments.engine.segmentation.stored_types import RandIndex
 from experiments.engine.segmentation.training_config import TooLittleData
-from experiments.segments.click_history import Selection, cluster_click_histories
+from experiments.segments.click_history import ClusterSettings, cluster_click_histories
 from newsroom.commands import Command as Base
 from newsroom.commands import find_site
 
@@ -23,19 +23,19 @@ class Command(Base):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         for name, text in HELP.items():
-            default = getattr(Selection, name)
+            default = getattr(ClusterSettings, name)
             option = f"--{name.replace('_', '-')}"
             parser.add_argument(option, type=int, default=default, help=f"{text} ({default}).")
         parser.add_argument(
             "--cutoffs",
             type=float,
             nargs="+",
-            default=Selection.cutoffs,
+            default=ClusterSettings.cutoffs,
             help="Distances from 0 to 1.",
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        selection = Selection(**{name: options[name] for name in (*HELP, "cutoffs")})
+        selection = ClusterSettings(**{name: options[name] for name in (*HELP, "cutoffs")})
         try:
             result = cluster_click_histories(find_site(options["site"]), selection)
         except TooLittleData as error:

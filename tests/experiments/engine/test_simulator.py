@@ -16,7 +16,7 @@ from experiments.engine.simulation.feedback import expected_click_rewards, readi
 from experiments.engine.simulation.page_draws import draw_pages
 from experiments.engine.simulation.runner import START
 from experiments.engine.simulation.scenario import parse_scenario
-from tests.conftest import SHARED
+from tests.harness.server import SHARED
 
 pytestmark = pytest.mark.once
 STORY = {"id": "a", "published": 0, "ctr": [[0.1]]}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from experiments.engine.stats.confidence_sequence import Lift
-from experiments.engine.stats.moments import PAGE_CLICKS, REWARD, Block, Moments, lifts
+from experiments.engine.stats.moments import PAGE_CLICKS, REWARD, Moments, StoredSums, lifts
 from experiments.engine.stats.period_counts import analyse
 from experiments.engine.stats.planning import PlannedTraffic, days_to_go, forecast
 from experiments.engine.stats.ranges import reshare
@@ -97,7 +97,7 @@ def blocks_of(batches, cut):
     for batch in batches:
         for part, sums in batch.sums().items():
             if (part.cut, part.value) == cut:
-                key, block = (part.phase, part.bucket), Block.parse(Block.of(sums).dump())
+                key, block = (part.phase, part.bucket), StoredSums.parse(StoredSums.of(sums).dump())
                 blocks[key] = blocks[key].plus(block) if key in blocks else block
     return blocks
 

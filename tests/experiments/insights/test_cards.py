@@ -6,7 +6,7 @@ import time_machine
 from django.core.exceptions import PermissionDenied
 
 from experiments.insights.actions import decide_insight
-from experiments.insights.cards import open_cards, record_day
+from experiments.insights.cards import record_day
 from experiments.insights.tasks import find_insights
 from experiments.models import Insight, StoryHour, StorySegmentDay
 from newsroom.actions.base import Actor
@@ -67,9 +67,9 @@ def test_a_dismissed_card_stays_away_for_a_week(node, trained, member):
     assert node.another_site().cms("PATCH", f"insights/{card.pk}", {"status": "done"}).status == 404
     assert node.cms("PATCH", f"insights/{card.pk}", {"status": "dismissed"}).status == 200
     record_day(node.site, TODAY + timedelta(6), UNEVEN)
-    assert not open_cards(node.site)
+    assert not Insight.objects.filter(status="open")
     record_day(node.site, TODAY + timedelta(9), UNEVEN)
-    assert len(open_cards(node.site)) == 1
+    assert Insight.objects.filter(status="open").count() == 1
 
 
 def test_an_overlooked_story_is_judged_against_its_own_position(node, world):

@@ -7,8 +7,8 @@ import signal
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.conftest import SHARED
 from tests.harness.api import eventually
+from tests.harness.server import SHARED
 
 
 def true_rates():

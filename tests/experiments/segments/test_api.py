@@ -75,7 +75,7 @@ def test_rules_divide_readers_and_follow_their_attributes(node):
 def test_click_clusters_are_computed_on_request(node, imported, eager):
     assert "not been computed" in node.cms("GET", "click-clusters").json["problem"]
     assert node.cms("POST", "click-clusters", {"sample": 50}).status == 202
-    tasks.tend_histories()  # repeats the selection
+    tasks.expire_and_recluster()  # repeats the selection
     assert node.cms("GET", "click-clusters").json["readers"] == 50
 
 

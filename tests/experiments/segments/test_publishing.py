@@ -29,7 +29,7 @@ def test_a_pick_carries_the_slots_segment_without_a_query(node, trained, django_
     node.report(pick, "click")
     node.sync()
     served = Served.parse(Pick.objects.get().served)
-    assert [served.audience] == looked_up(node.site, [fan]) != [0]
+    assert [served.general_segment] == looked_up(node.site, [fan]) != [0]
     assert [served.segment] == looked_up(node.site, [fan], "section:Sport") != [0]
     reading = Reading.objects.get(
         reader=node.site.reader_hash(fan), article=pick["articles"][0]["id"]

@@ -95,7 +95,7 @@ def test_a_freeze_gives_the_editors_order_and_keeps_pins(node):
     assert node.pick()["bucket"] == "random"
 
 
-def test_logged_chances_are_true_after_every_rule(node):
+def test_logged_propensities_are_true_after_every_rule(node):
     node.put_slot(size=3, policy="epsilon-greedy", policy_settings={"epsilon": 0.5})
     train(node, {"a0": 0.4, "a1": 0.3, "b0": 0.2}, 300)
     node.cms("POST", "slots/top/pins", {"article": "a2", "position": 2})
@@ -113,13 +113,13 @@ def test_logged_chances_are_true_after_every_rule(node):
         above = ()
         for shown in Served.parse(text).shown:
             seen[above][shown.article] += 1
-            assert logged.setdefault((above, shown.article), shown.chance) == shown.chance
+            assert logged.setdefault((above, shown.article), shown.propensity) == shown.propensity
             above += (shown.article,)
     assert len(logged) > 15
-    for (above, article), chance in logged.items():
+    for (above, article), propensity in logged.items():
         pages = seen[above].total()
-        error = (chance * (1 - chance) / pages) ** 0.5
-        assert abs(seen[above][article] / pages - chance) <= 4.5 * error
+        error = (propensity * (1 - propensity) / pages) ** 0.5
+        assert abs(seen[above][article] / pages - propensity) <= 4.5 * error
 
 
 def test_a_remembered_reader_keeps_the_order_and_is_spared_what_they_read(node):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from django.core.management import CommandError
 
-from tests.conftest import SHARED
 from tests.harness.logged_traffic import command
+from tests.harness.server import SHARED
 
 pytestmark = pytest.mark.once
 DATA = SHARED / "data"
