@@ -10,8 +10,8 @@ from django.db.models import F, QuerySet, Sum
 
 from experiments.analytics.totals import SUMS, Totals, TotalsBy
 from experiments.core.periods import DAY, HOUR, Period, hour_start
-from experiments.core.served import MUTED_BUCKET
 from experiments.models import AudienceHour, Bucket, StoryHour
+from experiments.models.rollups import MUTED_BUCKET
 from experiments.models.summaries import BucketHour, CutDay, SlotMinute, StoryDay
 
 Cut = CutDay.Cut

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from django.db.models import Min, Q, Sum
 
-from experiments.core.served import MUTED_BUCKET, Reason
+from experiments.core.served import Reason
 from experiments.models import Bucket, GreedyTopic, StoryHour, StoryMinute
+from experiments.models.rollups import MUTED_BUCKET
 from experiments.serving.site_config import EDITORS
 from newsroom.models import Slot
 

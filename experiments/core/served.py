@@ -19,9 +19,6 @@ class Reason(IntEnum):
     BACKFILL = 9  # from beyond the pool, because other slots took its stories
 
 
-MUTED_BUCKET = -1  # in rollups, muted page views have this in place of their own, and phase 0
-
-
 class Device(IntEnum):
     DESKTOP = 0
     PHONE = 1

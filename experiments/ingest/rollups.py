@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from experiments.core.bulk import Sums, upsert
 from experiments.core.periods import DAY
 from experiments.core.pick_state import MEASURES, UNSEEN, PickDelta
-from experiments.core.served import MUTED_BUCKET, Reason
+from experiments.core.served import Reason
 from experiments.models import (
     AudienceHour,
     BucketHour,
@@ -16,7 +16,7 @@ from experiments.models import (
     StoryMinute,
     StorySegmentDay,
 )
-from experiments.models.rollups import Counts
+from experiments.models.rollups import MUTED_BUCKET, Counts
 
 Rollups = Mapping[type[Counts], Sums]
 

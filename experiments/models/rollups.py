@@ -8,8 +8,9 @@ MUTED_BUCKET: leave that out of anything that compares or decides.
 
 from django.db import models
 
-from experiments.core.served import MUTED_BUCKET
 from newsroom import limits
+
+MUTED_BUCKET = -1  # with phase 0
 
 
 class Counts(models.Model):
@@ -35,7 +36,7 @@ class StoryMinute(Counts):
     bucket_id = models.IntegerField()
     position = models.SmallIntegerField()
     article = models.CharField(max_length=limits.ID_LENGTH)
-    reason = models.SmallIntegerField()  # experiments.serving.served.Reason
+    reason = models.SmallIntegerField()  # experiments.core.served.Reason
     muted = models.BooleanField()
 
 
@@ -63,7 +64,7 @@ class AudienceHour(Counts):
     phase_id = models.IntegerField()
     bucket_id = models.IntegerField()
     segment = models.SmallIntegerField()  # in the site's general segmentation
-    device = models.SmallIntegerField()  # experiments.serving.served.Device
+    device = models.SmallIntegerField()  # experiments.core.served.Device
     pinned = models.BooleanField()
     pages = models.BigIntegerField(default=0)
     page_clicks = models.BigIntegerField(default=0)  # in any slot of the page, or outside them

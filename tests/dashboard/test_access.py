@@ -25,6 +25,7 @@ def addresses(site, pk=1):
         yield pattern.name, shell.url(site, pattern.name, *filler)
 
 
+@pytest.mark.slow
 def test_every_route_needs_a_login_and_a_membership(node, site, person):
     outsider = person(Role.ADMIN, at=node.another_site().site).client
     for _, address in addresses(site):
@@ -40,6 +41,7 @@ def test_a_viewer_can_post_nothing_but_their_own_password(site, person):
 
 
 @pytest.mark.parametrize("role", Role)
+@pytest.mark.slow
 def test_every_link_that_a_role_is_shown_opens(role, stories, person):
     client = person(role).client
 

@@ -76,6 +76,7 @@ def test_lift_and_the_extra_clicks_that_it_means(node, at):
 
 
 @pytest.mark.parametrize(("day", "hours"), [(date(2026, 3, 29), 23), (date(2026, 10, 25), 25)])
+@pytest.mark.slow
 def test_a_day_on_which_the_clocks_change_has_its_own_hours(day, hours, node, stories, at):
     start = midnight(day, AMSTERDAM)
     editor = at(datetime.fromtimestamp(start + 2 * DAY, UTC))

@@ -74,6 +74,7 @@ def test_a_viewer_changes_nothing(node, article, client, member):
     assert not Article.objects.exclude(withdrawn_at=None).exists()
 
 
+@pytest.mark.slow
 def test_no_page_shows_another_site(node, client, member):
     node.put_slot("private-slot")
     node.put_article("private-id", title="Private title", section="private-section")

@@ -29,6 +29,7 @@ def load(site, tmp_path):
 
 @pytest.mark.skipif(not FEEDS, reason="needs publishers' feeds in ../shared")
 @pytest.mark.parametrize("path", FEEDS, ids=lambda path: path.name)
+@pytest.mark.slow
 def test_real_feeds_import_whole_as_clean_text(site, path):
     body = path.read_bytes()
     count = len(re.findall(rb"<(?:item|entry)[ >]", body)) or len(json.loads(body)["items"])

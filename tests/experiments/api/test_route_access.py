@@ -181,6 +181,7 @@ def test_open_routes_tell_a_stranger_nothing(world):
         assert attempt(Client(), "GET", path, world.node.site).status_code == status, path
 
 
+@pytest.mark.slow
 def test_pages(world):
     site, wrong = world.node.site, []
     for name, (getter, poster, *kinds) in PAGES.items():
@@ -214,6 +215,7 @@ def test_every_page_refuses_a_post_from_another_origin(world, member):
         assert client.post(path).status_code == 403, path
 
 
+@pytest.mark.slow
 def test_rest(world):
     node, wrong = world.node, []
     session = {"Cookie": world.members[A].cookies.output(attrs=[], header="", sep=";")}
@@ -279,6 +281,7 @@ def admin_paths(site, colleague):
                 )
 
 
+@pytest.mark.slow
 def test_admin(world):
     site = world.node.site
     colleague = Member.objects.get(pk=world.ids["member"]).user

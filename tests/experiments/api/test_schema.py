@@ -36,6 +36,7 @@ NAMED = {
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_no_request_gets_a_server_error_or_a_reply_outside_the_schema(node, offline):
     from newsroom.wsgi import application
 

@@ -60,6 +60,7 @@ def test_doubly_robust_survives_wrong_propensities():
 
 
 @pytest.mark.parametrize("policy", ["random", "latest", "editorial"])
+@pytest.mark.slow
 def test_fixed_policies_match_the_simulator(random_log, policy):
     truth = run(WORLD.scenario(1), make_policy(policy)).ctr
     for estimate in replay(random_log, policy).estimates.values():
@@ -79,6 +80,7 @@ def test_a_learner_earns_what_it_would_on_the_kept_share_of_traffic(random_log, 
     assert result.estimates["dr"].low < live < 1.05 * result.informed.high
 
 
+@pytest.mark.slow
 def test_lists_are_scored_at_every_position():
     scenario = replace(WORLD, positions=3).scenario(2)
     truth = run(scenario, make_policy("editorial")).ctr / 3

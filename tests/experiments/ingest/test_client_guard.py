@@ -170,6 +170,7 @@ def test_the_sites_own_server_is_never_muted_and_outweighs_a_lone_address(node):
 
 
 @pytest.mark.parametrize("headers", [STRANGER, {}], ids=["a stranger", "through a silent proxy"])
+@pytest.mark.slow
 def test_invented_candidate_lists_cannot_fill_the_disk(node, clock, headers):
     for minute in range(4):
         for n in range(200):

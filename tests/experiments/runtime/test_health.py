@@ -25,7 +25,7 @@ TOKEN = {"Authorization": "Bearer a long metrics token"}
 def scrape(node, settings, monkeypatch):
     settings.METRICS_TOKEN = "a long metrics token"
     monkeypatch.setattr(counters, "_flushed", Counter())
-    monkeypatch.setattr(metrics, "_noted", Counter())
+    monkeypatch.setattr(metrics, "_saved", Counter())
 
     def read():
         metrics.save_counters()
@@ -133,7 +133,7 @@ def call(application, path="/page"):
 
 @pytest.mark.once
 def test_hung_requests_never_take_every_thread(monkeypatch):
-    monkeypatch.setattr(concurrency_limit, "PATIENCE", 0.2)
+    monkeypatch.setattr(concurrency_limit, "STALL_SECONDS", 0.2)
     inside, release = [], threading.Event()
 
     def django(environ, start_response):
@@ -169,7 +169,7 @@ def test_a_burst_waits_its_turn_while_requests_finish():
 
 @pytest.mark.once
 def test_a_download_keeps_its_place_until_it_ends_or_is_dropped(monkeypatch):
-    monkeypatch.setattr(concurrency_limit, "PATIENCE", 0)
+    monkeypatch.setattr(concurrency_limit, "STALL_SECONDS", 0)
     monkeypatch.setattr(Response, "streaming", True)
     application = concurrency_limit.limit_concurrency(
         lambda environ, start: start("200 OK", []) or Response([b"x"])

@@ -28,6 +28,7 @@ def check_deploy(directory, variables):
 
 @pytest.mark.once
 @pytest.mark.parametrize("variables", [{}, PRODUCTION])
+@pytest.mark.slow
 def test_check_deploy_is_clean(tmp_path, variables):
     done = check_deploy(tmp_path, variables)
     assert (done.returncode, done.stderr) == (0, "")

@@ -37,6 +37,7 @@ def test_bad_input_names_its_cause(server, arguments, cause):
 
 
 @pytest.mark.once
+@pytest.mark.slow
 def test_serve_before_setup_says_what_to_do(tmp_path):
     done = Server(tmp_path, DATABASE_URL="").run("serve", check=False)
     assert done.returncode and "abovefold setup" in done.stderr

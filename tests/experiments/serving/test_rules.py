@@ -95,6 +95,7 @@ def test_a_freeze_gives_the_editors_order_and_keeps_pins(node):
     assert node.pick()["bucket"] == "random"
 
 
+@pytest.mark.slow
 def test_logged_propensities_are_true_after_every_rule(node):
     node.put_slot(size=3, policy="epsilon-greedy", policy_settings={"epsilon": 0.5})
     train(node, {"a0": 0.4, "a1": 0.3, "b0": 0.2}, 300)
