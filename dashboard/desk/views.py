@@ -13,7 +13,7 @@ from dashboard.desk.boards import boards
 from dashboard.shell import figures
 from dashboard.shell.pages import Request, page
 from experiments.analytics import lift, performance
-from experiments.analytics.freshness import high_fallbacks
+from experiments.analytics.freshness import failing_slots, high_fallbacks
 from experiments.analytics.totals import relative
 from experiments.core.addresses import mostly_shared
 from experiments.core.periods import DAY, HOUR, Period
@@ -65,6 +65,7 @@ def _live(request: Request, slots: list[Slot], audience: PreviewAudience) -> dic
         "more_controls": len(controls[CONTROLS_LISTED:]),
         "freeze": next((ControlRow(rule) for rule in freezes.filter(starts_at__lte=now)), None),
         "fallbacks": high_fallbacks(request.site, second),
+        "failing_slots": failing_slots(request.site, second),
         "shared_addresses": mostly_shared(request.site.pk, second),
         "entries": AuditEntry.objects.filter(site=request.site)[:5],
     }

@@ -1,4 +1,4 @@
-"""Whether the figures can be trusted to be current, and how often pages fell back."""
+"""Whether the figures can be trusted to be current, and where pages or policies fell back."""
 
 from django.db.models import Sum
 
@@ -14,6 +14,7 @@ SCHEDULER_SECONDS = {"greedy": 25 * 60, "pulse:quick": 120}
 FALLBACK_SECONDS = 900
 FALLBACK_SHARE = 0.2
 FALLBACK_COUNT = 50
+FAILURE_SECONDS = 120
 
 
 def delays(now: float) -> dict[str, float]:
@@ -45,3 +46,14 @@ def high_fallbacks(site: Site, now: float) -> float | None:
     fallbacks = counts.get("fallback", 0)
     share = fallbacks / max(counts.get("pick", 0), fallbacks, 1)
     return share if fallbacks >= FALLBACK_COUNT and share >= FALLBACK_SHARE else None
+
+
+def failing_slots(site: Site, now: float) -> list[str]:
+    """Where the editors' order stands in for a failed policy, on this node or lately on any."""
+    lately = HealthCount.objects.filter(site_id=site.pk, time__gte=now - FAILURE_SECONDS)
+    names = set(lately.filter(name="policy_failed").values_list("detail", flat=True))
+    if live := snapshot.current and snapshot.current.sites.get(site.pk):
+        for name, slot in live.config.slots.items():
+            if any(bucket.id in live.failed_buckets for bucket in slot.range_buckets):
+                names.add(name)
+    return sorted(names)

@@ -10,6 +10,7 @@
 | unknown_slot      | its name   | picks asked of a slot that does not exist               |
 | fallback          | slot:cause | pages that kept the editors' order                      |
 | untrusted_proxy   |            | requests with a forwarded header that was ignored       |
+| policy_failed     | slot       | times that the editors' order stood in for a policy     |
 | duplicate         |            | reports that added nothing (by the drain)               |
 | replayed          |            | reports of one pick from a second client (by the drain) |
 | muted             |            | page views past their client's allowance (by the drain) |

@@ -1,23 +1,27 @@
-"""One bucket's policy on one node: where it starts from, and its checkpoints."""
+"""One bucket's policy on one node: where it starts from, its checkpoints and its faults."""
 
 import logging
+import math
+import pickle
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import groupby
 from typing import Any
 
 import orjson
-from django.db import IntegrityError
+from django.db import DatabaseError, IntegrityError, InterfaceError
 from django.db.models import F, Max, Subquery, Sum
 
 from experiments.engine.goals import Goal
 from experiments.engine.policies import make_policy
-from experiments.engine.policies.base import Observation
+from experiments.engine.policies.base import Observation, Story
 from experiments.models import Checkpoint, CountBatch, Phase, StoryMinute
 from experiments.serving.site_config import BucketSpec, SiteConfig, SlotSpec
 
 WARM_SECONDS = 12 * 3600
 WARM_GRAIN = 600
+RETRY_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
@@ -33,43 +37,86 @@ class Learner:
         self.bucket = bucket
         # Learners with the same identity can share what they have learned.
         self.identity = (slot.id, bucket.policy, bucket.settings, bucket.segmentation, slot.goal)
-        self.policy = make_policy(bucket.policy, bucket.settings, Goal(**slot.goal))
         self.batch = 0  # the last one that it has learned
         self.unsaved = True
         self.saved_at = 0.0
+        self.failing = False  # from a fault in its policy until that has learned again
+        self._retry_at = math.inf
+        self._retries = 0
+
+    @contextmanager
+    def _contained(self, now: float) -> Iterator[None]:
+        """A policy's fault costs only its own bucket, which gets the editors' order meanwhile."""
+        try:
+            yield
+        except (DatabaseError, InterfaceError):
+            raise
+        except Exception:
+            log.exception("The policy of bucket %s in %s failed", self.bucket.id, self.slot.name)
+            self.failing, self._retry_at = True, now + RETRY_SECONDS
+
+    def _reset(self) -> None:
+        self._policy = make_policy(self.bucket.policy, self.bucket.settings, Goal(**self.slot.goal))
 
     def _dump(self) -> bytes:
-        placements = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
-        return orjson.dumps(self.policy.state(), _plain, placements)
+        options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+        return orjson.dumps(self._policy.state(), _plain, options)
 
     def start(self, config: SiteConfig, retired: Iterable["Learner"], now: float) -> None:
         """From an identical bucket that is ending, a checkpoint, or the slot's recent counts.
 
         So the buckets of a new experiment start from the same past, and then learn apart.
         """
-        if same := next((old for old in retired if old.identity == self.identity), None):
-            self.policy.restore(orjson.loads(same._dump()))
-            self.batch = same.batch
-        elif not self._restore():
-            self._warm_up(config, now)
+        same = next((x for x in retired if x.identity == self.identity and not x.failing), None)
+        self.batch = latest_batch()
+        with self._contained(now):
+            self._reset()
+            if same:
+                self._policy.restore(orjson.loads(same._dump()))
+                self.batch = same.batch
+            elif saved := self._restore():
+                self.batch, self.unsaved = saved.batch, False
+            else:
+                self._warm_up(config, now)
 
-    def _restore(self) -> bool:
+    def retry(self, config: SiteConfig, now: float) -> None:
+        """Start a failed policy again, without the count batches that it failed on."""
+        if now >= self._retry_at:
+            self._retries += 1
+            with self._contained(now):
+                self._reset()
+                # Every other time without the checkpoint too, in case the fault lies there.
+                if not (self._retries % 2 and self._restore()):
+                    self._warm_up(config, now)
+                self._retry_at = math.inf
+
+    def observe(self, observations: list[Observation], now: float) -> None:
+        if self._retry_at == math.inf:
+            with self._contained(now):
+                self._policy.observe(observations, now)
+                self.unsaved, self.failing = True, False
+
+    def pickled_beliefs(self, now: float, pool: list[Story], ttl: float) -> bytes | None:
+        if not self.failing:
+            with self._contained(now):
+                return pickle.dumps(self._policy.beliefs(now, pool, ttl), pickle.HIGHEST_PROTOCOL)
+        return None
+
+    def _restore(self) -> Checkpoint | None:
         saved = Checkpoint.objects.filter(bucket_id=self.bucket.id).first()
         if not saved or saved.goal != self.slot.goal:
-            return False
+            return None
         try:
-            self.policy.restore(orjson.loads(zlib.decompress(saved.state)))
+            self._policy.restore(orjson.loads(zlib.decompress(saved.state)))
         except Exception:
             log.exception("Bucket %s has an unreadable checkpoint", self.bucket.id)
-            bucket = self.bucket
-            self.policy = make_policy(bucket.policy, bucket.settings, Goal(**self.slot.goal))
-            return False
-        self.batch, self.unsaved = saved.batch, False
-        return True
+            self._reset()
+            return None
+        return saved
 
     def _warm_up(self, config: SiteConfig, now: float) -> None:
         since = now - WARM_SECONDS
-        by_clicks = self.slot.goal["kind"] == "clicks"
+        by_clicks = Goal(**self.slot.goal).plain_clicks
         if not by_clicks:  # rewards under another goal mean something else
             ended = Phase.objects.filter(slot_id=self.slot.id).exclude(goal=self.slot.goal)
             if last := ended.aggregate(last=Max("ended_at"))["last"]:
@@ -90,22 +137,22 @@ class Learner:
                 value = clicks if by_clicks else reward
                 observations.append(Observation(time, story, 0, position - 1, views, clicks, value))
                 self.batch = batch or self.batch
-            self.policy.observe(observations, min(now, max(o.time for o in observations) + 60))
+            self._policy.observe(observations, min(now, max(o.time for o in observations) + 60))
 
     def save(self, now: float) -> None:
         self.saved_at = now
-        saved = Checkpoint(
-            bucket_id=self.bucket.id,
-            batch=self.batch,
-            goal=self.slot.goal,
-            state=zlib.compress(self._dump(), 1),
-            time=int(now),
-        )
-        try:
-            saved.save()
-        except IntegrityError:  # its slot has just been deleted, or another node saved first
-            return
-        self.unsaved = False
+        with self._contained(now):
+            state = zlib.compress(self._dump(), 1)
+            saved = Checkpoint(
+                bucket_id=self.bucket.id,
+                batch=self.batch,
+                goal=self.slot.goal,
+                state=state,
+                time=int(now),
+            )
+            with suppress(IntegrityError):  # its slot has just been deleted, or another node saved
+                saved.save()
+                self.unsaved = False
 
 
 def _plain(value: Any) -> Any:

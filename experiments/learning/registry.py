@@ -4,7 +4,7 @@ import pickle
 from collections import defaultdict
 
 from experiments.core.count_batch import BatchBody
-from experiments.engine.policies.base import Beliefs, Observation
+from experiments.engine.policies.base import Observation
 from experiments.learning.greedy import GreedyOrder
 from experiments.learning.learner import Learner, latest_batch
 from experiments.models import CountBatch, GreedyTopic
@@ -57,6 +57,8 @@ class LearnerRegistry:
         """Read the next batches, and say how many there were."""
         if self._next is None:
             self._next = latest_batch()
+        for each in self._learners.values():
+            each.retry(self._configs[each.site], now)
         unread = CountBatch.objects.filter(pk__gt=self._next).order_by("pk")
         batches = list(unread.values_list("pk", "body")[:BATCHES_A_STEP])
         observations: dict[int, list[Observation]] = defaultdict(list)
@@ -75,8 +77,7 @@ class LearnerRegistry:
             for learner in self._learners.values():
                 learner.batch = max(learner.batch, last)
         for bucket, new in observations.items():
-            self._learners[bucket].policy.observe(new, now)
-            self._learners[bucket].unsaved = True
+            self._learners[bucket].observe(new, now)
         return len(batches)
 
     def _update_histories(self, body: BatchBody, now: float) -> None:
@@ -97,17 +98,15 @@ class LearnerRegistry:
         for reader, views in entries.items():
             self._histories.add(reader, views, now)
 
-    def beliefs(self, site: int, now: float, horizon: float) -> dict[int, bytes]:
+    def beliefs(self, site: int, now: float, ttl: float) -> dict[int, bytes | None]:
         config = self._configs[site]
-        beliefs: dict[int, Beliefs] = {}
+        beliefs = {}
         for pk, learner in self._learners.items():
             if learner.site == site:
                 pool = self._pools.get(learner.slot.id)
                 if pool is None or pool.expires <= now:
                     pool = self._pools[learner.slot.id] = Pool(config, learner.slot, None, now)
-                beliefs[pk] = learner.policy.beliefs(
-                    now, [c.story for c in pool.candidates], horizon
-                )
+                beliefs[pk] = learner.pickled_beliefs(now, [c.story for c in pool.candidates], ttl)
         deployed = {
             bucket.id: bucket.learns_from
             for slot in config.slots.values()
@@ -119,13 +118,15 @@ class LearnerRegistry:
             rankings = dict(stored.values_list("bucket_id", "ranking"))
             for pk, source in deployed.items():
                 ranking = rankings.get(source, [])
-                beliefs[pk] = GreedyOrder({row["story"]: n for n, row in enumerate(ranking)})
-        return {pk: pickle.dumps(value, pickle.HIGHEST_PROTOCOL) for pk, value in beliefs.items()}
+                order = GreedyOrder({row["story"]: n for n, row in enumerate(ranking)})
+                beliefs[pk] = pickle.dumps(order, pickle.HIGHEST_PROTOCOL)
+        return beliefs
 
     def checkpoint(self, now: float, everything: bool = False) -> None:
         """Save one learner that is due, so that the work is spread over the minute."""
         for learner in self._learners.values():
-            if learner.unsaved and (everything or now > learner.saved_at + CHECKPOINT_SECONDS):
+            due = everything or now > learner.saved_at + CHECKPOINT_SECONDS
+            if due and learner.unsaved and not learner.failing:
                 learner.save(now)
                 if not everything:
                     return

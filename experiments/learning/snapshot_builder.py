@@ -109,12 +109,12 @@ class SnapshotBuilder:
 
     def _publish(self, now: float, force: bool) -> None:
         started = time.process_time()
-        horizon = self._pace if self._learned else 1
+        ttl = self._pace if self._learned else 1
         for pk, site in self._sites.items():
             with _contained(f"Site {pk} keeps its last state"):
                 site.state = ModelState(
                     config_stamp=site.state.config_stamp,
-                    beliefs=self._learners.beliefs(pk, now, horizon),
+                    beliefs=self._learners.beliefs(pk, now, ttl),
                     variants=live_variants(pk),
                     segment_tables=node_tables(pk),
                     unmet_guarantees=self._unmet_guarantees(site, now, force),

@@ -19,7 +19,8 @@ class SegmentLookup(Protocol):
 @dataclass(frozen=True)
 class ModelState:
     config_stamp: int  # identifies the SiteConfig that it goes with
-    beliefs: dict[int, bytes] = field(default_factory=dict)  # by bucket; unpickled when needed
+    # By bucket, and unpickled when needed. None while the bucket's policy is failing.
+    beliefs: Mapping[int, bytes | None] = field(default_factory=dict)
     variants: Mapping[str, tuple[LiveVariant, ...]] = field(default_factory=dict)
     segment_tables: Mapping[str, SegmentLookup] = field(default_factory=dict)
     unmet_guarantees: frozenset[int] = frozenset()  # the rules' ids

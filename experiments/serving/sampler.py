@@ -71,6 +71,9 @@ class SlotSampler:
             stories = [candidate.story for candidate in self.candidates]
             plan = beliefs.plan(stories, segment, max(self.last_free + 1, 1), _rng)
             self._propensities = Propensities(plan, self._boosts(rules, now))
+            self.distribution(
+                0, 0, self.last_free == 0
+            )  # a malformed plan fails now, not in a draw
 
     def mask(self, stories: set[str]) -> int:
         bits = self.bits

@@ -1,9 +1,11 @@
 """The snapshot in a web worker's memory."""
 
+import logging
 import pickle
 import threading
 from dataclasses import dataclass, field
 
+from experiments.core import counters
 from experiments.engine.policies import make_policy
 from experiments.engine.policies.base import Beliefs
 from experiments.serving import snapshot_files
@@ -11,12 +13,14 @@ from experiments.serving.model_state import ModelState
 from experiments.serving.pools import Pool
 from experiments.serving.reader_history import ReaderHistoryFile
 from experiments.serving.sampler import SlotSampler
-from experiments.serving.site_config import BucketSpec, SiteConfig, SlotSpec
+from experiments.serving.site_config import EDITORS, BucketSpec, SiteConfig, SlotSpec
 from experiments.serving.tokens import Signer
 
 # Callers choose the candidate sets, so these caches are emptied when full.
 MAX_POOLS = 256
 MAX_SAMPLERS = 2048
+
+log = logging.getLogger(__name__)
 
 _EDITORIAL = make_policy("editorial").beliefs(0, [], 1)
 
@@ -34,6 +38,7 @@ class SiteSnapshot:
         )
         self._samplers: dict[tuple[int, int, int], SlotSampler] = {}
         self._beliefs: dict[int, Beliefs] = {}
+        self.failed_buckets = {pk for pk, packed in state.beliefs.items() if packed is None}
 
     def pool(self, slot: SlotSpec, offered: tuple[str, ...] | None, now: float) -> Pool:
         pool = self._pools.get((slot.id, offered))
@@ -55,11 +60,20 @@ class SiteSnapshot:
         if sampler is None or sampler.expires <= now:
             if len(self._samplers) >= MAX_SAMPLERS:
                 self._samplers.clear()
-            sampler = SlotSampler(
-                pool, bucket, self.beliefs(bucket), segment, self.state.unmet_guarantees, now
-            )
-            self._samplers[key] = sampler
+            sampler = self._samplers[key] = self._new_sampler(pool, bucket, segment, now)
         return sampler
+
+    def _new_sampler(self, pool: Pool, bucket: BucketSpec, segment: int, now: float) -> SlotSampler:
+        """The editors' order stands in for a policy that fails."""
+        unmet = self.state.unmet_guarantees
+        if bucket.id not in self.failed_buckets:
+            try:
+                return SlotSampler(pool, bucket, self.beliefs(bucket), segment, unmet, now)
+            except Exception:
+                log.exception("The policy of bucket %s in %s failed", bucket.id, pool.slot.name)
+                self.failed_buckets.add(bucket.id)
+        counters.add(self.id, "policy_failed", pool.slot.name)
+        return SlotSampler(pool, EDITORS, _EDITORIAL, 0, unmet, now)
 
     def segment(self, segmentation: str, reader: int) -> int:
         table = self.state.segment_tables.get(segmentation)
