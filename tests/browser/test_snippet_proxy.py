@@ -47,9 +47,7 @@ def edge(playwright, tmp_path_factory):
         pytest.skip("nginx is not installed")
     folder, port = tmp_path_factory.mktemp("nginx"), free_port()
     front = f"http://127.0.0.1:{port}"
-    server = Server(
-        tmp_path_factory.mktemp("data"), 1, [front], ABOVEFOLD_TRUSTED_PROXIES="127.0.0.1"
-    )
+    server = Server(tmp_path_factory.mktemp("data"), 1, [front])
     with server, closing(Publisher()) as publisher:
         publisher.front, publisher.api, publisher.key = front, server, server.public_key
         guide = re.search("```nginx(.*?)```", GUIDE.read_text(), re.DOTALL)[1]
