@@ -1,17 +1,17 @@
 from typing import Any
 
 from django.db import transaction
+from django.http import HttpRequest, HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from experiments.core.rest import SiteView, responses
-from experiments.models import UnknownId
 from newsroom import limits
 from newsroom.actions.articles import put_article, upsert_articles
 from newsroom.actions.base import CMS
-from newsroom.actions.withdrawals import restore, withdraw
+from newsroom.actions.withdrawals import restore, withdraw_id
 from newsroom.intake.importing import BATCH_ROWS
 from newsroom.models import Article
 
@@ -67,8 +67,8 @@ class ArticleList(SiteView):
     @extend_schema(operation_id="articles_list", responses=responses(ArticleSerializer(many=True)))
     def get(self, request: Request) -> Response:
         """All articles, withdrawn ones included, in the order in which they arrived."""
-        articles = Article.objects.filter(site=self.site).select_related("topic").order_by("pk")
-        return self.listing(articles, ArticleSerializer)
+        articles = self.site.articles.filter(placeholder=False).select_related("topic")
+        return self.listing(articles.order_by("pk"), ArticleSerializer)
 
 
 class ArticleDetail(SiteView):
@@ -87,17 +87,18 @@ class ArticleDetail(SiteView):
         return Response(ArticleSerializer(article).data, 201 if new else 200)
 
     @extend_schema(responses=responses(None, 204))
-    @transaction.atomic
     def delete(self, request: Request, id: str) -> Response:
-        """Withdraw an article, or an id that only pages have offered. Its history stays."""
-        offered = UnknownId.objects.filter(site_id=self.site.pk, cms_id=id).exists()
-        if offered and not Article.objects.filter(site=self.site, cms_id=id).exists():
-            upsert_articles(CMS, self.site, [{"id": id, "title": id}], undated_is_new=False)
-        withdraw(CMS, self.article(id))
+        """Withdraw any id, whether or not the catalogue has it. Its history stays."""
+        withdraw_id(CMS, self.site, id)
         return Response(status=204)
 
 
 class ArticleRestore(SiteView):
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if request.method in ("GET", "PUT", "DELETE"):  # then "/restore" is the end of the id
+            return ArticleDetail.as_view()(request, id=f"{kwargs['id']}/restore")
+        return super().dispatch(request, *args, **kwargs)
+
     @extend_schema(request=None, responses=responses(ArticleSerializer))
     def post(self, request: Request, id: str) -> Response:
         """Undo a withdrawal."""

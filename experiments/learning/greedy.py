@@ -47,12 +47,12 @@ def _ranking(
     )
     if bucket:
         rows = rows.filter(bucket_id=bucket)
+    sums = list(rows.values_list("article").annotate(Sum("views"), Sum("clicks")))
+    candidates = config.catalogue.candidates([article for article, _, _ in sums])
     counts = {
-        config.candidate(article): (views, clicks)
-        for article, views, clicks in rows.values_list("article").annotate(
-            Sum("views"), Sum("clicks")
-        )
-        if views and article not in config.withdrawn
+        candidate: (views, clicks)
+        for candidate, (_, views, clicks) in zip(candidates, sums, strict=True)
+        if views and not candidate.withdrawn
     }
     stories: dict[str, RankedStory] = {}
     for article in sorted(counts, key=lambda article: -(article.story.published or 0)):

@@ -2,6 +2,7 @@ from django.db.models import Sum
 
 from experiments.models import StoryMinute
 from experiments.serving.site_config import SiteConfig
+from newsroom.models import Article
 from newsroom.rule_kinds import GUARANTEE
 
 
@@ -16,11 +17,9 @@ def unmet(config: SiteConfig) -> frozenset[int]:
                 slots.setdefault(rule.id, []).append(slot.id)
     found = set()
     for pk, rule in rules.items():
-        articles = [
-            candidate.id
-            for candidate in config.articles.values()
-            if candidate.story.id == rule.story
-        ]
+        kind, _, name = rule.story.partition(":")
+        topic = Article.objects.filter(topic__site_id=config.site, topic__name=name)
+        articles = topic.values("cms_id") if kind == "t" else [name]
         views = StoryMinute.objects.filter(
             slot_id__in=slots[pk], time__gt=rule.starts - 60, article__in=articles, muted=False
         )

@@ -81,7 +81,7 @@ class Learner:
 
     def retry(self, config: SiteConfig, now: float) -> None:
         """Start a failed policy again, without the count batches that it failed on."""
-        if now >= self._retry_at:
+        if self._retry_at != math.inf and not 0 < self._retry_at - now <= RETRY_SECONDS + 1:
             self._retries += 1
             with self._contained(now):
                 self._reset()

@@ -104,7 +104,7 @@ class LearnerRegistry:
         for pk, learner in self._learners.items():
             if learner.site == site:
                 pool = self._pools.get(learner.slot.id)
-                if pool is None or pool.expires <= now:
+                if pool is None or not pool.since <= now < pool.expires:
                     pool = self._pools[learner.slot.id] = Pool(config, learner.slot, None, now)
                 beliefs[pk] = learner.pickled_beliefs(now, [c.story for c in pool.candidates], ttl)
         deployed = {
@@ -125,7 +125,7 @@ class LearnerRegistry:
     def checkpoint(self, now: float, everything: bool = False) -> None:
         """Save one learner that is due, so that the work is spread over the minute."""
         for learner in self._learners.values():
-            due = everything or now > learner.saved_at + CHECKPOINT_SECONDS
+            due = everything or abs(now - learner.saved_at) > CHECKPOINT_SECONDS
             if due and learner.unsaved and not learner.failing:
                 learner.save(now)
                 if not everything:

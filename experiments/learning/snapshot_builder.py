@@ -15,13 +15,14 @@ from experiments.learning import guarantees
 from experiments.learning.registry import BATCHES_A_STEP, LearnerRegistry
 from experiments.segments.lookup import node_tables
 from experiments.serving import snapshot_files
+from experiments.serving.catalogue_file import CatalogueWriter
 from experiments.serving.config_loader import load_site_config
 from experiments.serving.model_state import ModelState
 from experiments.serving.reader_history import ReaderHistoryFile
 from experiments.serving.site_config import SiteConfig
 from newsroom.models import Site
 
-RECOMPILE_SECONDS = 30  # even without a change, for old articles that pages have begun to offer
+RECOMPILE_SECONDS = 30  # even without a change, for what depends on the clock or on traffic
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +55,7 @@ class SnapshotBuilder:
         self._histories = ReaderHistoryFile(directory / snapshot_files.READERS)
         self._learners = LearnerRegistry(self._histories)
         self._sites: dict[int, _Published] = {}
+        self._catalogues: dict[int, CatalogueWriter] = {}
         self._published_at = 0.0
         self._pace = 0.25
         self._learned = False
@@ -87,14 +89,16 @@ class SnapshotBuilder:
         for pk in self._sites.keys() - revisions.keys():
             self._learners.sync(pk, None, now)
             del self._sites[pk]
+            self._catalogues.pop(pk).remove()
             snapshot_files.path(snapshot_files.config_name(pk)).unlink(missing_ok=True)
             changed = True
         for pk, revision in revisions.items():
             old = self._sites.get(pk)
-            if old and old.revision == revision and now < old.compiled_at + RECOMPILE_SECONDS:
+            if old and old.revision == revision and 0 <= now - old.compiled_at < RECOMPILE_SECONDS:
                 continue
             site = Site.objects.get(pk=pk)
-            config = load_site_config(site)
+            catalogue = self._catalogues.setdefault(pk, CatalogueWriter(pk)).renew(site.revision)
+            config = load_site_config(site, catalogue)
             if old and config == old.config:
                 old.revision, old.compiled_at = site.revision, now
                 continue
@@ -117,7 +121,7 @@ class SnapshotBuilder:
                     beliefs=self._learners.beliefs(pk, now, ttl),
                     variants=live_variants(pk),
                     segment_tables=node_tables(pk),
-                    unmet_guarantees=self._unmet_guarantees(site, now, force),
+                    unmet_guarantees=self._unmet_guarantees(site, force),
                 )
         snapshot_files.write(
             snapshot_files.STATES, (now, {pk: site.state for pk, site in self._sites.items()})
@@ -128,10 +132,10 @@ class SnapshotBuilder:
         # Up to four times a second while there is news, within a twentieth of a core.
         self._pace = min(max(20 * (time.process_time() - started), 0.25), 1)
 
-    def _unmet_guarantees(self, site: _Published, now: float, force: bool) -> frozenset[int]:
-        if now < site.guarantees_due and not force:
-            return site.state.unmet_guarantees
+    def _unmet_guarantees(self, site: _Published, force: bool) -> frozenset[int]:
         started = time.monotonic()
+        if started < site.guarantees_due and not force:
+            return site.state.unmet_guarantees
         unmet_guarantees = guarantees.unmet(site.config)
-        site.guarantees_due = now + 50 * (time.monotonic() - started)
+        site.guarantees_due = started + 50 * (time.monotonic() - started)
         return unmet_guarantees

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import NamedTuple
 
+from experiments.serving.catalogue import Candidate
 from experiments.serving.pools import Pool
 from experiments.serving.reader_history import ReaderHistory
 from experiments.serving.sampler import Placement
-from experiments.serving.site_config import EDITORS, BucketSpec, Candidate, SlotSpec
+from experiments.serving.site_config import EDITORS, BucketSpec, SlotSpec
 from experiments.serving.slot_filling import fill
 from experiments.serving.snapshot import SiteSnapshot
 

@@ -6,10 +6,12 @@ from hashlib import blake2b
 
 import orjson
 
-from experiments.serving.site_config import FOREVER, Candidate, RuleSpec, SiteConfig, SlotSpec
+from experiments.serving.catalogue import Candidate
+from experiments.serving.site_config import FOREVER, RuleSpec, SiteConfig, SlotSpec
 from newsroom.rule_kinds import BLOCK, FREEZE, NEVER_LEAD, RuleKind
 
 RESERVE = 60  # stories beyond the pool, for when other slots have taken its own
+SEARCHED = 5000  # of a slot's latest articles, for enough different stories
 _serial = itertools.count()
 
 
@@ -28,7 +30,7 @@ class Exclusion(Enum):
 
 
 class Pool:
-    """A slot's candidates. It holds until `expires`, however stale the snapshot is."""
+    """A slot's candidates. It holds from `since` until `expires`, however stale the snapshot is."""
 
     def __init__(
         self, config: SiteConfig, slot: SlotSpec, offered: tuple[str, ...] | None, now: float
@@ -36,13 +38,12 @@ class Pool:
         self.serial = next(_serial)
         self.slot = slot
         self.offered = offered is not None
-        self.expires = FOREVER
+        self.since, self.expires = -FOREVER, FOREVER
         self._now = now
         self.rules = [rule for rule in slot.rules if self._holds(rule.starts, rule.until)]
         self.frozen = bool(self.rules_of(FREEZE))
         self.never_lead = {rule.story for rule in self.rules_of(NEVER_LEAD)}
         self._blocked = {rule.story for rule in self.rules_of(BLOCK)}
-        self._withdrawn = config.withdrawn
         self.candidates: list[Candidate] = []  # in the editors' order
         self.reserve: list[Candidate] = []
         self.hidden: list[str] = []  # offered, but not to be shown
@@ -53,10 +54,9 @@ class Pool:
             self._take_offered(config, offered)
         self.pins: dict[int, Candidate] = {}
         for pin in slot.pins:
-            pinned = config.articles.get(pin.article)
+            pinned = config.candidate(pin.article)
             if (
                 self._holds(pin.starts, pin.until)
-                and pinned
                 and not self._ineligible(pinned)
                 and pin.position < slot.size
                 and (offered is None or pinned.id in offered)
@@ -97,16 +97,18 @@ class Pool:
         return self._filtered(article) or Exclusion.PUSHED_OUT
 
     def _holds(self, starts: float, until: float) -> bool:
-        """Also brings `expires` forward to when the answer changes."""
+        """Also narrows the pool's own time to when the answer stays the same."""
         for moment in (starts, until):
             if self._now < moment < self.expires:
                 self.expires = moment
+            elif self.since < moment <= self._now:
+                self.since = moment
         return starts <= self._now < until
 
     def _ineligible(self, article: Candidate) -> Exclusion | None:
         """What keeps it from every reader, pinned or not."""
         published = article.story.published
-        if article.id in self._withdrawn:
+        if article.withdrawn:
             return Exclusion.WITHDRAWN
         if published is not None and not self._holds(published, FOREVER):
             return Exclusion.EMBARGOED
@@ -124,8 +126,10 @@ class Pool:
     def _take_latest(self, config: SiteConfig) -> None:
         slot = self.slot
         stories: dict[str, Candidate] = {}
-        for cms_id in slot.shortlist:
-            article = config.articles[cms_id]
+        if release := config.catalogue.next_release(self._now):
+            self._holds(release, FOREVER)
+        newest = config.catalogue.latest(slot.sections, self._now)
+        for article in itertools.islice(newest, SEARCHED):
             if (reason := self._filtered(article)) == Exclusion.TOO_OLD:
                 break  # and so are the rest
             if not reason and not self._ineligible(article):
@@ -138,17 +142,16 @@ class Pool:
         present = {candidate.story.id for candidate in self.candidates}
         for rule in self.rules:
             if rule.promotes and rule.story not in present:
-                extra = stories.get(rule.story) or config.articles.get(rule.promotes)
-                if extra and not self._ineligible(extra):
+                extra = stories.get(rule.story) or config.candidate(rule.promotes)
+                if not self._ineligible(extra):
                     present.add(rule.story)
                     self.candidates.append(extra)
 
     def _take_offered(self, config: SiteConfig, offered: tuple[str, ...]) -> None:
-        for cms_id in offered:
-            candidate = config.candidate(cms_id)
+        for candidate in config.catalogue.candidates(offered):
             if self._ineligible(candidate):
-                self.hidden.append(cms_id)
+                self.hidden.append(candidate.id)
                 continue
             self.candidates.append(candidate)
-            if cms_id not in config.articles:
-                self.unknown.append(cms_id)
+            if not candidate.known:
+                self.unknown.append(candidate.id)

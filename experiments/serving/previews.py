@@ -11,11 +11,12 @@ from experiments.core.served import Reason
 from experiments.models import AudienceHour, Pick
 from experiments.serving import snapshot
 from experiments.serving.assignment import bucket_at
+from experiments.serving.catalogue import Candidate
 from experiments.serving.config_loader import last_offered, load_site_config
 from experiments.serving.model_state import ModelState
 from experiments.serving.page import fill_page
 from experiments.serving.pools import Pool
-from experiments.serving.site_config import BucketSpec, Candidate, SlotSpec
+from experiments.serving.site_config import BucketSpec, SlotSpec
 from experiments.serving.snapshot import SiteSnapshot
 from newsroom.models import Site
 

@@ -55,7 +55,8 @@ class ReaderHistory:
         """Articles' positions (from 0) in this visit, and the articles to demote."""
         at: dict[int, int] = {}
         for entry in self._entries:
-            if entry.slot == slot and entry.position and entry.time > self._now - VISIT_SECONDS:
+            same_visit = abs(self._now - entry.time) < VISIT_SECONDS
+            if entry.slot == slot and entry.position and same_visit:
                 at.setdefault(entry.position - 1, entry.article)
         done = {entry.article for entry in self._entries if entry.visits >= PASSED_OVER}
         return {article: position for position, article in at.items()}, done

@@ -9,8 +9,9 @@ import numpy as np
 from experiments.core.served import Reason
 from experiments.engine.policies.base import Beliefs, Floats
 from experiments.engine.policies.propensities import Propensities
+from experiments.serving.catalogue import Candidate
 from experiments.serving.pools import Pool
-from experiments.serving.site_config import BucketSpec, Candidate, RuleSpec
+from experiments.serving.site_config import BucketSpec, RuleSpec
 from newsroom.rule_kinds import RULE_KINDS, SECTION_CAP
 
 GUARANTEE_SHARE = 0.3  # of the last free position, until the guarantee is met
@@ -51,7 +52,7 @@ class SlotSampler:
     ) -> None:
         self.pool = pool
         self.bucket = bucket
-        self.expires = now + 1
+        self.built_at = now
         # The editors' own order is only ever pinned and filtered, never promoted or capped.
         self.optimised = bucket.policy != "editorial"
         self.candidates = pool.stories(latest=self.optimised)

@@ -1,27 +1,13 @@
-"""One site's articles, slots, pins, rules and keys, as plain data for the web workers."""
+"""One site's catalogue, slots, pins, rules and keys, as plain data for the web workers."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
-from experiments.engine.policies.base import Story
-from newsroom.models.articles import story_key
+from experiments.serving.catalogue import Candidate, Catalogue
 
 FOREVER = math.inf
-
-
-class Candidate(NamedTuple):
-    id: str
-    title: str
-    url: str
-    image_url: str
-    story: Story
-
-    @classmethod
-    def unknown(cls, cms_id: str) -> "Candidate":
-        return cls(cms_id, "", "", "", Story(story_key(cms_id)))
 
 
 class PinSpec(NamedTuple):
@@ -64,7 +50,6 @@ class SlotSpec:
     pool_size: int
     max_age: float
     sections: frozenset[str]  # in lower case; empty for all
-    shortlist: list[str]  # newest first, with those still under embargo
     allow_repeats: bool
     remember_readers: bool
     pins: list[PinSpec]
@@ -79,6 +64,22 @@ class SlotSpec:
 
 
 @dataclass(frozen=True)
+class _Withdrawn:
+    catalogue: Catalogue
+
+    def __contains__(self, cms_id: str) -> bool:
+        return self.catalogue.candidate(cms_id).withdrawn
+
+
+@dataclass(frozen=True)
+class _ByUrl:
+    catalogue: Catalogue
+
+    def get(self, url: str, default: str = "") -> str:
+        return self.catalogue.id_at(url) or default
+
+
+@dataclass(frozen=True)
 class SiteConfig:
     site: int
     origins: frozenset[str]
@@ -88,13 +89,16 @@ class SiteConfig:
     reader_key: bytes
     observe_only: bool
     clients_told_apart: bool
-    articles: dict[str, Candidate]
-    withdrawn: frozenset[str]
+    catalogue: Catalogue
     slots: dict[str, SlotSpec]
 
     def candidate(self, cms_id: str) -> Candidate:
-        return self.articles.get(cms_id) or Candidate.unknown(cms_id)
+        return self.catalogue.candidate(cms_id)
 
-    @cached_property
-    def by_url(self) -> dict[str, str]:
-        return {candidate.url: candidate.id for candidate in self.articles.values()}
+    @property
+    def withdrawn(self) -> _Withdrawn:
+        return _Withdrawn(self.catalogue)
+
+    @property
+    def by_url(self) -> _ByUrl:
+        return _ByUrl(self.catalogue)

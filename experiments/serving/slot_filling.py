@@ -4,9 +4,9 @@ from bisect import bisect
 from random import random
 
 from experiments.core.served import Reason
+from experiments.serving.catalogue import Candidate
 from experiments.serving.reader_history import ReaderHistory, article_digest
 from experiments.serving.sampler import Placement, SlotSampler
-from experiments.serving.site_config import Candidate
 
 
 def fill(

@@ -42,7 +42,7 @@ class SiteSnapshot:
 
     def pool(self, slot: SlotSpec, offered: tuple[str, ...] | None, now: float) -> Pool:
         pool = self._pools.get((slot.id, offered))
-        if pool is None or pool.expires <= now:
+        if pool is None or not pool.since <= now < pool.expires:
             if len(self._pools) >= MAX_POOLS:
                 self._pools.clear()
             pool = self._pools[slot.id, offered] = Pool(self.config, slot, offered, now)
@@ -57,7 +57,7 @@ class SiteSnapshot:
     def sampler(self, pool: Pool, bucket: BucketSpec, segment: int, now: float) -> SlotSampler:
         key = (pool.serial, bucket.id, segment)
         sampler = self._samplers.get(key)
-        if sampler is None or sampler.expires <= now:
+        if sampler is None or abs(now - sampler.built_at) >= 1:
             if len(self._samplers) >= MAX_SAMPLERS:
                 self._samplers.clear()
             sampler = self._samplers[key] = self._new_sampler(pool, bucket, segment, now)

@@ -10,7 +10,7 @@ from typing import Any
 
 from django.conf import settings
 
-VERSION = 2
+VERSION = 3
 STATES = "states"  # every site's ModelState, with the time at which they were built
 READERS = "readers"  # a ReaderHistoryFile, which is no pickle
 
@@ -40,5 +40,6 @@ def read(name: str) -> Any:
 
 def remove_other_versions() -> None:
     for file in directory().iterdir():
-        if file.name != READERS and file != path(file.stem):
+        # SQLite keeps files that end in -wal and -shm beside a catalogue.
+        if file.name != READERS and file.suffix.partition("-")[0] != f".v{VERSION}":
             file.unlink()

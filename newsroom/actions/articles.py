@@ -8,7 +8,8 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from newsroom import limits
-from newsroom.actions.base import Actor, changing
+from newsroom.actions.base import SYSTEM, Actor, changing
+from newsroom.actions.withdrawals import withdraw_id
 from newsroom.models import Article, Site, Topic
 from newsroom.validators import validate_http_url, validate_id, validate_moment
 
@@ -63,6 +64,15 @@ def _topic_ids(site: Site, names: set[str]) -> dict[str, int]:
     return dict(topics)
 
 
+def _withdraw_by_address(site: Site, urls: Mapping[str, str]) -> None:
+    """An address that was withdrawn unseen takes down the article that turns out to have it."""
+    placeholders = site.articles.filter(placeholder=True, cms_id__in=urls.values())
+    withdrawn = set(placeholders.values_list("cms_id", flat=True))
+    for cms_id, url in urls.items():
+        if url in withdrawn:
+            withdraw_id(SYSTEM, site, cms_id)
+
+
 def upsert_articles(
     actor: Actor,
     site: Site,
@@ -79,7 +89,9 @@ def upsert_articles(
     given = [{name: value for name, value in row.items() if value is not None} for row in rows]
     with changing(actor, site):
         ids = {row["id"] for row in given if "\0" not in row.get("id", "\0")}
-        stored = {a.cms_id: a for a in Article.objects.filter(site=site, cms_id__in=ids)}
+        # A placeholder counts as absent. The new article takes its row, and so its withdrawal.
+        described = Article.objects.filter(site=site, cms_id__in=ids, placeholder=False)
+        stored = {article.cms_id: article for article in described}
         changed: dict[str, Article] = {}
         accepted = []
         for index, row in enumerate(given):
@@ -95,6 +107,11 @@ def upsert_articles(
                 result.created += 1
             accepted.append((stored[cms_id], row))
         topics = _topic_ids(site, {row["topic"] for _, row in accepted if row.get("topic")})
+        moved = {
+            article.cms_id: row["url"]
+            for article, row in accepted
+            if row.get("url", article.url) != article.url
+        }
         for article, row in accepted:
             if "topic" in row:
                 row["topic_id"] = topics.get(row.pop("topic"))
@@ -102,12 +119,15 @@ def upsert_articles(
                 if getattr(article, name) != value:
                     setattr(article, name, value)
                     changed[article.cms_id] = article
+        for article in changed.values():
+            article.revision = site.revision
         Article.objects.bulk_create(
             changed.values(),
             update_conflicts=True,
             unique_fields=["site", "cms_id"],
-            update_fields=STORED,
+            update_fields=[*STORED, "placeholder", "revision"],
         )
+        _withdraw_by_address(site, moved)
     return result
 
 

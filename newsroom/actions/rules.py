@@ -16,6 +16,8 @@ def check_rule(rule: Rule) -> None:
     for name in ("slot", "article"):
         if (part := getattr(rule, name)) and part.site_id != rule.site_id:
             raise ValidationError({name: f"This {name} belongs to another site."})
+    if rule.article and rule.article.placeholder:
+        raise ValidationError({"article": "This id is withdrawn, and is not in the catalogue."})
     kind = rule.definition
     if kind.for_article != bool(rule.article):
         need = "needs an article" if kind.for_article else "takes no article"

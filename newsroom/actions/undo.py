@@ -11,8 +11,8 @@ from newsroom.actions.base import Actor, Conflict, changing
 from newsroom.actions.periods import Displaced
 from newsroom.actions.pins import pin, unpin
 from newsroom.actions.rules import add_rule, end_rule
-from newsroom.actions.withdrawals import restore, withdraw
-from newsroom.models import Article, AuditEntry, Pin, Rule
+from newsroom.actions.withdrawals import restore, withdraw, withdraw_id
+from newsroom.models import Article, AuditEntry, Pin, Rule, Site
 
 OVER = "Its time is over, so there is nothing to undo."
 
@@ -21,6 +21,7 @@ class AuditDetail(TypedDict):
     """Each entry has the part that its verb needs."""
 
     article: int
+    id: str
     pin: int
     rule: int
     displaced: list[Displaced]
@@ -58,13 +59,20 @@ def _remove(actor: Actor, added: Pin | Rule, displaced: list[Displaced]) -> None
             _reinstate(actor, old)
 
 
-OPPOSITES: dict[str, Callable[[Actor, AuditDetail], None]] = {
-    "withdraw": lambda actor, d: restore(actor, Article.objects.get(pk=d["article"])),
-    "restore": lambda actor, d: withdraw(actor, Article.objects.get(pk=d["article"])),
-    "pin": lambda actor, d: _remove(actor, Pin.objects.get(pk=d["pin"]), d["displaced"]),
-    "unpin": lambda actor, d: _reinstate(actor, Pin.objects.get(pk=d["pin"])),
-    "add_rule": lambda actor, d: _remove(actor, Rule.objects.get(pk=d["rule"]), d["displaced"]),
-    "end_rule": lambda actor, d: _reinstate(actor, Rule.objects.get(pk=d["rule"])),
+def _withdraw_again(actor: Actor, site: Site, detail: AuditDetail) -> None:
+    if "id" in detail:
+        withdraw_id(actor, site, detail["id"])
+    else:  # an entry from an earlier release
+        withdraw(actor, Article.objects.get(pk=detail["article"]))
+
+
+OPPOSITES: dict[str, Callable[[Actor, Site, AuditDetail], None]] = {
+    "withdraw": lambda actor, _, d: restore(actor, Article.objects.get(pk=d["article"])),
+    "restore": _withdraw_again,
+    "pin": lambda actor, _, d: _remove(actor, Pin.objects.get(pk=d["pin"]), d["displaced"]),
+    "unpin": lambda actor, _, d: _reinstate(actor, Pin.objects.get(pk=d["pin"])),
+    "add_rule": lambda actor, _, d: _remove(actor, Rule.objects.get(pk=d["rule"]), d["displaced"]),
+    "end_rule": lambda actor, _, d: _reinstate(actor, Rule.objects.get(pk=d["rule"])),
 }
 
 
@@ -80,7 +88,7 @@ def undo(actor: Actor, entry: AuditEntry) -> None:
                 "This was already undone." if entry.undone_at else "This cannot be undone."
             )
         try:
-            OPPOSITES[entry.verb](actor, entry.detail)
+            OPPOSITES[entry.verb](actor, entry.site, entry.detail)
         except ObjectDoesNotExist:
             raise Conflict("What it changed no longer exists.") from None
         entry.undone_at = timezone.now()

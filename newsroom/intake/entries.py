@@ -25,7 +25,7 @@ def rows_of(
     offset: int | None = None,
 ) -> Iterator[ImportRow]:
     """`offset` is given for one part of a large feed, and counts the entries of earlier parts."""
-    articles = Article.objects.filter(site=importer.site)
+    articles = Article.objects.filter(site=importer.site, placeholder=False)
     listed = {entry.url for entry in entries} if offset is None else None
     for start in range(0, len(entries), BATCH_ROWS):
         batch = entries[start : start + BATCH_ROWS]

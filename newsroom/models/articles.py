@@ -43,6 +43,10 @@ class Article(models.Model):
     )
     withdrawn_at = models.DateTimeField(null=True, blank=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
+    # It only holds the withdrawal of an id that nobody has described.
+    placeholder = models.BooleanField(default=False, db_default=False, editable=False)
+    # The site's revision at its last change. Nodes copy only what is newer than what they have.
+    revision = models.BigIntegerField(default=0, db_default=0, editable=False)
 
     class Meta:
         constraints = [
@@ -51,6 +55,7 @@ class Article(models.Model):
         indexes = [
             models.Index(fields=["site", "published_at"]),
             models.Index(fields=["site", "id"]),
+            models.Index(fields=["site", "revision"], name="changed_articles"),
             models.Index(
                 fields=["site"], condition=models.Q(withdrawn_at__isnull=False), name="withdrawn"
             ),

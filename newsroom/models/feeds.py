@@ -1,3 +1,4 @@
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -23,7 +24,10 @@ class FeedQuerySet(models.QuerySet["Feed"]):
         return self.filter(active=True, failures__gte=FAILING_AFTER)
 
     def due(self) -> "FeedQuerySet":
-        return self.filter(active=True, next_poll_at__lte=timezone.now())
+        now = timezone.now()
+        # A poll in the future was made under a wrong clock, and so was the plan for the next.
+        clock_corrected = models.Q(last_polled_at__gt=now + timedelta(minutes=5))
+        return self.filter(models.Q(next_poll_at__lte=now) | clock_corrected, active=True)
 
 
 class Feed(models.Model):

@@ -37,6 +37,7 @@ class Site(models.Model):
     )
     language = models.CharField(max_length=8, default="en")
     time_zone = models.CharField(max_length=64, default="UTC", validators=[validate_time_zone])
+    time_zone_confirmed = models.BooleanField(default=False, db_default=False, editable=False)
     observe_only = models.BooleanField(
         default=False, help_text="Count the editors' order and change nothing."
     )
@@ -84,9 +85,10 @@ class Site(models.Model):
 
     def touch(self) -> None:
         """Make every node renew its snapshot of this site."""
-        # Random, not counted: saving a stale Site object must not repeat a revision.
-        self.revision = secrets.randbits(62)
-        Site.objects.filter(pk=self.pk).update(revision=self.revision)
+        # It rises by a random step, so that a restored database does not repeat a revision.
+        row = Site.objects.filter(pk=self.pk)
+        row.update(revision=models.F("revision") + 1 + secrets.randbits(20))
+        self.revision = row.values_list("revision", flat=True).first() or 0
 
 
 class Member(models.Model):

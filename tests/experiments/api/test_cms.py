@@ -96,7 +96,8 @@ def test_a_key_opens_only_its_own_site(node):
     node.put_articles(1)
     rival = node.another_site()
     assert rival.cms("GET", "articles").json["results"] == []
-    assert rival.cms("DELETE", "articles/a0").status == 404
+    assert rival.cms("DELETE", "articles/a0").status == 204
+    assert not node.cms("GET", "articles/a0").json["withdrawn"]
     assert rival.cms("POST", "slots/top/pins", {"article": "a0"}).status == 400
     assert rival.shown() == []
     headers = {"Authorization": f"Bearer {node.public_key}"}

@@ -58,7 +58,7 @@ def test_another_releases_snapshot_is_rebuilt_and_never_read(node, monkeypatch):
     assert node.picks().status == 503
     node.restart()
     assert node.shown() == ["a0"]
-    assert len(list(snapshot_files.directory().iterdir())) == 3
+    assert not list(snapshot_files.directory().glob(f"*.v{snapshot_files.VERSION - 1}*"))
 
 
 def test_djangos_own_handler_gives_the_same_answer(node, client):
