@@ -25,10 +25,13 @@ from tests.harness.server import Server, free_port
 
 BROWSER = {"Origin": ORIGIN, "User-Agent": "Mozilla/5.0 (Linux; Android 14) Chrome/130 Mobile"}
 READERS = 20_000
+READER = "2718281828-3141592653-1618033988-"  # and a number: the form of the snippet's ids
 SLOTS = ["lead", "second", "third", "fourth", "fifth"]
 WITH_READERS = f"""
 local before, after
-function init() before, after = wrk.format("GET", wrk.path .. "&reader=r@"):match("(.*)@(.*)") end
+function init()
+  before, after = wrk.format("GET", wrk.path .. "&reader={READER}@"):match("(.*)@(.*)")
+end
 function request() return before .. math.random({READERS}) .. after end
 """
 KEEP_TOKENS = """
@@ -76,9 +79,11 @@ def traffic(server, slots, offered, pages):
     """Views and clicks, so that the policies have something to go on."""
     draw = random.Random(0)
     for _ in range(pages):
-        reader = f"r{draw.randrange(READERS)}"
+        reader = f"{READER}{draw.randint(1, READERS)}"
         events = []
-        for pick in server.picks(*slots, reader=reader, **offered).json["slots"].values():
+        for pick in (
+            server.picks(*slots, reader=reader, signature="", **offered).json["slots"].values()
+        ):
             for article in pick["articles"]:
                 rate = random.Random(article["id"]).lognormvariate(-3, 0.6)
                 kind = "click" if draw.random() < rate else "view"
@@ -91,7 +96,11 @@ def switch_everything_on(server, articles, ids):
     draw = random.Random(0)
     now = datetime.now(UTC).isoformat()
     groups = [articles[n : n + 30] for n in range(0, len(articles), 30)]
-    reads = [(f"r{r}", a[0], now) for r in range(READERS) for a in draw.sample(groups[r % 4], 6)]
+    reads = [
+        (f"{READER}{r + 1}", a[0], now)
+        for r in range(READERS)
+        for a in draw.sample(groups[r % 4], 6)
+    ]
     history = server.directory / "history.csv"
     write_csv(history, ["reader", "article", "time"], reads, spreadsheet=False)
     server.run("import_history", history)

@@ -11,6 +11,7 @@ from experiments.headlines.tasks import ROUND_SECONDS, advance_headline_tests
 from experiments.ingest.tasks import expire
 from experiments.insights.tasks import find_insights
 from experiments.learning.tasks import recompute_greedy
+from experiments.privacy.tasks import SCRUB_SECONDS, scrub
 from experiments.runtime.tasks import quick_heartbeat, slow_heartbeat
 from experiments.segments.tasks import expire_and_recluster, train_due
 
@@ -20,6 +21,7 @@ SCHEDULE = {
     advance_headline_tests.name: ROUND_SECONDS,
     judge_experiments.name: crontab(minute="6-59/10"),
     expire_reader_totals.name: crontab(minute=37, hour=3),
+    scrub.name: SCRUB_SECONDS,
     quick_heartbeat.name: 10,
     slow_heartbeat.name: 60,
     train_due.name: 60,

@@ -11,12 +11,12 @@ import orjson
 HIDDEN = "[hidden]"
 _SECRETS = re.compile(
     r"(?<=/readers/)[^\s'\"]+"
-    r"|(?<=reader=)[^\s&'\"]+"
+    r"|(?<=reader=)[^\s&'\"]+|(?<=signature=)[^\s&'\"]+"
     r"|(?<=DETAIL:  )[^\n]+|(?<=CONTEXT:  )[^\n]+|(?<=LINE \d: )[^\n]+"  # PostgreSQL quotes rows
     r"|(?<=://)[^\s/@]+(?=@)"  # a URL's password
     r"|(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.-]+"
     r"|\bsk_\w+"
-    r"|(?<![\w-])A[Q-Za-z][\w-]{48,}"  # tokens
+    r"|(?<![\w-])[AB][Q-Za-z][\w-]{48,}"  # tokens
 )
 _ADDRESS = re.compile(r"\b\d{1,3}(?:\.\d{1,3}){3}\b|\b[0-9a-f]{4}(?::[0-9a-f]{0,4}){2,7}")
 

@@ -41,6 +41,17 @@ _REFUSALS = {
     "too_large": "the request was too large",
     "not_kept": "the server could not write to its disk",
 }
+_IGNORED_READERS = {
+    "guessable": (
+        "a stranger could guess their id",
+        "Have your server sign each id, and pass the signature with it: "
+        '["consent", true, id, signature], or signature= in an app. Their histories then carry on.',
+    ),
+    "bad_signature": (
+        "their id's signature was wrong, or made with a secret key that has ended",
+        "Sign with the current secret key, and pass the signature on every page.",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -203,6 +214,16 @@ def _occasional_checks(site: Site, counts: HealthCounts, now: float) -> Iterator
         why = "; ".join(f"{_REFUSALS[why]} ({count:,})" for why, count in refused.most_common())
         advice = "Open a page with #abovefold-debug to see which."
         yield Check("refusals", "Requests refused", "warn", f"Refused because {why}.", advice)
+    if ignored := counts["reader_ignored"].most_common():
+        why = "; ".join(f"{_IGNORED_READERS[why][0]} ({count:,})" for why, count in ignored)
+        yield Check(
+            "readers",
+            "Readers recognised",
+            "warn",
+            f"Readers were treated as anonymous because {why}.",
+            f"{_IGNORED_READERS[ignored[0][0]][1]} The signature, in PHP: "
+            "hash_hmac('sha256', $id, hash('sha256', $secretKey))",
+        )
     pages = counts[addresses.OWN].total() + counts[addresses.SHARED].total()
     # A few readers sit behind proxies of their own.
     unlisted = counts["untrusted_proxy"].total() > 0.5 * pages

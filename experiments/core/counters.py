@@ -9,6 +9,7 @@
 | origin            | the origin | requests refused for their origin                       |
 | unknown_slot      | its name   | picks asked of a slot that does not exist               |
 | fallback          | slot:cause | pages that kept the editors' order                      |
+| reader_ignored    | why        | requests whose reader id was guessable or badly signed  |
 | untrusted_proxy   |            | requests with a forwarded header that was ignored       |
 | policy_failed     | slot       | times that the editors' order stood in for a policy     |
 | duplicate         |            | reports that added nothing (by the drain)               |

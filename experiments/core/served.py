@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import orjson
 
+from newsroom import limits
+
 
 class Reason(IntEnum):
     BEST = 0
@@ -58,11 +60,21 @@ class Served(NamedTuple):
         return [article for article, *_ in orjson.loads(text)[_SHOWN]]
 
     def dump(self) -> bytes:
-        """Defaults at the end of a record are left out, to keep tokens and rows short."""
-        shown = [tuple(s) if s.variant else s[:_VARIANT] for s in self.shown]
+        """A token's body. Defaults at the end of a record are left out, to keep rows short.
+
+        It is padded to a length that depends only on what the reply shows anyway: the digits
+        of a segment, a propensity or the mask would tell about the reader.
+        """
+        shown, width = [], _OTHER_FIELDS
+        for s in self.shown:
+            shown.append(tuple(s) if s.variant else s[:_VARIANT])
+            width += len(orjson.dumps(s.article)) + (_WITH_VARIANT if s.variant else _POSITION)
         last = () if self.excluded == "0" else (self.excluded,)
-        return orjson.dumps((*self[:_SHOWN], shown, *last))
+        return orjson.dumps((*self[:_SHOWN], shown, *last)).ljust(width, b"\0")
 
 
+# The most bytes that JSON takes, with ten for a row's id or a rounded propensity.
+_POSITION, _WITH_VARIANT = 17, 39
+_OTHER_FIELDS = 60 + limits.POOL_SIZE // 4  # the mask has a digit for four stories
 _SHOWN = Served._fields.index("shown")
 _VARIANT = Shown._fields.index("variant")

@@ -2,6 +2,9 @@
 
 import time
 
+from django.db import connection, transaction
+
+from experiments.core import spool
 from experiments.core.bulk import exclusive, upsert
 from experiments.core.count_batch import BatchBody
 from experiments.models import (
@@ -14,15 +17,18 @@ from experiments.models import (
     SegmentVersion,
 )
 from experiments.privacy.export import picks_of
+from experiments.privacy.late_events import tombstone
+from experiments.privacy.scrubbing import truncate_log
 from experiments.segments.publishing import remove_member
 from newsroom.actions.base import Actor, changing, record
 from newsroom.models import Role, Site
 
 
 def erase_reader(actor: Actor, site: Site, reader_id: str) -> None:
-    reader, now = site.reader_hash(reader_id), int(time.time())
+    reader = site.reader_hash(reader_id)
     with changing(actor, site, Role.ADMIN), exclusive():
-        upsert(Erasure, ["reader"], [(reader, now)], greatest=["time"])
+        now = int(time.time())
+        upsert(Erasure, ["reader"], [(tombstone(reader), now)], greatest=["time"])
         picks_of(site, reader).update(reader=0)
         Reading.objects.filter(site_id=site.pk, reader=reader).delete()
         ReaderAttributes.objects.filter(site_id=site.pk, reader=reader).delete()
@@ -31,7 +37,10 @@ def erase_reader(actor: Actor, site: Site, reader_id: str) -> None:
         FirstExposure.objects.filter(reader=reader, slot_id__in=site.slots.values("pk")).delete()
         _leave_segments(site, reader)
         _leave_count_batches(reader, now)
+        _leave_set_aside(reader)
         record(actor, site, "erase_reader", "Erased a reader")  # and not which one
+        if connection.vendor == "sqlite":
+            transaction.on_commit(truncate_log, robust=True)  # `scrub` tries again
 
 
 def _leave_segments(site: Site, reader: int) -> None:
@@ -49,3 +58,11 @@ def _leave_count_batches(reader: int, now: int) -> None:
         body = body._replace(reader_views=[v for v in body.reader_views if v.reader != reader])
         CountBatch.objects.filter(pk=batch.pk).update(body=body.dump())
     CountBatch.objects.create(time=now, body=BatchBody(erased_reader=reader).dump())
+
+
+def _leave_set_aside(reader: int) -> None:
+    """The records that this node's drain could not store. The caller holds the drain's lock."""
+    path = spool.directory() / "set-aside.txt"
+    lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
+    if len(rest := [line for line in lines if b"%d" % reader not in line]) < len(lines):
+        path.write_bytes(b"".join(rest))

@@ -1,10 +1,18 @@
 """Keeping erased readers out: their tokens stay valid for hours, and some wait in a spool."""
 
+from hashlib import blake2b
+
 from experiments.core.spool_entries import PickEntry, ReadingEntry
 from experiments.models.erasures import Erasure
 
 # A token's life, and time for a node that was cut off to drain its spool.
 KEEP_SECONDS = 2 * 86400
+
+
+def tombstone(reader: int) -> int:
+    """What an Erasure holds, so that the reader's hash itself can go."""
+    digest = blake2b(b"%d" % reader, digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
 
 
 def without_erased(
@@ -16,9 +24,14 @@ def without_erased(
     erased_at = dict(Erasure.objects.values_list("reader", "time"))
     if not erased_at:
         return picks, readings
+
+    def is_erased(entry: PickEntry | ReadingEntry) -> bool:
+        keys = (tombstone(entry.reader), entry.reader)  # version 0.1 stored the hash
+        return any(entry.time <= erased_at.get(key, -1) for key in keys)
+
     return (
-        [p._replace(reader=0) if p.time <= erased_at.get(p.reader, -1) else p for p in picks],
-        [reading for reading in readings if reading.time > erased_at.get(reading.reader, -1)],
+        [pick._replace(reader=0) if pick.reader and is_erased(pick) else pick for pick in picks],
+        [reading for reading in readings if not is_erased(reading)],
     )
 
 

@@ -1,4 +1,8 @@
-"""Signed tokens: a fixed head, a body, and a keyed BLAKE2 tag, in URL-safe base64."""
+"""Tokens: a format byte, then a fixed head and a body under AES-SIV, in URL-safe base64.
+
+AES-SIV takes no nonce, so workers and nodes have none to repeat. It gives equal texts equal tokens,
+but a head that names a reader also has a random page-view id.
+"""
 
 import binascii
 import struct
@@ -6,17 +10,21 @@ from hashlib import blake2b
 from hmac import compare_digest
 from typing import NamedTuple
 
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
 from newsroom import limits
 
-# The first byte. A new sampler gets a new number.
+# The head's first byte. A new sampler gets a new number.
 PICK = 1  # the body is a Served
 VISIT = 2  # the body is an article's id
 REFERENCE = 3  # no body or reader: it travels in a link's fragment and carries only reading time
 UNCOUNTED = 4  # given to crawlers
 
 CLOCK_SKEW = 300
+_ENCRYPTED = b"\x05"  # version 0.1's tokens start with their kind
 _HEAD = struct.Struct("<BIqIq")
-_TAG = 12
+_OLD_TAG = 12
 _TO_URL = bytes.maketrans(b"+/", b"-_")
 _FROM_URL = bytes.maketrans(b"-_+/", b"+/!!")
 
@@ -38,13 +46,15 @@ class BadToken(Exception):
 
 class Signer:
     def __init__(self, keys: list[tuple[bytes, float]]) -> None:
-        self._macs = [(blake2b(key=key, digest_size=_TAG), until) for key, until in keys]
+        self._keys = [
+            (AESSIV(blake2b(key=key, person=b"tokens").digest()), key, until) for key, until in keys
+        ]
+        self._encrypt = self._keys[0][0].encrypt
 
     def sign(self, kind: int, time: int, page: int, slot: int, reader: int, body: bytes) -> str:
-        data = _HEAD.pack(kind, time, page, slot, reader) + body
-        mac = self._macs[0][0].copy()
-        mac.update(data)
-        encoded = binascii.b2a_base64(data + mac.digest(), newline=False)
+        """Only the body's length shows. Pad it with NULs, which `verify` takes off."""
+        sealed = self._encrypt(_HEAD.pack(kind, time, page, slot, reader) + body, None)
+        encoded = binascii.b2a_base64(_ENCRYPTED + sealed, newline=False)
         return encoded.translate(_TO_URL, b"=").decode()
 
     def verify(self, text: str, now: float) -> Token:
@@ -53,16 +63,23 @@ class Signer:
             raw = binascii.a2b_base64(padded, strict_mode=True)
         except ValueError:
             raise BadToken("bad_token") from None
-        data, tag = raw[:-_TAG], raw[-_TAG:]
-        for keyed, until in self._macs:
-            mac = keyed.copy()
-            mac.update(data)
-            if compare_digest(mac.digest(), tag) and now < until:
-                break
-        else:
-            raise BadToken("bad_token")
+        data = self._open(raw, now)
         kind, time, page, slot, reader = _HEAD.unpack_from(data)
         life = limits.REFERENCE_SECONDS if kind == REFERENCE else limits.TOKEN_SECONDS
         if not time - CLOCK_SKEW <= now <= time + life:
             raise BadToken("expired")
-        return Token(kind, time, page, slot, reader, data[_HEAD.size :])
+        return Token(kind, time, page, slot, reader, data[_HEAD.size :].rstrip(b"\0"))
+
+    def _open(self, raw: bytes, now: float) -> bytes:
+        for cipher, key, until in self._keys:
+            if now >= until or len(raw) <= _HEAD.size:
+                continue
+            if raw.startswith(_ENCRYPTED):
+                try:
+                    return cipher.decrypt(raw[1:], None)
+                except InvalidTag:
+                    continue
+            data, tag = raw[:-_OLD_TAG], raw[-_OLD_TAG:]  # version 0.1's were only signed
+            if compare_digest(blake2b(data, key=key, digest_size=_OLD_TAG).digest(), tag):
+                return data
+        raise BadToken("bad_token")

@@ -37,6 +37,7 @@ def test_consent_gives_a_lasting_id_and_withdrawing_it_removes_the_id(paper, pag
     page.evaluate(CONSENT)
     assert page.evaluate("abovefold.reader()") == reader
     assert [query.get("reader") for query in paper.relay.queries("picks")] == [None, [reader]]
+    assert "reader_ignored" not in paper.relay.picks[-1]
 
     page.evaluate("abovefold.push(['consent', false])")
     assert page.evaluate(STORED) == [{}, {}, []]
@@ -45,6 +46,25 @@ def test_consent_gives_a_lasting_id_and_withdrawing_it_removes_the_id(paper, pag
     page.click("text=Story 5")
     page.wait_for_url("**/story/5*")
     assert "#" not in page.url
+
+
+def test_a_sites_own_id_needs_its_signature_and_the_panel_says_so(paper, page):
+    def reload_after(*call):
+        page.evaluate("call => abovefold.push(['consent', ...call])", list(call))
+        page.reload()
+        settled(page)
+        return paper.relay.picks[-1].get("reader_ignored")
+
+    page.goto(paper.publish(slot("top", IDS)) + "#abovefold-debug")
+    settled(page)
+    assert reload_after(True, "sub-1002", paper.node.sign("sub-1002")) is None
+    assert reload_after(True) is None
+    assert page.evaluate("abovefold.reader()") == "sub-1002"
+    assert reload_after(True, "sub-1003") == "guessable"
+    page.get_by_text("this id could be guessed").wait_for()
+    assert reload_after(True, "sub-1003", "0") == "bad_signature"
+    reload_after(False)
+    assert page.evaluate(STORED) == [{}, {}, []]
 
 
 def test_only_true_is_consent(paper, page):
@@ -69,7 +89,7 @@ def test_blocked_storage_leaves_the_reader_anonymous(paper, page):
 
 
 def test_a_consenting_readers_history_fills_however_they_arrive(paper, page):
-    own_id = 'abovefold = [["consent", true, "member-7"]]'
+    own_id = f'abovefold = [["consent", true, "member-7", "{paper.node.sign("member-7")}"]]'
     marked = paper.publish('<p data-abovefold-read="a1">Text</p>', "/story/1", script=own_id)
     head = f'<meta property="og:type" content="article"><link rel="canonical" href="{paper.url}/story/2">'  # noqa: E501
     unmarked = paper.publish("<p>Text</p>", "/amp/2", head=head)

@@ -1,5 +1,7 @@
 """A site's calls to the API, over whichever transport a subclass brings."""
 
+import hashlib
+import hmac
 import json
 import time
 from dataclasses import dataclass
@@ -76,9 +78,22 @@ class Api:
         assert reply.status in (200, 201), reply.body
         return reply.json
 
+    def sign(self, reader):
+        """As docs/integration.md tells a site to."""
+        key = hashlib.sha256(self.secret_key.encode()).hexdigest()
+        return hmac.new(key.encode(), reader.encode(), "sha256").hexdigest()
+
+    def _public(self, path, query, headers):
+        """A reader's id is signed, unless the query has a `signature`, which may be empty."""
+        signed = {"signature": self.sign(str(query["reader"]))} if "reader" in query else {}
+        query = {"key": self.public_key, **signed, **query}
+        return self.request("GET", f"/api/v1/{path}", None, query, headers)
+
+    def visit(self, headers=None, **query):
+        return self._public("visits", query, headers)
+
     def picks(self, *slots, headers=None, **query):
-        query = {"key": self.public_key, "slot": slots or ["top"], **query}
-        return self.request("GET", "/api/v1/picks", None, query, headers)
+        return self._public("picks", {"slot": slots or ["top"], **query}, headers)
 
     def pick(self, slot="top", **options):
         reply = self.picks(slot, **options)

@@ -16,6 +16,7 @@ def line(message):
     ("message", "private"),
     [
         ("GET /api/v1/picks?slot=top&reader=ada-17&key=pk_1", "ada-17"),
+        ("GET /api/v1/picks?slot=top&signature=c0ffee&key=pk_1", "c0ffee"),
         ("Forbidden: /api/v1/readers/ada-17", "ada-17"),
         ("duplicate key\nDETAIL:  Key (reader)=(1717) already exists.", "1717"),
         ("from 8.8.4.4, again", "8.8.4.4"),

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 from hashlib import blake2b
+from hmac import compare_digest
 from typing import cast
 from wsgiref.types import WSGIEnvironment
 
@@ -21,7 +22,7 @@ from experiments.serving import snapshot
 from experiments.serving.reader_history import ReaderHistoryFile
 from newsroom import proxies
 from newsroom.models import ApiKey
-from newsroom.readers import hash_reader
+from newsroom.readers import hash_reader, looks_random, signature_of
 
 
 @dataclass(slots=True)
@@ -37,6 +38,7 @@ class Caller:
     crawler: bool = False
     client: str = ""
     origin: str = ""
+    reader_ignored: str = ""  # why, once `reader` has refused an id
 
     def client_hash(self) -> int:
         """The address goes no further than this hash, which changes daily. 0 for the server."""
@@ -50,12 +52,24 @@ class Caller:
         """Whether this may be the site's own proxy or CDN, which must not be limited."""
         return proxies.may_be_proxy(self.environ) and not self.site.config.clients_told_apart
 
-    def reader(self, encoded: str) -> int:
+    def reader(self, encoded: str, signature: str) -> int:
         """The reader's hash, or 0 for one who is, or asks to stay, anonymous."""
         if not encoded or self.crawler or self.environ.get("HTTP_SEC_GPC") == "1":
             return 0
         reader = query.check_id(query.decode(encoded, "reader"), "reader")
+        # Whoever can name a reader sees their picks and adds to their history.
+        if self.client and not (self._is_signed(reader, signature) or looks_random(reader)):
+            self.reader_ignored = "bad_signature" if signature else "guessable"
+            counters.add(self.site.id, "reader_ignored", self.reader_ignored)
+            return 0
         return hash_reader(self.site.config.reader_key, reader)
+
+    def _is_signed(self, reader: str, signature: str) -> bool:
+        return bool(signature) and any(
+            compare_digest(signature_of(reader, digest).encode(), signature.lower().encode())
+            for digest, until in self.site.config.secret_digests.items()
+            if self.now < until
+        )
 
 
 class SnapshotKeyAuthentication(BaseAuthentication):

@@ -21,7 +21,20 @@ from experiments.api.public.errors import RequestRefused
 from experiments.core import counters
 
 KEY = OpenApiParameter("key", str, description="The public key, unless the secret key is sent.")
-READER = OpenApiParameter("reader", str, description="A consenting reader's id.")
+READER = [
+    OpenApiParameter(
+        "reader",
+        str,
+        description="A consenting reader's id. With the public key it must be random or have a "
+        "`signature`; otherwise the reader is anonymous.",
+    ),
+    OpenApiParameter(
+        "signature",
+        str,
+        description="HMAC-SHA256 of `reader`, keyed with the SHA-256 of the secret key. "
+        "Both are in hexadecimal.",
+    ),
+]
 PUBLIC: Mapping[str, Any] = {"tags": ["readers"], "auth": [{}, {"secretKey": []}]}
 REFUSALS = {
     status: OpenApiResponse(dict, why)

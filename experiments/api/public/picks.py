@@ -101,7 +101,7 @@ class PicksView(PublicView):
                 description="Ids in the editors' order, joined by commas. "
                 "Use `candidates.NAME` for one of several slots.",
             ),
-            READER,
+            *READER,
             OpenApiParameter("device", str, enum=[device.name.lower() for device in Device]),
         ],
         responses={200: PicksSerializer, 404: OpenApiResponse(dict, "No such slot."), **REFUSALS},
@@ -113,6 +113,7 @@ class PicksView(PublicView):
         site, now = caller.site, caller.now
         # The rest of the query is the same for all of a page's readers, so it caches.
         reader, text = query.take(caller.environ.get("QUERY_STRING", ""), "reader")
+        signature, text = query.take(text, "signature") if "&signature=" in text else ("", text)
         slots, device = _parse_cached(text) if len(text) < _CACHED_LENGTH else parse(text)
         pools, missing = [], []
         for name, offered in slots:
@@ -124,13 +125,15 @@ class PicksView(PublicView):
         if not pools:
             raise RequestRefused(404, "unknown_slot", "slot", f"There is no slot {missing[0]!r}.")
         device = caller.device if device is None else device
-        who = caller.reader(reader)
+        who = caller.reader(reader, signature)
         reply: dict[str, object] = {
             "slots": pick_page(site, caller.histories, pools, who, device, now, caller.crawler)
         }
         _count(caller, pools)
         if missing:
             reply["unknown_slots"] = missing
+        if caller.reader_ignored:
+            reply["reader_ignored"] = caller.reader_ignored
         if site.config.observe_only:
             reply["observe"] = True
         return self.reply(reply)

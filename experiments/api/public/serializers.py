@@ -27,7 +27,13 @@ class SlotPickSerializer(serializers.Serializer[object]):
     unknown = serializers.ListField(child=serializers.CharField(), required=False)
 
 
-class PicksSerializer(serializers.Serializer[object]):
+class ForReaderSerializer(serializers.Serializer[object]):
+    reader_ignored = serializers.ChoiceField(
+        ["guessable", "bad_signature"], required=False, help_text="Why `reader` did not count."
+    )
+
+
+class PicksSerializer(ForReaderSerializer):
     slots = serializers.DictField(child=SlotPickSerializer())
     unknown_slots = serializers.ListField(child=serializers.CharField(), required=False)
     observe = serializers.BooleanField(required=False)
@@ -55,6 +61,6 @@ class ReceiptSerializer(serializers.Serializer[object]):
     rejected = serializers.DictField(child=serializers.IntegerField())
 
 
-class VisitSerializer(serializers.Serializer[object]):
+class VisitSerializer(ForReaderSerializer):
     token = serializers.CharField()
     article = serializers.CharField()

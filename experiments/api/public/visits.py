@@ -14,6 +14,12 @@ from experiments.api.public.serializers import (
     VisitSerializer,
 )
 from experiments.serving import tokens
+from experiments.serving.site_config import SiteConfig
+
+
+def _is_public(config: SiteConfig, article: str, now: float) -> bool:
+    published = config.candidate(article).story.published
+    return article not in config.withdrawn and (published is None or published <= now)
 
 
 class VisitsView(PublicView):
@@ -21,7 +27,7 @@ class VisitsView(PublicView):
 
     @extend_schema(
         operation_id="visits",
-        parameters=[KEY, OpenApiParameter("article", str), OpenApiParameter("url", str), READER],
+        parameters=[KEY, OpenApiParameter("article", str), OpenApiParameter("url", str), *READER],
         responses={
             200: VisitSerializer,
             404: OpenApiResponse(dict, "No such address."),
@@ -38,12 +44,15 @@ class VisitsView(PublicView):
             if not given.get("url"):
                 raise malformed("article", "Give the article's id, or its address as `url`.")
             article = site.config.by_url.get(decode(given["url"], "url"), "")
-            if not article:
+            if not article or not _is_public(site.config, article, caller.now):
                 message = "No recent article has this address."
                 raise RequestRefused(404, "unknown_article", "url", message)
-        reader = caller.reader(given.get("reader", ""))
+        reader = caller.reader(given.get("reader", ""), given.get("signature", ""))
         kind = tokens.UNCOUNTED if caller.crawler else tokens.VISIT
         token = site.signer.sign(
             kind, int(caller.now), getrandbits(63), 0, reader, article.encode()
         )
-        return self.reply({"token": token, "article": article})
+        reply = {"token": token, "article": article}
+        if caller.reader_ignored:
+            reply["reader_ignored"] = caller.reader_ignored
+        return self.reply(reply)

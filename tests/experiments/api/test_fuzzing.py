@@ -21,8 +21,9 @@ SIGNER = Signer([(b"k" * 32, math.inf)])
 on_one_node = settings(suppress_health_check=list(HealthCheck), max_examples=150)
 
 signed = st.integers(-(2**63), 2**63 - 1)
+bodies = st.binary().map(lambda body: body.rstrip(b"\0"))
 contents = st.tuples(
-    st.just(tokens.PICK), st.just(NOW), signed, st.integers(0, 2**31), signed, st.binary()
+    st.just(tokens.PICK), st.just(NOW), signed, st.integers(0, 2**31), signed, bodies
 )
 scalars = (
     st.none()
@@ -116,6 +117,7 @@ def test_no_query_breaks_an_endpoint(node):
         "candidates.top",
         "candidates.",
         "reader",
+        "signature",
         "device",
         "article",
         "url",
@@ -156,7 +158,7 @@ def test_no_event_breaks_the_endpoint_or_the_drain(node):
     node.put_articles(1)
     node.sync()
     pick = node.pick()
-    visit = node.request("GET", f"/api/v1/visits?key={node.public_key}&article=a0&reader=r").json
+    visit = node.visit(article="a0", reader="r").json
     signatures = [pick["token"], pick["ref"], visit["token"]]
     likely = {
         "type": ["view", "click", "read", "page", "outside", "fallback"],

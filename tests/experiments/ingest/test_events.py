@@ -167,8 +167,7 @@ def test_stats_cover_exactly_the_period_asked_for(node, pick):
 def test_history_holds_only_consenting_readers_and_only_their_hashes(node, pick):
     node.report(pick, "click")
     node.report(node.pick(reader="reader-1"), "click")
-    query = {"key": node.public_key, "reader": "reader-1", "url": "https://news.example/a3"}
-    visit = node.request("GET", "/api/v1/visits", None, query).json
+    visit = node.visit(reader="reader-1", url="https://news.example/a3").json
     assert node.events({"type": "read", "token": visit["token"], "seconds": 3}).json["accepted"]
     assert b"reader-1" not in b"".join(path.read_bytes() for path in spool.directory().iterdir())
     node.sync()

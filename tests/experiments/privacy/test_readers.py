@@ -84,10 +84,7 @@ def test_erasure_leaves_no_trace_but_the_totals(node):
     node.sync()
     assert not any(node.cms("GET", PATH).json.values())
     assert not snapshot.current.histories.load(reader, time.time())
-    assert tables_holding(reader) == {
-        "Erasure",
-        "CountBatch",
-    }  # the notices to forget, which expire
+    assert tables_holding(reader) == {"CountBatch"}  # the notice to every node, which expires
     assert not tables_holding(READER)
     assert node.stats()["clicks"] == 2
     assert len(node.cms("GET", "readers/someone%20else").json["picks"]) == 1
@@ -99,8 +96,7 @@ def test_erasure_leaves_no_trace_but_the_totals(node):
 def test_events_still_on_their_way_do_not_bring_a_reader_back(node):
     browse(node)  # not drained yet
     open_tab = node.pick(reader=READER)
-    query = {"key": node.public_key, "article": "a1", "reader": READER}
-    visit = node.request("GET", "/api/v1/visits", query=query).json
+    visit = node.visit(article="a1", reader=READER).json
     node.cms("DELETE", PATH)
     node.report(open_tab, "click")
     node.events({"type": "read", "seconds": 30, **visit})

@@ -11,6 +11,7 @@ const PREFIX = "data-abovefold-";
 const CARD = `[${PREFIX}article]`;
 const SLOT = `[${PREFIX}slot]`;
 const READER_KEY = "abovefold-reader";
+const SIGNATURE_KEY = "abovefold-signature";
 
 const log = []; // read by the debug panel
 const queue = [];

@@ -11,6 +11,10 @@ const STATES = {
   late: "left as it was: the reader had already seen it",
   error: "left as it was: the request failed",
 };
+const IGNORED = {
+  guessable: "The reader counts as anonymous: this id could be guessed, so it needs a signature",
+  bad_signature: "The reader counts as anonymous: the id's signature is wrong or out of date",
+};
 
 const element = (tag, style, ...children) => {
   const made = document.createElement(tag);
@@ -41,7 +45,7 @@ const slotLines = (slot) => {
     ...pick.articles.map(({ id, reason }, index) => line(`${index + 1}. ${id} (${reason})`)),
   );
   if (pick.unknown?.length) lines.push(warning(`Not in the catalogue: ${pick.unknown.join(", ")}`));
-  if (pick.withdrawn?.length) lines.push(warning(`Withdrawn: ${pick.withdrawn.join(", ")}`));
+  if (pick.withdrawn?.length) lines.push(warning(`Not to be shown: ${pick.withdrawn.join(", ")}`));
   return lines;
 };
 
@@ -73,6 +77,7 @@ const problem = ({ path, reply, error }) => {
   if (reply.error instanceof Error) {
     return `No answer to ${path}: the service is down or blocked, or does not allow ${location.origin}`;
   }
+  if (reply.reader_ignored) return IGNORED[reply.reader_ignored];
   if (!reply.slots && !reply.rejected && !("token" in reply))
     return `${path}: ${JSON.stringify(reply)}`;
 };

@@ -14,7 +14,7 @@ const fetchPicks = (group, includeTemplates) =>
           (sendCandidates ? `&candidates.${encodeURIComponent(name)}=${ids.join("")}` : "")
         );
       })
-      .join("") + parameter("reader", readerId()),
+      .join("") + readerParameters(),
   );
 const checkTakedowns = () =>
   pageSlots.length && fetchPicks(pageSlots, true).then((reply) => takeDown(pageSlots, reply));

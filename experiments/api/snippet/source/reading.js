@@ -15,7 +15,7 @@ const fetchVisit = () => {
   if (id == null && !findOne(document, "meta[property='og:type'][content=article]")) return;
   current.asked = callService(
     "visits",
-    parameter("reader", readerId()) + parameter(id ? "article" : "url", id || url),
+    readerParameters() + parameter(id ? "article" : "url", id || url),
   ).then(({ token, article }) => (current.visit = token && { token, article }));
 };
 

@@ -8,6 +8,9 @@ const callService = (path, query, init) =>
     .catch((error) => ({ error }))
     .then((reply) => (log.push({ path, reply, init }), reply));
 const parameter = (name, value) => (value ? `&${name}=${encodeURIComponent(value)}` : "");
+const readerParameters = () =>
+  parameter("reader", readerId()) +
+  parameter("signature", readerId() && localStorage[SIGNATURE_KEY]);
 
 // Not for staff, nor once consent is withdrawn, here or in another tab.
 const mayCount = () =>

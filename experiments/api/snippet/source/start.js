@@ -5,12 +5,17 @@ const api = (window.abovefold = {
   script,
   refresh,
   reader: () => readerId() || null,
-  consent(given, id) {
+  consent(given, id, signature) {
     attempt(() => {
       if (given === true && !navigator.globalPrivacyControl) {
+        if (id && id != readerId()) delete localStorage[SIGNATURE_KEY];
         localStorage[READER_KEY] =
           id || readerId() || crypto.getRandomValues(new Uint32Array(4)).join("-");
-      } else delete localStorage[READER_KEY];
+        if (id && signature) localStorage[SIGNATURE_KEY] = signature;
+      } else {
+        delete localStorage[READER_KEY];
+        delete localStorage[SIGNATURE_KEY];
+      }
     });
     if (started) fetchVisit();
   },
