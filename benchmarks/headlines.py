@@ -48,30 +48,27 @@ def shrink(test: Floats, variance: float) -> Floats:
 def score(name: str, truths: list[Floats], repeats: tuple[int, int], misjudge: float = 1.0) -> None:
     sizes = sorted({len(rates) for rates in truths})
     groups = [np.array([rates for rates in truths if len(rates) == size]) for size in sizes]
-    clear = np.concatenate([g.max(1) > 1.2 * np.sort(g)[:, -2] for g in groups])
+    clear_tests = sum((g.max(1) > 1.2 * np.sort(g)[:, -2]).sum() for g in groups)
     for views, seeds in zip((20_000, 200_000), repeats, strict=True):
-        runs = []
+        lost = np.zeros((seeds, 2, 3))  # during and with after; ours, Thompson, the even split
+        proven = right = 0.0
         for seed in range(seeds):
             rng = np.random.default_rng(seed)
-            ours = [simulate(rates, views, rng, misjudge=misjudge) for rates in groups]
-            won = np.concatenate([run.outcome == WINNER for run in ours])
-            runs.append(
-                [
-                    np.concatenate([run.regret for run in ours]).mean(),
-                    *(
-                        np.concatenate([peer(rates, views, rng) for rates in groups]).mean()
-                        for peer in (thompson, even_then_winner)
-                    ),
-                    won[clear].mean(),
-                ]
-            )
-        lost, peer, even, found = np.array(runs).T
-        error = (lost / peer).std(ddof=1) / seeds**0.5
+            for rates in groups:
+                runs = [simulate(rates, views, rng, misjudge=misjudge)]
+                runs += [peer(rates, views, rng) for peer in (thompson, even_then_winner)]
+                lost[seed] += [run.regret.sum() for run in runs]
+                lost[seed, 1] += [run.regret_after(rates, views).sum() for run in runs]
+                clear = rates.max(1) > 1.2 * np.sort(rates)[:, -2]
+                proven += (runs[0].outcome == WINNER)[clear].sum()
+                right += (runs[0].kept == rates.argmax(1))[clear].sum()
+        during, overall = (lost.mean(0)[:, :1] / lost.mean(0)[:, 1:]).tolist()
+        error = (lost[:, 0, 0] / lost[:, 0, 1]).std(ddof=1) / seeds**0.5
         print(
-            f"{name}, {views:,} views: {lost.mean():.1f} clicks lost a test, "
-            f"{lost.mean() / peer.mean():.3f}x (± {error:.3f}) Thompson's, "
-            f"{lost.mean() / even.mean():.3f}x an even split's; "
-            f"a winner in {found.mean():.0%} of tests with a lead of 20% or more",
+            f"{name}, {views:,} views: {during[0]:.3f}x (± {error:.3f}) Thompson's regret, and "
+            f"{during[1]:.3f}x an even split's; with as many views afterwards, {overall[0]:.3f}x "
+            f"and {overall[1]:.3f}x. A lead of 20% or more is kept in "
+            f"{right / seeds / clear_tests:.0%}, and proven in {proven / seeds / clear_tests:.0%}",
             flush=True,
         )
 

@@ -14,7 +14,7 @@ from dashboard.shell.tables import Cell, PageColumn, PageTable
 from experiments.abtests import actions
 from experiments.abtests.forecasts import forecast_experiment, forecast_slot
 from experiments.abtests.presets import PRESETS
-from experiments.abtests.results import Comparison, Results, results
+from experiments.abtests.results import results
 from experiments.engine.goals import GOALS
 from experiments.models import Experiment
 from newsroom.models import Role
@@ -35,16 +35,11 @@ def _find(request: Request, pk: int) -> Experiment:
     return get_object_or_404(found.select_related("slot__site", "winner"), pk=pk)
 
 
-def _front_runner(found: Results) -> Comparison:
-    """Of the buckets shown to be better, else of all, the one with the highest lift."""
-    return max(found.comparisons, key=lambda c: (c.verdict.kind == "better", c.goal.estimate or 0))
-
-
 def _outcome(experiment: Experiment) -> list[Cell | None]:
     if experiment.status == Status.DRAFT:
         return [None, None, None, None]
     found = results(experiment, detail=False)
-    best = _front_runner(found)
+    best = found.front_runner
     note = "" if experiment.standing else f"{best.bucket} against {found.control}"
     verdict = Cell(best.verdict.label, badge=figures.TONES[best.verdict.kind], note=note)
     if not found.split.ok:
@@ -105,7 +100,7 @@ def experiment(request: Request, pk: int) -> HttpResponse:
     shown = _find(request, pk)
     found = results(shown)
     named = {comparison.bucket: comparison for comparison in found.comparisons}
-    chosen = named.get(request.GET.get("bucket", "")) or _front_runner(found)
+    chosen = named.get(request.GET.get("bucket", "")) or found.front_runner
     context = {
         "experiment": shown,
         "results": found,
@@ -180,17 +175,17 @@ def decide(request: Request, pk: int) -> HttpResponse:
     found = results(running, detail=False)
     notes = {c.bucket: c.verdict.label.lower() for c in found.comparisons}
     choices = {
-        bucket.name: f"{bucket} ({notes.get(bucket.name, 'the control')})"
-        for bucket in running.buckets.filter(learns_from=None)
+        b.name: f"{b}: {figures.describe(b)} ({notes.get(b.name, 'the control')})"
+        for b in running.buckets.filter(learns_from=None)
     }
-    best = _front_runner(found)
-    suggested = best.bucket if best.verdict.kind == "better" else found.control
-    form = forms.DecideForm(choices, request.POST or None, initial={"winner": suggested})
+    form = forms.DecideForm(choices, request.POST or None, initial={"winner": found.proven_best})
     if form.is_valid():
         with attempt(form):
             actions.decide(request.actor, running, form.cleaned_data["winner"])
             return go(request, "experiment", pk)
     lead = "This ends the experiment, and the slot is ordered the winner's way from now on."
+    if not found.proven_best:
+        lead += " There is no winner so far. To go back to the slot's own policy, stop it instead."
     return form_page(request, "Apply a winner", form, "Apply", lead=lead)
 
 

@@ -43,7 +43,7 @@ def _morning_summary(site: Site, now: datetime) -> str:
     lines = [
         f"Yesterday: {total.views:,} views, {total.clicks:,} clicks ({formats.percent(total.ctr)})."
     ]
-    if gain := lift.site_gain(lift.slot_gains(slots, traffic.arms)):
+    if gain := lift.gains(slots, traffic.arms).page:
         estimate, low, high = map(
             formats.change, (gain.lift.estimate, gain.lift.low, gain.lift.high)
         )

@@ -85,7 +85,7 @@ def _charts(request: Request, slots: list[Slot]) -> dict[str, object]:
         **figures.bucket_chart(traffic, slots, 210),
         "story_chart": figures.story_chart(stories, totals, 6),
         "lift": figures.lift_tile(
-            lift.site_gain(lift.slot_gains(slots, performance.TrafficReport(ids, week).arms))
+            lift.gains(slots, performance.TrafficReport(ids, week).arms).page
         ),
     }
 

@@ -13,15 +13,17 @@ from dashboard.headlines.forms import VariantsForm
 from dashboard.shell.forms import form_page, post_button
 from dashboard.shell.pages import Request, attempt, go, page, url
 from dashboard.shell.tables import Cell, PageColumn, PageTable
+from experiments.engine.goals import GOALS
 from experiments.headlines import actions
-from experiments.headlines.reports import HeadlineReport, VariantReport, headline_reports
+from experiments.headlines.gains import total_gain
+from experiments.headlines.reports import PAUSED, HeadlineReport, VariantReport, headline_reports
 from experiments.models import HeadlineTest
 from newsroom.models import Article, Role
 
-Status = HeadlineTest.Status
 PAGE_SIZE = 50
 SUGGESTED = 8
-_TONES: dict[str, str] = {Status.RUNNING: "info", Status.WINNER: "good", Status.RETIRED: "warn"}
+_IMAGE = '<img class="variant-image" src="{}" alt="{}" referrerpolicy="no-referrer">'
+_TONES = {"running": "info", "winner": "good", "likely": "good", "retired": "warn", PAUSED: "warn"}
 
 
 def _tests(request: Request) -> QuerySet[HeadlineTest]:
@@ -52,16 +54,19 @@ def headlines(request: Request) -> HttpResponse:
     query = request.GET.get("q", "").strip()
     articles = Article.objects.filter(site=request.site, withdrawn_at=None).defer("text")
     articles = articles.filter(title__icontains=query) if query else articles
+    goals = set(request.site.slots.values_list("goal", flat=True))
     context = {
         "tests": PageTable("headline-tests", columns, rows, "Tests", empty="No tests yet."),
         "paging": paging,
+        "gain": total_gain(request.site),
+        "gain_unit": GOALS[goals.pop()].column_label if len(goals) == 1 else "Points on your goals",
         "query": query,
         "articles": articles.exclude(published_at=None).order_by("-published_at")[:SUGGESTED],
     }
     return render(request, "dashboard/headlines/list.html", context)
 
 
-def _with_buttons(request: Request, report: HeadlineReport, variant: VariantReport) -> SafeString:
+def _buttons(request: Request, report: HeadlineReport, variant: VariantReport) -> SafeString:
     """Under the headline, where a phone has room for them."""
 
     def button(name: str, label: str) -> SafeString:
@@ -69,9 +74,9 @@ def _with_buttons(request: Request, report: HeadlineReport, variant: VariantRepo
         return post_button(request, href, label, variant.title)
 
     keep = button("headline_keep", "Use this") if report.kept != variant.number else ""
-    removable = variant.number and report.status == Status.RUNNING
+    removable = variant.number and not report.ended_at
     remove = button("headline_remove", "Remove") if removable else ""
-    return format_html('{}<div class="row">{}{}</div>', variant.title, keep, remove)
+    return format_html('<div class="row">{}{}</div>', keep, remove)
 
 
 def _variants(request: Request, report: HeadlineReport, changeable: bool) -> PageTable:
@@ -85,14 +90,18 @@ def _variants(request: Request, report: HeadlineReport, changeable: bool) -> Pag
         PageColumn("Against the original", "change"),
         *RANGE_COLUMNS,
     ]
-    rows = []
+    rows, with_images = [], len({variant.image_url for variant in report.variants}) > 1
     for v in report.variants:
-        image = f"Image: {v.image_url}" if v.image_url != report.variants[0].image_url else ""
-        buttons = _with_buttons(request, report, v) if changeable and not v.removed else ""
+        image = ""
+        if with_images and v.image_url:
+            image = format_html(_IMAGE, v.image_url, v.image_url)
+        buttons = _buttons(request, report, v) if changeable and not v.removed else ""
+        shown = format_html("{}{}{}", image, v.title, buttons)
+        note = "Removed" if v.removed else "Kept by the test before" if v.carried_over else ""
         rows.append(
             [
                 v.number or "Original",
-                Cell(v.title, note="Removed" if v.removed else image, shown=buttons),
+                Cell(v.title, note=note, shown=shown),
                 v.share,
                 v.views,
                 v.clicks,
@@ -102,7 +111,7 @@ def _variants(request: Request, report: HeadlineReport, changeable: bool) -> Pag
         )
     note = (
         "Shares swing while the test tries each in turn, and the story fades meanwhile, so go by "
-        "the comparison and not by clicks per view. It is cautious: very large gaps look smaller."
+        "the comparison and not by clicks per view. It is cautious while there are few clicks."
     )
     return PageTable("variants", columns, rows, "Variants", note)
 
@@ -134,7 +143,11 @@ def new(request: Request, pk: int) -> HttpResponse:
             test = actions.add_variants(request.actor, article, form.variants(), hours)
             return go(request, "headline", test.pk)
     title, submit = ("Add variants", "Add") if joining else ("Test headlines", "Start the test")
-    return form_page(request, title, form, submit, lead=f"The original: “{article}”")
+    lead = f"The original: “{article}”"
+    if incumbent := actions.incumbent_of(article):
+        name = f"“{incumbent.title}”" if incumbent.title else "The image"
+        lead += f". {name}, which readers get now, takes part too and stays unless it is beaten."
+    return form_page(request, title, form, submit, lead=lead)
 
 
 @page("headlines", get=False)

@@ -41,33 +41,30 @@ def bucket_cell(bucket: BucketLabel) -> Cell:
     return Cell(", ".join(filter(None, bucket)), note=bucket.experiment, shown=bucket.name)
 
 
-def lift_table(slots: list[Slot], gains: Mapping[int, lift.ExtraClicks]) -> PageTable:
-    def verdict(gain: lift.ExtraClicks) -> Cell:
-        kind = kind_of(gain.lift, MARGIN)
-        return Cell(LABELS[kind], badge={"better": "good", "worse": "bad"}.get(kind, "plain"))
+def _lift_row(name: str, gain: lift.ExtraClicks | None) -> list[object]:
+    if gain is None:
+        return [name, Cell(None, note="Too little data yet"), None, None, None]
+    low, high = gain.lift.low, gain.lift.high
+    extra = figures.between(gain.extra_low, gain.extra_high, formats.signed)
+    estimate = Cell(gain.lift.estimate, note=figures.between(low, high))
+    return [name, estimate, low, high, Cell(gain.extra, note=extra)]
 
-    rows = [
-        [
-            slot.name,
-            verdict(gain),
-            Cell(gain.lift.estimate, note=figures.between(gain.lift.low, gain.lift.high)),
-            gain.lift.low,
-            gain.lift.high,
-            Cell(gain.extra, note=figures.between(gain.extra_low, gain.extra_high, formats.signed)),
-        ]
-        for slot in slots
-        if (gain := gains.get(slot.pk))
-    ]
+
+def lift_table(slots: list[Slot], gains: lift.Gains) -> PageTable:
+    rows = [_lift_row(s.name, gains.by_slot[s.pk]) for s in slots if s.pk in gains.by_slot]
+    if rows:
+        rows.insert(0, _lift_row("The whole page", gains.page))
     columns = [
-        PageColumn("Slot"),
-        PageColumn("Verdict", wide_only=True),
+        PageColumn("Clicks in"),
         PageColumn("Lift", "change"),
         PageColumn("Lift, low", "change", csv_only=True),
         PageColumn("Lift, high", "change", csv_only=True),
         PageColumn("Extra clicks", "signed"),
     ]
     note = "Clicks per page view against the holdout, with 95% ranges."
-    if len(rows) > 1:
-        note += " A lower slot can lose because the one above now takes the best stories."
+    if gains.page:
+        note = f"Verdict: {LABELS[kind_of(gains.page.lift, MARGIN)]}. {note}"
+    if len(gains.by_slot) > 1:
+        note += " Go by the whole page: a lower slot loses when one above takes the best stories."
     empty = "No slot had a holdout in this period. Set one under Slots to measure the lift."
     return PageTable("lift", columns, rows, "Lift over the editors’ order", note, empty)

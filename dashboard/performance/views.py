@@ -23,7 +23,13 @@ from experiments.core.served import Device
 from experiments.segments.naming import segment_names
 from newsroom.models import Slot
 
-RANGES = {"today": "Today", "24h": "24 hours", "7": "7 days", "30": "30 days"}
+RANGES = {
+    "today": "Today",
+    "yesterday": "Yesterday",
+    "24h": "24 hours",
+    "7": "7 days",
+    "30": "30 days",
+}
 MEASURES = {"ctr": "CTR", "engaged_time": "Engaged time", "views": "Views", "clicks": "Clicks"}
 MAX_DAYS = 1100
 
@@ -52,11 +58,12 @@ def _period(request: Request) -> tuple[Period, str, DateRangeForm]:
         return Period.of_days(first, last, zone, now), "", form
     chosen = request.GET.get("range", "")
     chosen = chosen if chosen in RANGES else "7"
-    first = today - timedelta(int(chosen) - 1 if chosen.isdigit() else 0)
-    form = form or DateRangeForm(initial={"first": first.isoformat(), "last": today.isoformat()})
+    last = today - timedelta(chosen == "yesterday")
+    first = last - timedelta(int(chosen) - 1 if chosen.isdigit() else 0)
+    form = form or DateRangeForm(initial={"first": first.isoformat(), "last": last.isoformat()})
     if chosen == "24h":
         return Period.last_24_hours(zone, now), chosen, form
-    return Period.of_days(first, today, zone, now), chosen, form
+    return Period.of_days(first, last, zone, now), chosen, form
 
 
 def _trend_chart(now: TrafficReport, before: TrafficReport, measure: str) -> Chart:
@@ -95,8 +102,8 @@ def _report(request: Request, slots: list[Slot], period: Period, measure: str) -
     names = {slot.pk: slot.name for slot in slots}
     segments = segment_names(request.site, retired=True)
     total, earlier = now.total(), before.total()
-    gains = lift.slot_gains(slots, now.arms)
-    gain = lift.site_gain(gains)
+    gains = lift.gains(slots, now.arms)
+    gain = gains.page
     steps = [
         [t, *figures.measures(totals)] for t, totals in zip(now.steps, now.by_step, strict=True)
     ]

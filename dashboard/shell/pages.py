@@ -19,11 +19,12 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django.utils.http import url_has_allowed_host_and_scheme
-from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh, retarget
 from django_htmx.middleware import HtmxDetails
 
 from dashboard.shell.tables import PageTable
 from newsroom.actions.base import Actor
+from newsroom.actions.consequences import Unconfirmed, reviewing
 from newsroom.actions.undo import can_undo
 from newsroom.models import AuditEntry, Member, Role, Site
 
@@ -54,12 +55,29 @@ def go(request: Request, name: str, *args: object) -> HttpResponse:
     return redirect(url(request.site, name, *args))
 
 
+def _came_from(request: Request) -> str:
+    before = request.POST.get("came_from") or request.headers.get("Referer", "")
+    shown = request.htmx.current_url or before
+    allowed = url_has_allowed_host_and_scheme(shown, {request.get_host()})
+    return shown if allowed else url(request.site, "desk")
+
+
 def back(request: Request) -> HttpResponse:
     """To the page that the person was on."""
-    shown = request.htmx.current_url or request.headers.get("Referer", "")
-    if url_has_allowed_host_and_scheme(shown, {request.get_host()}):
-        return redirect(shown)
-    return go(request, "desk")
+    return redirect(_came_from(request))
+
+
+def _ask(request: Request, unconfirmed: Unconfirmed) -> HttpResponse:
+    again = "confirm" in request.POST
+    context = {
+        "title": "Before you go ahead",
+        "lead": "Something changed meanwhile. Look again." if again else "Nothing has changed yet.",
+        "submit": "Go ahead",
+        "unconfirmed": unconfirmed,
+        "came_from": _came_from(request),
+    }
+    response = render(request, "dashboard/confirm.html", context)
+    return retarget(response, "#dialog") if request.htmx else response
 
 
 def done(request: Request, since: datetime) -> HttpResponse:
@@ -67,7 +85,7 @@ def done(request: Request, since: datetime) -> HttpResponse:
     own = AuditEntry.objects.filter(site=request.site, actor=request.actor.name, time__gte=since)
     if entry := own.first():
         messages.success(request, entry.summary, str(entry.pk) if can_undo(entry) else "")
-    on_its_own_page = not request.htmx and request.path in request.headers.get("Referer", "")
+    on_its_own_page = not request.htmx and request.path in _came_from(request)
     return go(request, "desk") if on_its_own_page else back(request)
 
 
@@ -108,7 +126,10 @@ def _enter(request: Request, slug: str | None) -> bool:
 
 def _answer(view: View, request: Request, arguments: dict[str, object]) -> HttpResponse:
     try:
-        response = view(request, **arguments)
+        with reviewing(request.POST.get("confirm", "")):
+            response = view(request, **arguments)
+    except Unconfirmed as unconfirmed:
+        return _ask(request, unconfirmed)
     except ValidationError as error:
         if request.method != "POST":
             return render(request, "400.html", {"reason": " ".join(error.messages)}, status=400)

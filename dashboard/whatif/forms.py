@@ -5,6 +5,7 @@ from django.http import QueryDict
 
 from experiments.engine.policies import POLICY_LABELS
 from experiments.models import Study
+from experiments.whatif.random_sample import sample_progress
 from newsroom import limits
 from newsroom.models import Site, Slot
 
@@ -44,17 +45,31 @@ class SimulateForm(StudyForm):
 
 
 class ReplayForm(StudyForm):
-    policy = forms.ChoiceField(choices=list(POLICY_LABELS.items()))
-    days = forms.TypedChoiceField(
-        label="Period",
-        coerce=int,
-        initial=7,
-        choices=[(1, "The last 24 hours"), (7, "The last 7 days"), (30, "The last 30 days")],
-    )
+    """For the slots whose logs can answer, and the policies that they do not run."""
+
+    policy = forms.ChoiceField()
     lead = (
-        "Estimates what another policy would have earned from your real readers. It works best "
-        "when some of them were shown random picks."
+        "Estimates what another policy would have earned from your real readers in the last 30 "
+        "days, against what the slot runs now. It needs a sample of random picks."
     )
+
+    def __init__(self, site: Site, data: QueryDict | None) -> None:
+        super().__init__(site, data)
+        progress = {slot: sample_progress(slot) for slot in site.slots.all()}
+        self.ready = [slot for slot, share in progress.items() if share >= 1]
+        self.waiting = [(slot, share) for slot, share in progress.items() if share < 1]
+        slots = site.slots.filter(pk__in=[slot.pk for slot in self.ready])
+        cast("forms.ModelChoiceField[Slot]", self.fields["slot"]).queryset = slots
+        running = {slot.policy for slot in self.ready}
+        cast(forms.ChoiceField, self.fields["policy"]).choices = sorted(
+            ((name, label) for name, label in POLICY_LABELS.items() if {name} != running),
+            key=lambda choice: choice[0] in running,
+        )
+
+    def clean(self) -> None:
+        slot = self.cleaned_data.get("slot")
+        if slot and slot.policy == self.cleaned_data.get("policy"):
+            self.add_error("policy", f"{slot} runs this now. Choose another to compare it with.")
 
 
 FORMS: dict[str, type[StudyForm]] = {

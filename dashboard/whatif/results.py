@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 from dashboard.shell import formats
 from dashboard.shell.charts import PERCENT_AXIS, Chart, line
 from dashboard.shell.tables import Cell, PageColumn, PageTable
-from experiments.engine.policies import POLICY_LABELS, POLICY_SETTINGS
+from experiments.engine.policies import POLICY_LABELS, POLICY_SETTINGS, policy_settings
+from experiments.engine.replay.estimators import Estimate
 from experiments.engine.replay.evaluate import ESTIMATOR_LABELS, Evaluation
-from experiments.engine.tuning.sweep import PolicyComparison, Score, Tuning
+from experiments.engine.tuning.sweep import PolicyChoice, PolicyComparison, Score, Tuning
 from experiments.models import Study
-from experiments.whatif.stored_results import load_result
+from experiments.whatif.stored_results import Baseline, load_result
 from experiments.whatif.terminal_text import verdict, world_facts
 
 COLOURS = {name: f"@{number}" for number, name in enumerate(POLICY_LABELS, start=1)}
@@ -31,6 +32,7 @@ class Answer:
     charts: list[Chart]
     tables: list[PageTable]
     notes: list[str]
+    choice: PolicyChoice  # what the reader may want to try
     facts: list[tuple[str, str]] = field(default_factory=list)
 
 
@@ -39,7 +41,8 @@ def present(study: Study) -> Answer:
         return _simulation(load_result(PolicyComparison, study.result))
     if study.kind == Study.Kind.TUNE:
         return _tuning(load_result(Tuning, study.result))
-    return _replay(load_result(Evaluation, study.result))
+    stored = study.result.get("baseline")  # the first release kept none
+    return _replay(load_result(Evaluation, study.result), stored and load_result(Baseline, stored))
 
 
 def _tile(label: str, ctr: float, note: str = PER_PAGE.lower()) -> AnswerTile:
@@ -122,6 +125,7 @@ def _simulation(result: PolicyComparison) -> Answer:
         ],
         [_scores([(score, " (now)" if score is now else "") for score in scores.values()])],
         result.notes,
+        PolicyChoice(best.policy, policy_settings(best.policy, best.settings)),
         world_facts(result.world),
     )
 
@@ -162,6 +166,7 @@ def _tuning(result: Tuning) -> Answer:
         for label in (setting.label for setting in POLICY_SETTINGS.values())
         if (data := traces.get(label))
     ]
+    best = result.recommended if result.gain_over_auto[1] > 0 else result.auto
     compared = [(result.auto, ""), (result.recommended, " (best settings)")]
     if result.current and result.current.policy != "auto":
         compared.append((result.current, " (now)"))
@@ -187,15 +192,33 @@ def _tuning(result: Tuning) -> Answer:
             *result.notes,
             "Each chart changes one setting, and keeps the best of those before it.",
         ],
+        PolicyChoice(best.policy, policy_settings(best.policy, best.settings)),
         world_facts(result.world),
     )
 
 
-def _replay(result: Evaluation) -> Answer:
+def _ctr_tile(label: str, ctr: Estimate) -> AnswerTile:
+    value, low, high = (formats.percent(number, 2) for number in astuple(ctr))
+    return AnswerTile(label, value, f"CTR, with a 95% range of {low} to {high}")
+
+
+def _against(result: Evaluation, baseline: Baseline) -> str:
+    gave = "would have had" if baseline.replayed else "really had"
+    ctr, now = formats.percent(baseline.ctr.value, 2), baseline.ctr
+    text = (
+        f"What the slot ran when this was asked, “{POLICY_LABELS[baseline.policy]}”, {gave} {ctr}"
+    )
+    if result.ctr.low > now.high:
+        return f"{text}, which is clearly less."
+    if max(result.ctr.high, (result.informed or result.ctr).high) < now.low:
+        return f"{text}, which is clearly more."
+    return f"{text}. This sample cannot tell them apart."
+
+
+def _replay(result: Evaluation, baseline: Baseline | None) -> Answer:
     name = POLICY_LABELS[result.policy]
-    value, low, high = (formats.percent(number, 2) for number in astuple(result.ctr))
-    logged = formats.percent(result.logged.value, 2)
-    estimates = {"What really happened": result.logged}
+    against = "The slot’s policy" if baseline else "The logged views"
+    estimates = {against: (now := baseline.ctr if baseline else result.logged)}
     # PostgreSQL does not keep the order of JSON keys.
     for key, label in ESTIMATOR_LABELS.items():
         if key in result.estimates:
@@ -227,16 +250,17 @@ def _replay(result: Evaluation) -> Answer:
         value_range = " to ".join(formats.percent(end, 2) for end in ends)
         finding = f"“{name}” would have had a CTR of about {value_range}."
     else:
-        finding = f"“{name}” would have had a CTR of about {value}."
+        finding = f"“{name}” would have had a CTR of about {formats.percent(result.ctr.value, 2)}."
     effective = f"worth {formats.number(result.effective_sample_size)} for this question"
     return Answer(
-        f"{finding} The same readers really gave {logged}.",
+        f"{finding} {_against(result, baseline)}" if baseline else finding,
         [
-            AnswerTile("Estimated CTR", value, f"95% range: {low} to {high}"),
-            AnswerTile("Real CTR", logged, f"in the bucket “{result.bucket}”"),
+            _ctr_tile(name, result.ctr),
+            _ctr_tile(against, now),
             AnswerTile("Views replayed", formats.compact(result.rows), effective),
         ],
         [Chart("CTR with its 95% range", [dots], {**_SIDEWAYS, "xaxis": PERCENT_AXIS})],
         [PageTable("estimates", columns, rows, title="The estimates", note=note)],
         result.notes,
+        PolicyChoice(result.policy, result.settings),
     )

@@ -7,12 +7,14 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from experiments.abtests.designs import check_weights, ramped_weights, replace_buckets
-from experiments.abtests.presets import PRESETS
+from experiments.abtests.presets import PRESETS, as_now
 from experiments.abtests.results import results
+from experiments.engine.policies import POLICY_LABELS
 from experiments.models import Bucket, Experiment
 from experiments.slots.actions import put_slot
 from experiments.slots.phases import renew_phase
 from newsroom.actions.base import SYSTEM, Actor, Conflict, changing, record
+from newsroom.actions.consequences import consequence
 from newsroom.models import Role, Slot
 
 Status = Experiment.Status
@@ -104,6 +106,18 @@ def start_experiment(actor: Actor, experiment: Experiment) -> None:
         _record(actor, experiment, "start", f"Started {{}}: {_describe_split(experiment)}")
 
 
+def draft_challenge(
+    actor: Actor, slot: Slot, policy: str, settings: Mapping[str, float]
+) -> Experiment:
+    """What the slot runs now against another policy, half and half."""
+    buckets = [
+        as_now(slot, "as-now"),
+        {"name": "challenger", "policy": policy, "settings": settings},
+    ]
+    name = f"{POLICY_LABELS[policy]} against {POLICY_LABELS[slot.policy]}"
+    return create_experiment(actor, slot, name, buckets)
+
+
 def start_preset(actor: Actor, slot: Slot, preset: str) -> Experiment:
     with changing(actor, slot.site, Role.ADMIN):
         experiment = create_experiment(actor, slot, preset=preset)
@@ -158,6 +172,11 @@ def decide(actor: Actor, experiment: Experiment, winner: str) -> None:
         if bucket.learns_from:
             message = f"{bucket} cannot serve alone: it follows {bucket.learns_from}."
             raise ValidationError({"winner": f"{message} Leave the experiment running instead."})
+        way = POLICY_LABELS[bucket.policy]
+        if bucket.name != results(experiment, detail=False).proven_best:
+            consequence(
+                f"The slot gets “{bucket}” ({way}), which has not been shown to be the best."
+            )
         experiment.status, experiment.winner = Status.DECIDED, bucket
         experiment.stopped_at = experiment.stopped_at or timezone.now()
         experiment.save()

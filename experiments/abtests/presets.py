@@ -12,6 +12,7 @@ class BucketDesign(TypedDict):
     settings: NotRequired[dict[str, object]]
     segmentation: NotRequired[str]
     learns_from: NotRequired[str]
+    weight: NotRequired[float]
 
 
 class Preset(NamedTuple):
@@ -20,7 +21,7 @@ class Preset(NamedTuple):
     buckets: Callable[[Slot], list[BucketDesign]]
 
 
-def _as_now(slot: Slot, name: str) -> BucketDesign:
+def as_now(slot: Slot, name: str) -> BucketDesign:
     return {"name": name, "policy": slot.policy, "settings": slot.policy_settings}
 
 
@@ -40,12 +41,20 @@ PRESETS = {
     "editors": Preset(
         "Against the editors, half and half",
         "The slot's policy against the editors' order. Quicker than waiting for the holdout.",
-        lambda slot: [{"name": "editors", "policy": "editorial"}, _as_now(slot, "optimised")],
+        lambda slot: [{"name": "editors", "policy": "editorial"}, as_now(slot, "optimised")],
     ),
     "aa": Preset(
         "A/A check",
         "Two identical buckets. A difference between them points to a fault in the set-up.",
-        lambda slot: [_as_now(slot, "a"), _as_now(slot, "a-again")],
+        lambda slot: [as_now(slot, "a"), as_now(slot, "a-again")],
+    ),
+    "random-sample": Preset(
+        "A small random sample",
+        "One reader in twenty gets a random order, so that What if can replay other policies.",
+        lambda slot: [
+            as_now(slot, "as-now") | {"weight": 95},
+            {"name": "sample", "policy": "random", "weight": 5},
+        ],
     ),
     "thesis": Preset(
         "Learning and deployment",

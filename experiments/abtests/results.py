@@ -95,6 +95,19 @@ class Results:
     comparisons: list[Comparison]
     split: SplitReport
 
+    @property
+    def front_runner(self) -> Comparison:
+        """Of the buckets shown to be better, else of all, the one with the highest lift."""
+        return max(
+            self.comparisons, key=lambda c: (c.verdict.kind == "better", c.goal.estimate or 0)
+        )
+
+    @property
+    def proven_best(self) -> str | None:
+        if self.front_runner.verdict.kind == "better":
+            return self.front_runner.bucket
+        return self.control if all(c.verdict.kind == "worse" for c in self.comparisons) else None
+
 
 def _groups(experiment: Experiment, phases: list[Phase]) -> list[ComparedGroup]:
     """The control first."""

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from experiments.abtests.result_sums import ExperimentSums, latest_phases
+from experiments.abtests.result_sums import ExperimentSums
 from experiments.analytics.performance import PageClicks
 from experiments.engine.stats.confidence_sequence import Lift, LiftSums
-from experiments.engine.stats.moments import REWARD, Contrast, PhaseBucket, lifts
+from experiments.engine.stats.moments import PAGE_CLICKS, Contrast, PhaseBucket, lifts
 from experiments.models import Phase
+from experiments.models.results import PHASES_ANALYSED
 from newsroom.models import Slot
 
 
@@ -35,49 +36,66 @@ class ExtraClicks(NamedTuple):
         return self._extra(self.lift.high)
 
 
-def _by_reader(slot: Slot, sums: LiftSums) -> Contrast:
-    """Widen the variances of independent clicks by the dispersion that readers' totals show."""
-    phases = latest_phases(slot)
-    whole = ExperimentSums(slot, phases, ()).whole
-    served = whole.arm({pk for phase in phases for pk, _ in phase.ranges})
-    known, enough = whole.contrast(served, whole.arm({p.holdout_bucket_id for p in phases}), REWARD)
-    dispersions = (max(float(arm.dispersion), 1) for arm in (known.bucket, known.control))
-    return Contrast(sums.with_dispersions(*dispersions), enough)
+class _SlotComparison(NamedTuple):
+    own: LiftSums
+    page: LiftSums  # of the clicks anywhere on the slot's page
+    enough_units: bool
+    served: PageClicks  # outside the holdout
 
 
-def slot_gains(
-    slots: Sequence[Slot], arms: Mapping[int, Mapping[PhaseBucket, PageClicks]]
-) -> dict[int, ExtraClicks]:
-    """By slot, for those that had both a holdout and other traffic."""
-    phases = {phase for cells in arms.values() for phase, _ in cells}
-    holdouts = dict(Phase.objects.filter(pk__in=phases).values_list("pk", "holdout_bucket_id"))
-    compared_clicks, contrasts = {}, []
-    for slot in slots:
-        cells = arms.get(slot.pk, {})
-        order = sorted({phase for phase, _ in cells} & holdouts.keys())
-        served, held_out = np.zeros((2, len(order), len(PageClicks._fields)))
-        for (phase, bucket), cell in cells.items():
-            if phase in holdouts:
-                (held_out if bucket == holdouts[phase] else served)[order.index(phase)] += cell
-        (views, clicks), (holdout_views, holdout_clicks) = served.T, held_out.T
-        if (compared := (views > 0) & (holdout_views > 0)).any():
-            terms = LiftSums.by_stratum(views, clicks, holdout_views, holdout_clicks)
-            contrasts.append(_by_reader(slot, terms.map(np.sum)))
-            compared_clicks[slot.pk] = int(clicks[compared].sum())
-    return {
-        pk: ExtraClicks(count, lift)
-        for (pk, count), lift in zip(compared_clicks.items(), lifts(contrasts), strict=True)
-    }
-
-
-def site_gain(gains: Mapping[int, ExtraClicks]) -> ExtraClicks | None:
-    """Of the slots that have a range. They share their holdout, so the ranges are added whole."""
-    known = [
-        (gain.clicks, gain.extra, gain.extra_low, gain.extra_high)
-        for gain in gains.values()
-        if None not in (gain.extra, gain.extra_low, gain.extra_high)
-    ]
-    if not known:
+def _compare(slot: Slot, cells: Mapping[PhaseBucket, PageClicks]) -> _SlotComparison | None:
+    seen = Phase.objects.filter(pk__in={phase for phase, _ in cells})
+    holdouts = dict(seen.values_list("pk", "holdout_bucket_id"))
+    order = list(holdouts)
+    served, held_out = np.zeros((2, len(order), len(PageClicks._fields)))
+    for (phase, bucket), cell in cells.items():
+        if phase in holdouts:
+            (held_out if bucket == holdouts[phase] else served)[order.index(phase)] += cell
+    (views, *clicks), (holdout_views, *holdout_clicks) = served.T, held_out.T
+    if not (compared := (views > 0) & (holdout_views > 0)).any():
         return None
-    clicks, *extras = np.sum(np.array(known, dtype=float), axis=0).tolist()
-    return ExtraClicks(int(clicks), Lift(*(extra / (clicks - extra) for extra in extras)))
+    # Readers who return make clicks vary more than independent ones. No goal enters into that.
+    phases = list(Phase.objects.filter(slot=slot).order_by("-pk")[:PHASES_ANALYSED])
+    whole = ExperimentSums(slot, phases, ()).whole
+    ours = whole.arm({pk for phase in phases for pk, _ in phase.ranges})
+    theirs = whole.arm({phase.holdout_bucket_id for phase in phases})
+    known, enough = whole.contrast(ours, theirs, PAGE_CLICKS)
+    dispersions = [max(float(arm.dispersion), 1) for arm in (known.bucket, known.control)]
+    own, page = (
+        LiftSums.by_stratum(views, events, holdout_views, holdout_events)
+        .map(np.sum)
+        .with_dispersions(*dispersions)
+        for events, holdout_events in zip(clicks, holdout_clicks, strict=True)
+    )
+    total = PageClicks._make(served[compared].sum(0).astype(int).tolist())
+    return _SlotComparison(own, page, enough, total)
+
+
+def _whole_page(compared: list[_SlotComparison]) -> Contrast:
+    """Slots on one page count the same clicks, so their errors add up whole."""
+    parts = LiftSums.join([slot.page for slot in compared])
+    variances = (np.sqrt(arm.variance).sum() ** 2 for arm in (parts.bucket, parts.control))
+    return Contrast(parts.map(np.sum).with_variances(*variances), True)
+
+
+class Gains(NamedTuple):
+    page: ExtraClicks | None  # None while it has no range
+    by_slot: dict[int, ExtraClicks | None]  # of the slots that had a holdout and other traffic
+
+
+def gains(slots: Sequence[Slot], arms: Mapping[int, Mapping[PhaseBucket, PageClicks]]) -> Gains:
+    def with_range(clicks: int, lift: Lift) -> ExtraClicks | None:
+        return None if lift.low is None or lift.high is None else ExtraClicks(clicks, lift)
+
+    compared = {s.pk: found for s in slots if (found := _compare(s, arms.get(s.pk, {})))}
+    contrasts = [Contrast(slot.own, slot.enough_units) for slot in compared.values()]
+    by_slot = {
+        pk: with_range(slot.served.clicks, lift)
+        for (pk, slot), lift in zip(compared.items(), lifts(contrasts), strict=True)
+    }
+    if not (usable := [slot for slot in compared.values() if slot.enough_units]):
+        return Gains(None, by_slot)
+    # The least that the distinct clicks can be, whichever slots share a page.
+    served = [slot.served for slot in usable]
+    clicks = max(sum(slot.clicks for slot in served), *(slot.page_clicks for slot in served))
+    return Gains(with_range(clicks, *lifts([_whole_page(usable)])), by_slot)

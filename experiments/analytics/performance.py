@@ -1,9 +1,9 @@
 """A period's counts, cut every way. The work grows with its days, never with its events."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
-from operator import sub
+from operator import add, sub
 from typing import Any, NamedTuple
 
 from django.db.models import F, QuerySet, Sum
@@ -31,8 +31,9 @@ MUTED = BucketLabel("From unusually busy addresses")
 
 
 class PageClicks(NamedTuple):
-    pages: int
-    clicks: int
+    pages: int = 0
+    clicks: int = 0  # in the slot
+    page_clicks: int = 0  # anywhere on its page
 
 
 def _by_step(slots: Sequence[int], period: Period, steps: list[int]) -> list[tuple[Any, ...]]:
@@ -47,7 +48,7 @@ def _by_step(slots: Sequence[int], period: Period, steps: list[int]) -> list[tup
         )
         step = (F("time") - start) / length + first
         keyed = hours.values_list(step, "slot_id", "phase_id", "bucket_id", "pinned")
-        rows += keyed.annotate(Sum("pages"), *SUMS)
+        rows += keyed.annotate(Sum("pages"), Sum("page_clicks"), *SUMS)
         first += count
     return rows
 
@@ -65,13 +66,15 @@ class TrafficReport:
         ):
             label = BucketLabel(name, "" if holdout else experiment)
             labels[pk] = CONTROL if holdout and control else label
-        cells, arms = TotalsBy[tuple[int, BucketLabel, int]](), TotalsBy[tuple[int, int, int]]()
-        pages: Counter[tuple[int, int, int]] = Counter()
+        cells = TotalsBy[tuple[int, BucketLabel, int]]()
+        # By slot, then by phase and bucket. As in experiments, pins count.
+        self.arms: dict[int, dict[tuple[int, int], PageClicks]] = defaultdict(dict)
         rows = _by_step(slots, period, self.steps)
-        for step, slot, phase, bucket, pinned, page_views, *counts in rows:
+        for step, slot, phase, bucket, pinned, pages, page_clicks, *counts in rows:
             cells.add((slot, PINNED if pinned else labels.get(bucket, FROZEN), step), counts)
-            arms.add((slot, phase, bucket), counts)
-            pages[slot, phase, bucket] += page_views
+            so_far = self.arms[slot].get((phase, bucket), PageClicks())
+            more = pages, Totals(*counts).clicks, page_clicks
+            self.arms[slot][phase, bucket] = PageClicks._make(map(add, so_far, more))
 
         by_step, by_bucket, by_slot = TotalsBy[int](), TotalsBy[BucketLabel](), TotalsBy[int]()
         self.series: dict[int, dict[BucketLabel, list[Totals]]] = defaultdict(dict)
@@ -81,11 +84,7 @@ class TrafficReport:
             self.series[slot][label][step] = totals
             by_step.add(step, totals)
             by_bucket.add(label, totals)
-        # By slot, then by phase and bucket. As in experiments, pins count.
-        self.arms: dict[int, dict[tuple[int, int], PageClicks]] = defaultdict(dict)
-        for (slot, phase, bucket), totals in arms.items():
             by_slot.add(slot, totals)
-            self.arms[slot][phase, bucket] = PageClicks(pages[slot, phase, bucket], totals.clicks)
         self.by_bucket, self.by_slot = by_bucket.seen(), by_slot.seen()
         self.by_step = [by_step[step] for step in range(len(self.steps))]
 

@@ -17,6 +17,7 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from newsroom.actions.base import Conflict
+from newsroom.actions.consequences import Unconfirmed, reviewing
 from newsroom.models import Article, Site, Slot
 
 
@@ -25,6 +26,8 @@ def handle_exception(error: Exception, context: dict[str, object]) -> Response |
     if isinstance(error, ValidationError):
         detail = serializers.as_serializer_error(error)
         return Response(detail, 409 if isinstance(error, Conflict) else 400)
+    if isinstance(error, Unconfirmed):
+        return Response({"consequences": error.consequences, "confirm": error.token}, 409)
     if isinstance(error, OperationalError | InterfaceError):
         return Response({"detail": "The database is unavailable. Try again."}, 503)
     return exception_handler(error, context)
@@ -36,7 +39,7 @@ def responses(reply: Any, *statuses: int) -> dict[int, Any]:
         400: "Invalid; the reply names the field.",
         401: "No valid secret key.",
         404: "Not found.",
-        409: "It collides with someone else's change.",
+        409: "It collides with someone else's change, or has consequences to `confirm`.",
     }
     return dict.fromkeys(statuses or [200], reply) | {
         status: OpenApiResponse(dict, why) for status, why in refusals.items()
@@ -59,7 +62,7 @@ class SiteView(GenericAPIView[Any]):
                 raise exceptions.ValidationError({name: ["Null characters are not allowed."]})
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        with timezone.override(None):
+        with timezone.override(None), reviewing(request.GET.get("confirm")):
             return super().dispatch(request, *args, **kwargs)
 
     def validated(self, serializer: type[serializers.Serializer[Any]], data: Any) -> Any:

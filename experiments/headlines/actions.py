@@ -8,9 +8,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from experiments.headlines import rounds
+from experiments.headlines.reports import result_text
 from experiments.models import HeadlineTest, Variant
 from experiments.models.headlines import KEEP_WINNER
 from newsroom.actions.base import SYSTEM, Actor, Conflict, changing, record
+from newsroom.actions.consequences import consequence
 from newsroom.models import Article, Site
 
 Status = HeadlineTest.Status
@@ -31,6 +33,7 @@ def add_variants(
             raise Conflict({"article": "This article is withdrawn."})
         now = timezone.now()
         test = article.headline_tests.filter(serving=True).first()
+        incumbent = incumbent_of(article)
         if test and (test.corrected or test.status != Status.RUNNING):
             _retire(test)
             test = None
@@ -47,13 +50,31 @@ def add_variants(
         elif now >= test.deadline:
             raise Conflict({"article": "Its test is just ending. Try again in a moment."})
         test.image_url = article.image_url
-        added = Variant.objects.bulk_create(_validated_variants(test, variants))
+        added = _validated_variants(test, variants)
+        if incumbent:
+            _carry_over(incumbent, added)
+        Variant.objects.bulk_create(added)
         test.has_images |= any(variant.image_url for variant in added)
         test.save()
         rounds.next_round(test, now)
         count = f"{len(variants)} variant{'s' * (len(variants) > 1)}"
         record(actor, article.site, "add_variants", f"Added {count} to “{article}”", test=test.pk)
         return test
+
+
+def incumbent_of(article: Article) -> Variant | None:
+    """The variant that readers get since an earlier test, and that a new one has to beat."""
+    test = article.headline_tests.filter(HeadlineTest.UNCORRECTED, serving=True).first()
+    return test.kept if test else None
+
+
+def _carry_over(incumbent: Variant, added: list[Variant]) -> None:
+    title, image_url, last = incumbent.title, incumbent.image_url, added[-1]
+    same = next((v for v in added if (v.title, v.image_url) == (title, image_url)), None)
+    if same is None:
+        same = Variant(test=last.test, number=last.number + 1, title=title, image_url=image_url)
+        added.append(same)
+    same.earlier_lift = incumbent.lift or 0.0
 
 
 def _validated_variants(test: HeadlineTest, wanted: Sequence[Mapping[str, str]]) -> list[Variant]:
@@ -106,6 +127,7 @@ def remove_variant(actor: Actor, test: HeadlineTest, number: int) -> None:
         if test.variants.filter(removed=False).count() > 1:
             rounds.next_round(test, timezone.now())
         else:
+            consequence("Only the original is left, so the test ends.")
             rounds.end(test, Status.STOPPED, timezone.now())
         summary = f"Removed variant {number} from “{test}”"
         record(actor, test.article.site, "remove_variant", summary, test=test.pk)
@@ -129,6 +151,13 @@ def stop_test(actor: Actor, test: HeadlineTest, keep: int = 0) -> None:
         variant = _variant(test, keep, "keep")
         if why := why_final(test):
             raise Conflict({"status": why})
+        if test.status == Status.RUNNING:
+            consequence("The test ends now, without a result.")
+        elif test.status != Status.STOPPED:
+            if variant == (test.kept or test.variants.first()):
+                return
+            test.overruled = result_text(test)
+            consequence(f"This overrules the test's result: {test.overruled}")
         rounds.end(test, Status.STOPPED, timezone.now(), variant)
         summary = f"Stopped the test of “{test}” and kept {str(variant).lower()}"
         record(actor, test.article.site, "stop_headline_test", summary, test=test.pk)
@@ -162,6 +191,5 @@ def advance(test: HeadlineTest) -> None:
         elif rounds.round_is_over(test, now):
             rounds.next_round(test, now)
             if test.ended_at:
-                result = f"{test.kept} won" if test.kept else "No real difference"
-                summary = f"{result} in the test of “{test}”"
+                summary = f"The test of “{test}” is over. {result_text(test)}"
                 record(SYSTEM, site, "headline_test_decided", summary, test=test.pk)

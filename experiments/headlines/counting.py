@@ -1,4 +1,4 @@
-"""Adding a batch to the running tests' counts.
+"""Adding a batch to headline tests' counts.
 
 A known reader counts once, at first exposure. They keep their variant, so their later views would
 pile up on the early favourites, and are worth less than a new reader's.
@@ -9,6 +9,7 @@ from bisect import bisect
 from experiments.core.bulk import Sums, chunks, upsert
 from experiments.core.pick_state import PickDelta
 from experiments.models import FirstExposure, HeadlineTest, Variant, VariantRound
+from experiments.models.headlines import UNTESTED
 
 
 def _first_picks(readers: set[int], tests: list[int]) -> dict[tuple[int, int], tuple[int, int]]:
@@ -27,7 +28,8 @@ def write(picks: list[PickDelta]) -> None:
         return
     running = HeadlineTest.objects.filter(status=HeadlineTest.Status.RUNNING, serving=True)
     rounds = dict(running.values_list("pk", "rounds"))
-    test_of = dict(Variant.objects.filter(test__in=list(rounds)).values_list("pk", "test"))
+    shown = {delta.shown.variant for _, delta in tested}
+    test_of = dict(Variant.objects.filter(pk__in=shown).values_list("pk", "test"))
     tested = [(pick, delta) for pick, delta in tested if delta.shown.variant in test_of]
     tested.sort(key=lambda pair: pair[0].time)
     first = _first_picks({pick.reader for pick, _ in tested} - {0}, list(rounds))
@@ -35,17 +37,17 @@ def write(picks: list[PickDelta]) -> None:
     sums, exposures = Sums(), []
     for pick, delta in tested:
         test, added = test_of[delta.shown.variant], delta.added
-        if pick.reader:
+        counted = test in rounds
+        if counted and pick.reader:
             who, where = (pick.reader, test), (pick.page, pick.slot)
             if added.views and who not in first:
                 first[who] = where
                 exposures.append((*who, *where))
-            if first.get(who) != where:
-                continue
+            counted = first.get(who) == where
         reward = pick.after.counts(delta.position, pick.goal).reward
         squares = reward**2 - (reward - added.reward) ** 2
-        key = delta.shown.variant, max(bisect(rounds[test], pick.time) - 1, 0)
-        sums.add(key, (added.views, added.clicks, added.reward, squares))
+        number = max(bisect(rounds[test], pick.time) - 1, 0) if counted else UNTESTED
+        sums.add((delta.shown.variant, number), (added.views, added.clicks, added.reward, squares))
 
     upsert(FirstExposure, ("reader", "test_id"), exposures, put=["page", "slot_id"])
     measures = ["views", "clicks", "reward", "squares"]

@@ -1,14 +1,17 @@
 """The results of a headline test, in numbers and in words."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from statistics import NormalDist
 
 from django.db.models import Sum
 
 from experiments.models import HeadlineTest, Variant, VariantRound
 
 Status = HeadlineTest.Status
+PAUSED = "paused"  # a running test whose story is withdrawn
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class VariantReport:
     lift: float | None
     low: float | None
     high: float | None
+    carried_over: bool
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class HeadlineReport:
 
     @property
     def label(self) -> str:
-        return Status(self.status).label
+        return "Paused" if self.status == PAUSED else Status(self.status).label
 
     @property
     def views(self) -> int:
@@ -55,7 +59,7 @@ def headline_reports(tests: Sequence[HeadlineTest]) -> list[HeadlineReport]:
     variants = Variant.objects.filter(test__in=list(by_test))
     for variant in variants:
         by_test[variant.test_id].append(variant)
-    rows = VariantRound.objects.filter(variant__in=variants).values_list("variant")
+    rows = VariantRound.objects.filter(variant__in=variants, round__gte=0).values_list("variant")
     counts = {
         pk: (views, clicks) for pk, views, clicks in rows.annotate(Sum("views"), Sum("clicks"))
     }
@@ -69,8 +73,10 @@ def _report(
     serving = test.serving and not test.corrected
     status = Status.RETIRED if test.status == Status.RUNNING and not serving else test.status
     kept = next((variant for variant in variants if variant.pk == test.kept_id), variants[0])
-    text = _verdict_text(status, variants, kept)
-    if kept.number and not serving:
+    if status == Status.RUNNING and test.article.withdrawn_at:
+        status = PAUSED
+    text = f"{test.overruled} {_verdict_text(status, variants, kept)}".lstrip()
+    if kept.number and (not serving or test.article.withdrawn_at):
         text += " It is no longer shown."
     return HeadlineReport(
         test.pk,
@@ -81,7 +87,7 @@ def _report(
         test.started_at,
         test.deadline,
         test.ended_at,
-        None if status == Status.RUNNING else kept.number if serving else 0,
+        None if status in (Status.RUNNING, PAUSED) else kept.number if serving else 0,
         [
             VariantReport(
                 v.pk,
@@ -95,27 +101,42 @@ def _report(
                 v.lift,
                 v.low,
                 v.high,
+                v.earlier_lift is not None,
             )
             for v in variants
         ],
     )
 
 
+def result_text(test: HeadlineTest) -> str:
+    return headline_reports([test])[0].text
+
+
+def _chance_of_beating_original(variant: Variant) -> float:
+    gap, top = math.log1p(variant.lift or 0), math.log1p(variant.high or 1)
+    return NormalDist().cdf(1.96 * gap / (top - gap))
+
+
 def _verdict_text(status: str, variants: list[Variant], kept: Variant) -> str:
+    name = f"“{kept.title}”" if kept.title else str(kept)
     if status == Status.RETIRED:
         return "The article's headline or image was corrected, so its variants were retired."
+    if status == PAUSED:
+        return "The story is withdrawn, so the test waits."
     if status == Status.STOPPED:
         return f"Stopped by an editor, who kept {str(kept).lower()}."
     if status == Status.WINNER:
         gain = f", and did about {kept.lift:.0%} better than the original" if kept.lift else ""
-        name = f"“{kept.title}”" if kept.title else kept
         return f"{name} won{gain}."
-    leader = max(variants, key=lambda variant: variant.chance_best or 0)
-    if status == Status.NO_DIFFERENCE:
-        text = "No real difference was shown, so the original stays."
-        if leader.number and (leader.chance_best or 0) >= 0.9:
-            text += f" {leader} was ahead, but there were too few clicks to be sure."
+    if status == Status.LIKELY:
+        text = f"{name} is likely the best, but that is not proven."
+        if kept.lift and kept.lift > 0:
+            chance = min(_chance_of_beating_original(kept), 0.99)
+            text += f" The chance that it beats the original is about {chance:.0%}."
         return text
+    if status == Status.NO_DIFFERENCE:
+        return f"No other variant was shown to be better. {name} stays."
+    leader = max(variants, key=lambda variant: variant.chance_best or 0)
     if (leader.chance_best or 0) < 0.7:
         return "No variant stands out yet."
     return f"{leader} is ahead, but has not won yet."

@@ -8,7 +8,6 @@ from django.db.models import Sum
 
 from experiments.engine.headlines.bandit import (
     RUNNING,
-    WINNER,
     HeadlineBandit,
     effective_clicks,
     round_length,
@@ -21,7 +20,7 @@ def _counts(test: HeadlineTest, variants: list[Variant]) -> Floats:
     """Views, rewards and their squares, each by [round, variant]."""
     counts = np.zeros((3, len(test.rounds), len(variants)))
     column = {variant.pk: index for index, variant in enumerate(variants)}
-    rows = VariantRound.objects.filter(variant__in=variants, round__lt=len(test.rounds))
+    rows = VariantRound.objects.filter(variant__in=variants, round__range=(0, len(test.rounds) - 1))
     for variant, number, *row in rows.values_list("variant", "round", "views", "reward", "squares"):
         counts[:, number, column[variant]] = row
     return counts
@@ -30,7 +29,7 @@ def _counts(test: HeadlineTest, variants: list[Variant]) -> Floats:
 def round_is_over(test: HeadlineTest, now: datetime) -> bool:
     if now >= test.deadline:
         return True
-    rows = VariantRound.objects.filter(variant__test=test, variant__removed=False)
+    rows = VariantRound.objects.filter(variant__test=test, variant__removed=False, round__gte=0)
     views = rows.aggregate(views=Sum("views", default=0))["views"]
     return bool(views - test.views_learned >= round_length(test.views_learned))
 
@@ -46,7 +45,8 @@ def next_round(test: HeadlineTest, now: datetime) -> None:
     """Learn afresh from all rounds, since clicks and reading times arrive late."""
     variants = list(test.variants.filter(removed=False))
     views, rewards, squares = _counts(test, variants)
-    bandit = HeadlineBandit(len(variants))
+    incumbent = next((n for n, v in enumerate(variants) if v.earlier_lift is not None), 0)
+    bandit = HeadlineBandit(len(variants), 1, incumbent, variants[incumbent].earlier_lift or 0.0)
     for shown, clicks in zip(views, effective_clicks(rewards, squares.sum()), strict=True):
         if shown.any():
             bandit.observe(shown[None], clicks[None])
@@ -67,14 +67,14 @@ def next_round(test: HeadlineTest, now: datetime) -> None:
         test.views_learned = int(views.sum())
         test.save(update_fields=["rounds", "views_learned"])
     else:
-        end(test, outcome, now, variants[result.kept[0]] if outcome == WINNER else None)
+        end(test, outcome, now, variants[result.kept[0]])
 
 
 def end(test: HeadlineTest, status: str, now: datetime, kept: Variant | None = None) -> None:
     """From now on readers see `kept`, or else the article's own headline."""
     test.status, test.ended_at, test.kept = status, test.ended_at or now, kept
     test.serving = bool(kept and kept.number)
-    test.save(update_fields=["status", "ended_at", "kept", "serving"])
+    test.save(update_fields=["status", "ended_at", "kept", "serving", "overruled"])
     test.variants.update(share=0)
     test.variants.filter(number=kept.number if kept else 0).update(share=1)
     FirstExposure.objects.filter(test=test).delete()

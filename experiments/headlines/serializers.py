@@ -6,8 +6,11 @@ from rest_framework import serializers as s
 
 from experiments.core.rest import FiniteField
 from experiments.headlines import actions
+from experiments.headlines.reports import PAUSED
 from experiments.models import HeadlineTest
 from newsroom import limits
+
+STATUSES = [*HeadlineTest.Status.values, PAUSED]
 
 
 class NewVariantSerializer(s.Serializer[Any]):
@@ -34,7 +37,7 @@ class KeepSerializer(s.Serializer[Any]):
 
 class HeadlineFilterSerializer(s.Serializer[Any]):
     article = s.CharField(required=False, source="article__cms_id")
-    status = s.ChoiceField(HeadlineTest.Status.values, required=False)
+    status = s.ChoiceField(STATUSES, required=False)
 
 
 class VariantSerializer(s.Serializer[Any]):
@@ -50,12 +53,13 @@ class VariantSerializer(s.Serializer[Any]):
     lift = s.FloatField(allow_null=True)
     low = s.FloatField(allow_null=True)
     high = s.FloatField(allow_null=True)
+    carried_over = s.BooleanField(help_text="Readers got it when the test began.")
 
 
 class HeadlineTestSerializer(s.Serializer[Any]):
     id = s.IntegerField()
     article = s.CharField()
-    status = s.CharField(help_text=", ".join(HeadlineTest.Status.values))
+    status = s.CharField(help_text=", ".join(STATUSES))
     text = s.CharField()
     started_at = s.DateTimeField()
     deadline = s.DateTimeField()

@@ -8,8 +8,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from experiments.core.rest import SiteView, responses
+from experiments.engine.headlines.bandit import RUNNING
 from experiments.headlines import actions
-from experiments.headlines.reports import headline_reports
+from experiments.headlines.reports import PAUSED, headline_reports
 from experiments.headlines.serializers import (
     HeadlineFilterSerializer,
     HeadlineTestSerializer,
@@ -44,6 +45,8 @@ class HeadlineTestList(HeadlineView):
     )
     def get(self, request: Request) -> Response:
         wanted = self.validated(HeadlineFilterSerializer, request.query_params.dict())
+        if (status := wanted.get("status")) in (RUNNING, PAUSED):
+            wanted |= {"status": RUNNING, "article__withdrawn_at__isnull": status == RUNNING}
         page = self.paginate_queryset(self.get_queryset().filter(**wanted))
         reports = headline_reports(page or [])
         return self.get_paginated_response(HeadlineTestSerializer(reports, many=True).data)

@@ -23,7 +23,7 @@ Rollups = Mapping[type[Counts], Sums]
 # What a table adds up besides MEASURES.
 _MORE_COLUMNS: dict[type[Counts], tuple[str, ...]] = {
     AudienceHour: ("pages", "page_clicks"),
-    BucketHour: ("pages",),
+    BucketHour: ("pages", "page_clicks"),
     SlotMinute: ("pinned_views", "muted_views", "muted_clicks"),
 }
 
@@ -74,9 +74,9 @@ def coarser(minutes: Sums, hours: Sums, audiences: Sums) -> Rollups:
         stories.add((slot, day, article), counts)
         cuts.add((slot, by_position, day, position), counts)
     for (slot, hour, phase, bucket, segment, device, pinned), totals in audiences.items():
-        *counts, pages, _ = totals
+        *counts, _, _ = totals
         day = hour - hour % DAY
-        buckets.add((slot, hour, phase, bucket, pinned), (*counts, pages))
+        buckets.add((slot, hour, phase, bucket, pinned), totals)
         cuts.add((slot, by_device, day, device), counts)
         cuts.add((slot, by_segment, day, segment), counts)
     return {SlotMinute: slots, BucketHour: buckets, StoryDay: stories, CutDay: cuts}

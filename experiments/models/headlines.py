@@ -11,13 +11,15 @@ from newsroom.models import Article
 from newsroom.validators import validate_http_url, validate_id
 
 KEEP_WINNER = timedelta(days=30)
+UNTESTED = -1  # the round of views that a test does not learn from: repeats, and those after it
 
 
 class HeadlineTest(models.Model):
     class Status(models.TextChoices):
         RUNNING = "running"
         WINNER = "winner"
-        NO_DIFFERENCE = "no_difference", "No real difference"
+        LIKELY = "likely", "Likely best"
+        NO_DIFFERENCE = "no_difference", "No difference shown"
         STOPPED = "stopped"
         RETIRED = "retired"
 
@@ -33,6 +35,7 @@ class HeadlineTest(models.Model):
     ended_at = models.DateTimeField(null=True, blank=True)
     serving = models.BooleanField(default=True)  # its variants, or the one that it kept
     kept = models.ForeignKey("Variant", models.SET_NULL, null=True, blank=True, related_name="+")
+    overruled = models.TextField(blank=True, default="")  # its result, if an editor chose otherwise
     rounds = models.JSONField(default=list)  # the Unix second at which each set of shares began
     views_learned = models.BigIntegerField(default=0)  # those behind the present shares
 
@@ -68,6 +71,8 @@ class Variant(models.Model):
         max_length=limits.URL_LENGTH, blank=True, validators=[validate_http_url]
     )
     removed = models.BooleanField(default=False)
+    # Set on the variant that readers got when the test began: its lift in the test before.
+    earlier_lift = models.FloatField(null=True, blank=True)
     share = models.FloatField(default=0)
     chance_best = models.FloatField(null=True, blank=True)
     lift = models.FloatField(null=True, blank=True)  # over the original

@@ -24,6 +24,7 @@ class BucketHour(Counts):
     bucket_id = models.IntegerField()
     pinned = models.BooleanField()
     pages = models.BigIntegerField(default=0)
+    page_clicks = models.BigIntegerField(db_default=0)  # in any slot of the page, or outside them
 
 
 class StoryDay(Counts):

@@ -73,7 +73,12 @@ def _try_to_publish(
     clusters: dict[int, SegmentFields],
     report: VersionReport,
 ) -> bool:
-    from experiments.engine.segmentation.matching import NUMBERS, match_segments
+    from experiments.engine.segmentation.matching import (
+        NUMBERS,
+        REVIVED_FROM,
+        cosine_similarity,
+        match_segments,
+    )
 
     segmentation = draft.segmentation
     before = segmentation.published()
@@ -89,11 +94,12 @@ def _try_to_publish(
         kept = sorted((c for c in clusters if sizes[c]), key=lambda c: -sizes[c])
     groups = segmentation.groups
     retired = groups.exclude(retired_at=None).order_by("retired_at")
+    earlier = dict(retired.values_list("number", "signature"))
     numbers = match_segments(
         {cluster: clusters[cluster]["signature"] for cluster in kept},
         dict(groups.filter(retired_at=None).values_list("number", "signature")),
         moves,
-        list(retired.values_list("number", flat=True)),
+        earlier,
     )
     renumber = np.zeros(NUMBERS, np.uint8)
     renumber[list(numbers)] = list(numbers.values())
@@ -105,10 +111,13 @@ def _try_to_publish(
         if segmentation.published() != before:
             return False
         now = timezone.now()
-        retired.filter(number__in=numbers.values()).delete()
+        for cluster, number in numbers.items():
+            words = clusters[cluster]["signature"]
+            if number in earlier and cosine_similarity(words, earlier[number]) < REVIVED_FROM:
+                retired.filter(number=number).delete()  # only its number is used again
         groups.filter(retired_at=None).exclude(number__in=numbers.values()).update(retired_at=now)
         for cluster, number in numbers.items():
-            fields = {**clusters[cluster], "readers": int(sizes[cluster])}
+            fields = {**clusters[cluster], "readers": int(sizes[cluster]), "retired_at": None}
             groups.update_or_create(number=number, defaults=fields)
         if before:
             before.delete()

@@ -1,3 +1,4 @@
+from collections.abc import Container
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -5,9 +6,11 @@ from django.core.exceptions import ValidationError
 from experiments.core.segmentation_keys import check_choice
 from experiments.engine.goals import GOAL_SETTINGS, GOALS
 from experiments.engine.policies import POLICIES, make_policy
+from experiments.models import Experiment, Phase, ResultSums
 from experiments.slots.phases import renew_phase
 from newsroom import limits
 from newsroom.actions.base import Actor, changing, record
+from newsroom.actions.consequences import consequence
 from newsroom.models import Role, Site, Slot
 
 
@@ -34,6 +37,23 @@ def check_slot(slot: Slot) -> None:
         raise ValidationError({"policy_settings": str(error)}) from None
 
 
+def _state_consequences(slot: Slot, changed: Container[str], goal_before: str) -> None:
+    running = slot.experiments.filter(standing=False, status=Experiment.Status.RUNNING).first()
+    if running and any(key in changed for key in ("policy", "policy_settings", "segmentation")):
+        consequence(
+            f"No reader gets this way of ordering yet: the experiment “{running}” keeps them all "
+            "until it is stopped."
+        )
+    counted = ResultSums.objects.filter(phase_id__in=Phase.objects.filter(slot=slot).values("pk"))
+    if ("goal" in changed or "goal_settings" in changed) and counted.exists():
+        also = f" and the experiment “{running}” start" if running else " starts"
+        consequence(
+            f"The comparison with the editors’ order{also} afresh, since results in "
+            f"“{GOALS[goal_before].label}” as it was set do not add up with new ones. They come "
+            "back if you set it back. Performance keeps its figures."
+        )
+
+
 def put_slot(actor: Actor, site: Site, name: str, **changes: Any) -> tuple[Slot, bool]:
     """Create or change a slot; omitted settings keep their values. Also says if it is new."""
     with changing(actor, site, Role.ADMIN):
@@ -44,12 +64,14 @@ def put_slot(actor: Actor, site: Site, name: str, **changes: Any) -> tuple[Slot,
         if changes.get("policy", slot.policy) != slot.policy:
             changes.setdefault("policy_settings", {})
         changes.setdefault("pool_size", max(slot.pool_size, changes.get("size", 0)))
+        goal_before = slot.goal
         changed = {key: value for key, value in changes.items() if getattr(slot, key) != value}
         for key, value in changed.items():
             setattr(slot, key, value)
         slot.full_clean()
         check_slot(slot)
         slot.save()
+        _state_consequences(slot, changed, goal_before)
         renew_phase(slot)
         if new:
             record(actor, site, "create_slot", f"Created the slot {slot}")

@@ -2,15 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
+from functools import partial
+
+from django.db.models import Q
 
 from experiments.engine.policies import POLICIES
 from experiments.engine.replay.log import UnusableLog
 from experiments.engine.simulation.worlds import World
 from experiments.engine.tuning.sweep import PolicyChoice, PolicyComparison, compare, tune
-from experiments.models import Study
-from experiments.whatif.replay_buckets import replay_best_bucket
+from experiments.models import Bucket, Study
+from experiments.whatif.random_sample import REPLAY_DAYS
+from experiments.whatif.replay_buckets import ctr_alongside, replay_best_bucket
 from experiments.whatif.slot_log import read_slot_log, slot_goal
 from experiments.whatif.slot_world import slot_world
+from experiments.whatif.stored_results import Baseline
 from newsroom.models import Slot
 
 DAYS = 7
@@ -25,13 +30,22 @@ def answer(study: Study, progress: Callable[[float], object]) -> dict[str, objec
         world, notes = slot_world(slot, DAYS)
         tuning = tune(world, current=_setting(slot, slot.policy), progress=progress)
         return asdict(replace(tuning, notes=notes))
-    builder = read_slot_log(slot, options.get("days", DAYS), lambda share: progress(share / 2))
-    return replay_best_bucket(
-        builder,
-        *_setting(slot, options["policy"]),
-        goal=slot_goal(slot),
-        progress=lambda share: progress(0.5 + share / 2),
-    ).as_dict()
+    return _replay(slot, options["policy"], progress)
+
+
+def _replay(slot: Slot, policy: str, progress: Callable[[float], object]) -> dict[str, object]:
+    builder = read_slot_log(slot, REPLAY_DAYS, lambda share: progress(share / 2))
+    replay = partial(replay_best_bucket, builder, goal=slot_goal(slot))
+    found = replay(*_setting(slot, policy), progress=lambda share: progress(0.5 + share / 2))
+    own = Q(policy=slot.policy, settings=slot.policy_settings, learns_from=None)
+    buckets = Bucket.objects.filter(experiment__slot=slot)
+    names = {b.name for b in buckets.filter(own)} - {b.name for b in buckets.exclude(own)}
+    if live := ctr_alongside(builder, names, found.bucket):
+        baseline = Baseline(slot.policy, live, replayed=False)
+    else:
+        again = replay(*_setting(slot, slot.policy), bucket=found.bucket)
+        baseline = Baseline(slot.policy, again.ctr, replayed=True)
+    return found.as_dict() | {"baseline": asdict(baseline)}
 
 
 def _setting(slot: Slot, policy: str) -> PolicyChoice:

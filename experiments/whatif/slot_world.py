@@ -3,13 +3,13 @@
 import time
 
 import numpy as np
-import orjson
 from django.db.models import Max, Min, Sum
 
 from experiments.engine.replay.log import UnusableLog
 from experiments.engine.simulation.worlds import World
 from experiments.engine.tuning.fitting import LogCounts, SegmentCounts, fit_world
-from experiments.models import CandidateSet, StoryHour, StoryMinute, StorySegmentDay
+from experiments.models import StoryHour, StoryMinute, StorySegmentDay
+from experiments.whatif.random_sample import usual_pool_size
 from experiments.whatif.slot_log import SlotLog, slot_goal
 from newsroom.models import Slot
 
@@ -55,7 +55,7 @@ def _counts(slot: Slot, days: float) -> LogCounts:
         sections=[story.section for story in stories.values()],
         published=np.array([story.published for story in stories.values()], np.float64),
         hours=_hours(slot, min(starts), max(starts)),
-        pool=_pool(slot, since),
+        pool=usual_pool_size(slot, since),
         by_segment=SegmentCounts(*np.array(audience, np.int64).T) if audience else None,
     )
 
@@ -66,10 +66,3 @@ def _hours(slot: Slot, first: int, last: int) -> float:
     start = minutes.filter(time__lt=first + 3600).aggregate(at=Min("time"))["at"] or first
     end = minutes.filter(time__gte=last).aggregate(at=Max("time"))["at"] or last + 3540
     return (end + 60 - start) / 3600
-
-
-def _pool(slot: Slot, since: int) -> int:
-    """Pages may name their own candidates, so the setting is only the fallback."""
-    used = CandidateSet.objects.filter(slot_id=slot.pk, last_used__gte=since).order_by("-last_used")
-    sizes = [len(orjson.loads(text)) for text in used.values_list("articles", flat=True)[:200]]
-    return int(np.quantile(sizes, 0.75)) if sizes else slot.pool_size

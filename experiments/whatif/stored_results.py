@@ -1,10 +1,21 @@
 """A study's result, from the JSON that holds it back to its dataclass."""
 
-from dataclasses import is_dataclass
+from dataclasses import dataclass, is_dataclass
 from types import UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
+from experiments.engine.replay.estimators import Estimate
+
 _Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What the slot ran when a replay was asked for."""
+
+    policy: str
+    ctr: Estimate
+    replayed: bool  # else it is what its readers really gave
 
 
 def load_result(kind: type[_Result], stored: object) -> _Result:

@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 
+from newsroom.actions.consequences import gathering, take_unlogged
 from newsroom.models import AuditEntry, Role, Site
 
 
@@ -40,12 +41,14 @@ def changing(actor: Actor, site: Site, role: Role = Role.EDITOR) -> Iterator[Non
     """One permitted change to a site, in turn with all others, that reaches the snapshots."""
     if not actor.may(site, role):
         raise PermissionDenied(f"This needs the {role.label.lower()} role at {site}.")
-    with transaction.atomic():
+    with transaction.atomic(), gathering():
         site.touch()  # also locks the site's row
         yield
 
 
 def record(actor: Actor, site: Site, verb: str, summary: str, **detail: Any) -> AuditEntry:
+    if consequences := take_unlogged():
+        summary = " ".join([f"{summary}.", *consequences])
     return AuditEntry.objects.create(
         site=site, actor=actor.name, verb=verb, summary=summary, detail=detail
     )

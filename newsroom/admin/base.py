@@ -13,6 +13,7 @@ from django.template.response import TemplateResponse
 from django.utils import timezone
 
 from newsroom.actions.base import Actor
+from newsroom.actions.consequences import Unconfirmed, gathering, reviewing
 from newsroom.models import Role, Site, Slot
 
 if TYPE_CHECKING:  # only the stubs take a type argument
@@ -81,7 +82,7 @@ class SiteScopedAdmin(ModelAdmin):
         rows: QuerySet[Any],
         done: str,
     ) -> None:
-        with transaction.atomic():
+        with transaction.atomic(), gathering():
             for row in rows:
                 action(Actor.of(request.user), row)
         self.message_user(request, f"{done}: {len(rows)}. Readers see it within two seconds.")
@@ -112,7 +113,12 @@ class SiteScopedAdmin(ModelAdmin):
         zones = set(sites_of(request).values_list("time_zone", flat=True))
         with timezone.override(zones.pop() if len(zones) == 1 else None):
             try:
-                response = view(request, *args)
+                with reviewing(request.POST.get("confirm", "")):
+                    response = view(request, *args)
+            except Unconfirmed as unconfirmed:
+                context = self.admin_site.each_context(request) | {"title": "Before you go ahead"}
+                context |= {"unconfirmed": unconfirmed, "came_from": request.get_full_path()}
+                response = TemplateResponse(request, "admin/confirm_consequences.html", context)
             except ValidationError as error:  # an action refused what the form let through
                 self.message_user(request, " ".join(error.messages), messages.ERROR)
                 return HttpResponseRedirect(request.get_full_path())

@@ -3,7 +3,7 @@ import pytest
 from dashboard.shell.pages import url
 from experiments.abtests.serializers import ExperimentSerializer
 from experiments.models import Experiment, HeadlineTest
-from newsroom.models import Article, Role
+from newsroom.models import Article, AuditEntry, Role
 from tests.harness.traffic import call, running, visit
 
 HOSTILE = '=1+1<img src=x onerror="alert(1)">'
@@ -80,6 +80,30 @@ def test_is_my_traffic_enough(desk, browse):
     )
 
 
+def test_no_winner_is_preselected_and_applying_one_says_what_it_will_not_do(desk, browse):
+    go, first = browse(Role.ADMIN), running(desk)
+    call(desk, "POST", f"{first}/stop")
+    running(desk, name="Other")
+    pk = int(first.rpartition("/")[2])
+    assert "checked" not in go("experiment_decide", pk).text
+    asked = go("experiment_decide", pk, post={"winner": "b"}).context["unconfirmed"]
+    assert "not been shown to be the best" in asked.consequences[0]
+    assert "“Other” keeps them all" in asked.consequences[1]
+    assert call(desk, "GET", first)["status"] == "stopped"
+    go("experiment_decide", pk, post={"winner": "b", "confirm": asked.token})
+    assert call(desk, "GET", first)["status"] == "decided"
+    assert AuditEntry.objects.filter(summary__contains="“Other” keeps them all").count() == 1
+
+
+def test_changing_the_goal_says_what_becomes_of_the_results(desk):
+    call(desk, "PUT", "slots/top?confirm=", {"goal": "engaged"})
+    visit(desk, [None] * 5, lambda *_: True)
+    asked = call(desk, "PUT", "slots/top?confirm=", {"goal": "clicks"}, 409)
+    assert "starts afresh" in asked["consequences"][0]
+    assert call(desk, "GET", "slots/top")["goal"] == "engaged"
+    assert call(desk, "PUT", "slots/top", {"goal": "clicks"})["goal"] == "clicks"
+
+
 def test_a_headline_test_from_the_page(desk, browse):
     go, article = browse(Role.EDITOR), Article.objects.get(cms_id="a0")
     assert "at least one" in go("headline_new", article.pk, post={"hours": 24}).text
@@ -91,7 +115,11 @@ def test_a_headline_test_from_the_page(desk, browse):
     go("headline_new", article.pk, post={"images": "https://news.example/b.jpg"})
     go("headline_remove", test.pk, 1, post={})
     assert [variant.removed for variant in test.variants.all()] == [False, True, False, False]
-    go("headline_keep", test.pk, 2, post={})
+    assert 'src="https://news.example/b.jpg"' in go("headline", test.pk).text
+    asked = go("headline_keep", test.pk, 2, post={})
+    assert "The test ends now" in asked.text
+    assert HeadlineTest.objects.get().status == "running"
+    go("headline_keep", test.pk, 2, post={"confirm": asked.context["unconfirmed"].token})
     assert desk.pick(candidates="a0")["articles"][0]["title"] == "Plain"
     assert "kept variant 2" in go("headlines").text
 

@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
+from itertools import cycle
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -73,6 +74,48 @@ def test_lift_and_the_extra_clicks_that_it_means(node, at):
     assert 0 < gain.extra_low < 200 < gain.extra_high < 600
     assert "Better" in editor.read("performance")
     assert "before the first" in editor.read("performance", first="2026-06-09", last="2026-06-01")
+
+
+def test_the_range_of_a_lift_in_clicks_does_not_depend_on_the_goal(node, at):
+    editor, lifts = at(NOON), []
+    for goal in ("clicks", "weighted"):
+        node.put_slot(goal, goal=goal, goal_settings={"click_weight": 30})
+        slot = node.site.slots.get(name=goal)
+        past_views(slot, NOON.timestamp() - 600, ["a0"], 2000, 300)
+        past_views(slot, NOON.timestamp() - 600, ["a1"], 500, 50, holdout=True)
+        lifts.append(editor.get("performance", slot=goal).context["gain"].lift)
+    assert lifts[0] == lifts[1]
+
+
+def test_a_thin_period_shows_no_lift_without_a_range(node, at):
+    editor = at(NOON)
+    past_views(node.slot, NOON.timestamp() - DAY, ["a0"], 40, 5)
+    past_views(node.slot, NOON.timestamp() - DAY, ["a1"], 18, 1, holdout=True)
+    page = editor.get("performance", range="yesterday")
+    assert page.context["total"].views == 58
+    assert page.text.count("Too little data yet") == 3 and "+125" not in page.text
+
+
+@pytest.mark.slow
+def test_the_whole_page_leads_and_its_range_is_that_of_its_page_views(node, editor, rng):
+    node.put_articles(2)
+    for name in ("top", "lower"):
+        node.put_slot(name, holdout=0.5)
+    node.sync()
+
+    def clicks(pick, article):
+        return rng.random() < next(rates)[pick["bucket"] == "control"]
+
+    rates = cycle([(0.5, 0.1), (0.05, 0.2)])  # by slot: served, and held out
+    for _ in range(1000):
+        node.view_page({}, clicks, ("top", "lower"))
+    node.sync()
+    page, top, lower = editor.get("performance").context["lifts"].rows
+    assert (
+        page[0] == "The whole page" and lower[1].value < 0 < page[2] < page[1].value < top[1].value
+    )
+    known = node.cms("GET", "slots/top/holdout").json["comparisons"][0]["page_clicks"]
+    assert (page[1].value, page[3]) == pytest.approx((known["lift"], known["high"]), rel=0.1)
 
 
 @pytest.mark.parametrize(("day", "hours"), [(date(2026, 3, 29), 23), (date(2026, 10, 25), 25)])

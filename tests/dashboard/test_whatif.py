@@ -6,10 +6,12 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from dashboard.shell.pages import url
-from experiments.models import Study
+from experiments.engine.policies import POLICY_LABELS
+from experiments.models import Experiment, Study
 from experiments.whatif.tasks import run_study
 from newsroom.models import AuditEntry, Role
-from tests.harness.logged_traffic import read_pages
+from tests.harness.logged_traffic import RATES, read_pages
+from tests.harness.person import Person
 
 
 @pytest.fixture
@@ -40,7 +42,7 @@ def traffic(node):
     [
         ("simulate", {"views_per_day": 5000, "positions": 2}, "5,000", "policies"),
         ("tune", {}, "Hours remembered", "settings"),
-        ("replay", {"policy": "latest", "days": 7}, "would have had a CTR", "estimates"),
+        ("replay", {"policy": "latest"}, "would have had a CTR", "estimates"),
     ],
 )
 @pytest.mark.slow
@@ -52,6 +54,45 @@ def test_a_question_is_answered(editor, ask, traffic, kind, fields, words, table
     assert words in editor.get(address).text
     assert editor.get(address, {"csv": table})["Content-Type"].startswith("text/csv")
     assert AuditEntry.objects.filter(verb="start_study").count() == 1
+
+
+@pytest.mark.slow
+def test_replay_waits_for_a_sample_and_compares_with_what_the_slot_runs(node, member):
+    random.seed(1)
+    boss = Person(node.site, member(node.site, Role.ADMIN))
+    node.put_articles(4)
+    node.put_slot(policy="latest")
+    read_pages(node, 50)
+    page = boss.read("study_new", "replay")
+    assert "top has 0% of what it needs" in page and "Start" not in page
+    boss.post("study_new", "replay", slot=node.slot.pk, policy="ucb", status=200)
+
+    boss.post("collect_sample", node.slot.pk)
+    assert "Collecting" in boss.read("study_new", "replay")
+    sample = Experiment.objects.get(standing=False)
+    node.cms("POST", f"experiments/{sample.pk}/ramp", {"share": 0.5})
+    read_pages(node, 1500)
+    offered = dict(boss.get("study_new", "replay").context["form"].fields["policy"].choices)
+    assert offered.keys() == POLICY_LABELS.keys() - {"latest"}
+    for policy in offered:
+        boss.post("study_new", "replay", slot=node.slot.pk, policy=policy)
+        run_study((study := Study.objects.first()).pk)
+        study.refresh_from_db()
+        assert study.status == "done", study.message
+        assert study.result["baseline"]["ctr"]["value"] == pytest.approx(RATES["a0"], abs=0.04)
+        assert not study.result["baseline"]["replayed"]
+    study = Study.objects.get(options__policy="ucb")
+    assert "which is clearly less" in boss.read("study", study.pk)
+
+    boss.post("study_follow_up", study.pk, "test")
+    draft = Experiment.objects.get(status="draft")
+    assert [bucket.policy for bucket in draft.buckets.order_by("pk")] == ["latest", "ucb"]
+    asked = boss.post("study_follow_up", study.pk, "use", status=200)
+    assert "No reader gets this way of ordering yet" in asked.text
+    assert node.cms("GET", "slots/top").json["policy"] == "latest"
+    boss.post("study_follow_up", study.pk, "use", confirm=asked.context["unconfirmed"].token)
+    assert node.cms("GET", "slots/top").json["policy"] == "ucb"
+    assert "Use it now" not in boss.read("study", study.pk)
 
 
 def test_a_refusal_gives_its_reason(editor, ask):

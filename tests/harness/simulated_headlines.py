@@ -20,8 +20,12 @@ class Outcomes(NamedTuple):
     """By test."""
 
     regret: Floats  # clicks lost against showing the best variant throughout
-    outcome: NDArray[np.str_]
     kept: NDArray[np.intp]
+    outcome: NDArray[np.str_] | None = None
+
+    def regret_after(self, rates: Floats, views: int) -> Floats:
+        """Clicks lost in so many further views of what was kept."""
+        return views * (rates.max(1) - rates[np.arange(len(rates)), self.kept])
 
 
 def round_lengths(views: int) -> list[int]:
@@ -60,10 +64,10 @@ def simulate(
         running = outcome == RUNNING
         outcome[running], kept[running] = result.outcome[running], result.kept[running]
         shares[running] = result.shares[running]
-    return Outcomes(regret, outcome, kept)
+    return Outcomes(regret, kept, outcome)
 
 
-def thompson(rates: Floats, views: int, rng: np.random.Generator) -> Floats:
+def thompson(rates: Floats, views: int, rng: np.random.Generator) -> Outcomes:
     """With a flat prior. A round's views are shared out by 200 draws from the posterior."""
     shown, clicked, regret = np.zeros(rates.shape), np.zeros(rates.shape), np.zeros(len(rates))
     for length in round_lengths(views):
@@ -72,10 +76,11 @@ def thompson(rates: Floats, views: int, rng: np.random.Generator) -> Floats:
         new = rng.multinomial(length, shares)
         shown, clicked = shown + new, clicked + rng.binomial(new, rates)
         regret += length * (rates.max(1) - (rates * shares).sum(1))
-    return regret
+    return Outcomes(regret, ((1 + clicked) / (2 + shown)).argmax(1))
 
 
-def even_then_winner(rates: Floats, views: int, rng: np.random.Generator) -> Floats:
+def even_then_winner(rates: Floats, views: int, rng: np.random.Generator) -> Outcomes:
     gaps = rates.max(1, keepdims=True) - rates
     clicks = rng.binomial(views // 4 // rates.shape[1], rates) + rng.random(rates.shape)
-    return views * (gaps.mean(1) / 4 + gaps[np.arange(len(rates)), clicks.argmax(1)] * 3 / 4)
+    kept = clicks.argmax(1)
+    return Outcomes(views * (gaps.mean(1) / 4 + gaps[np.arange(len(rates)), kept] * 3 / 4), kept)

@@ -11,8 +11,10 @@ from experiments.engine.headlines.rate_filter import LogRateFilter
 from experiments.engine.policies.base import Floats
 from experiments.engine.stats.confidence_sequence import ALPHA, divide
 
-RUNNING, WINNER, NO_DIFFERENCE = "running", "winner", "no_difference"
+RUNNING, WINNER, LIKELY, NO_DIFFERENCE = "running", "winner", "likely", "no_difference"
 CONFIDENCE = 0.95  # a winner's posterior probability of being the best
+LIKELY_FROM = 0.6  # an unproven leader's probability of beating the incumbent
+FORCED = 0.5  # over the root of the views: the least share, so that a bad start can be made good
 MARGIN = 0.05  # variants this close are not really different
 MIN_LOG_BAYES_FACTOR = -math.log(ALPHA)  # that the variants differ
 DRAWS = 400
@@ -33,7 +35,7 @@ class RoundResult(NamedTuple):
     lift: Floats  # over the original
     low: Floats
     high: Floats
-    kept: NDArray[np.intp]  # once it is over: the winner, or else the original
+    kept: NDArray[np.intp]  # once it is over: the leader, or else the incumbent
     outcome: NDArray[np.str_]
 
 
@@ -49,8 +51,12 @@ def effective_clicks(rewards: Floats, squares: float) -> Floats:
 
 
 class HeadlineBandit:
-    def __init__(self, variants: int, tests: int = 1) -> None:
-        self._rates = LogRateFilter(tests, variants)
+    def __init__(
+        self, variants: int, tests: int = 1, incumbent: int = 0, earlier_lift: float = 0.0
+    ) -> None:
+        """The `incumbent` is what readers got before, with its lift in the test that chose it."""
+        self._incumbent = incumbent
+        self._rates = LogRateFilter(tests, np.eye(variants)[incumbent] * math.log1p(earlier_lift))
         self._views = [np.zeros((tests, variants))]
         self._clicks = [np.zeros((tests, variants))]
 
@@ -62,7 +68,8 @@ class HeadlineBandit:
 
     def evaluate(self, views_to_come: float, rng: np.random.Generator) -> RoundResult:
         """With no views to come, the test ends one way or the other."""
-        mean, covariance = self._rates.moments()
+        # Allowing for huge gaps here would write variants off after a poor start.
+        mean, covariance = self._rates.moments(usual_spread=True)
         tests, variants = mean.shape
         noise = rng.standard_normal((variants, DRAWS // 2))
         noise = np.hstack([noise, -noise])
@@ -72,13 +79,8 @@ class HeadlineBandit:
         rows, only_leader = np.arange(tests), np.eye(variants)[leader]
         confidence = chance_best[rows, leader]
 
-        gap = mean - mean[:, :1]
-        variance = np.diagonal(covariance, axis1=1, axis2=2)
-        error = 1.96 * np.sqrt(np.abs(variance + variance[:, :1] - 2 * covariance[:, 0]))
-        low, lift, high = np.expm1([gap - error, gap, gap + error])
-
         last = views_to_come <= 0
-        beats_original = low[rows, leader] > 0
+        beats_original = _lifts(mean, covariance)[0][rows, leader] > 0
         evidence = np.zeros(tests)
         if (tested := (confidence >= CONFIRM_FROM) | beats_original).any():
             counts = (np.stack(rounds, 1)[tested] for rounds in (self._views, self._clicks))
@@ -88,17 +90,30 @@ class HeadlineBandit:
             (confidence >= CONFIDENCE) | (last & beats_original)
         )
         close = (np.ptp(draws, axis=1) < math.log1p(MARGIN)).mean(1) >= CONFIDENCE
-        outcome = np.select([won, close | last], [WINNER, NO_DIFFERENCE], RUNNING)
-        kept = np.where(won, leader, 0)
+        beats_incumbent = (draws[rows, leader] > draws[:, self._incumbent]).mean(1)
+        likely = last & (beats_incumbent >= LIKELY_FROM)
+        outcome = np.select([won, likely, close | last], [WINNER, LIKELY, NO_DIFFERENCE], RUNNING)
+        kept = np.where(won | likely, leader, self._incumbent)
 
         shares = _explore(mean, covariance, views_to_come, noise)
         shares += LEADER_SHARE * (only_leader - shares)
         missing = np.where(tested, MIN_LOG_BAYES_FACTOR - evidence, 0.0)
         extra = _confirmation_shares(mean, missing, views_to_come)
         shares = shares * (1 - extra.sum(1, keepdims=True)) + extra
+        shares = np.maximum(shares, FORCED / np.sqrt(625 + np.sum(self._views, (0, 2))[:, None]))
+        shares /= shares.sum(1, keepdims=True)
         shares = np.where((outcome == RUNNING)[:, None], shares, np.eye(variants)[kept])
 
+        low, lift, high = _lifts(*self._rates.moments(usual_spread=False))
         return RoundResult(shares, chance_best, lift, low, high, kept, outcome)
+
+
+def _lifts(mean: Floats, covariance: Floats) -> Floats:
+    """Low, estimate and high of each variant's lift over the original."""
+    gap = mean - mean[:, :1]
+    variance = np.diagonal(covariance, axis1=1, axis2=2)
+    error = 1.96 * np.sqrt(np.abs(variance + variance[:, :1] - 2 * covariance[:, 0]))
+    return np.asarray(np.expm1([gap - error, gap, gap + error]))
 
 
 def _explore(mean: Floats, covariance: Floats, views_to_come: float, noise: Floats) -> Floats:

@@ -1,35 +1,36 @@
 """The posterior of each variant's click rate, while the story's own click rate drifts.
 
 The variants' log rates share a level that takes a random step each round. One Kalman filter runs
-for each size of step, and they are weighed by how well they predicted. On a steady story all
-rounds are pooled; on one that fades or moves, only variants shown side by side are compared.
+for each size of step and each spread between variants, and they are weighed by how well they
+predicted. On a steady story all rounds are pooled; on one that fades or moves, only variants shown
+side by side are compared. A gap is shrunk to what is usual unless the clicks show it to be huge.
 """
 
 import numpy as np
 
 from experiments.engine.policies.base import Floats
 
-SPREAD = 0.2  # of log rates within a test; chosen on the training half of benchmarks/headlines.py
+# Of log rates within a test. The usual one is from the training half of benchmarks/headlines.py.
+SPREADS, SPREAD_PRIOR = np.array([0.2, 1.0]), np.array([0.98, 0.02])
 USUAL_RATE, RATE_SPREAD = 0.025, 1.5
 STEPS = np.array([0.0, 0.03, 0.1, 0.4])
 STEP_PRIOR = np.array([0.7, 0.1, 0.1, 0.1])
+_SPREAD, _STEP = (grid.reshape(-1, 1, 1) for grid in np.meshgrid(SPREADS, STEPS))  # by filter
 
 
 class LogRateFilter:
     """A Gaussian posterior of log rates by [test, variant]; simulations have many tests."""
 
-    def __init__(self, tests: int, variants: int) -> None:
-        self._eye = np.eye(variants)
-        self._means = np.full((tests, len(STEPS), variants), np.log(USUAL_RATE))
-        self._covariances = np.tile(
-            SPREAD**2 * self._eye + RATE_SPREAD**2, (tests, len(STEPS), 1, 1)
-        )
-        self._log_weights = np.tile(np.log(STEP_PRIOR), (tests, 1))
+    def __init__(self, tests: int, prior_gaps: Floats) -> None:
+        self._eye = np.eye(len(prior_gaps))
+        self._means = np.tile(np.log(USUAL_RATE) + prior_gaps, (tests, len(_STEP), 1))
+        self._covariances = np.tile(_SPREAD**2 * self._eye + RATE_SPREAD**2, (tests, 1, 1, 1))
+        self._log_weights = np.tile(np.log(np.outer(STEP_PRIOR, SPREAD_PRIOR)).ravel(), (tests, 1))
 
     def observe(self, views: Floats, clicks: Floats) -> None:
         """Take in one round by a variational step, which stays unbiased on a handful of clicks."""
         views, clicks = views[:, None], clicks[:, None]
-        prior = np.linalg.inv(self._covariances + STEPS[:, None, None] ** 2)
+        prior = np.linalg.inv(self._covariances + _STEP**2)
         mean, half_variance = self._means, np.zeros(self._means.shape)
         for _ in range(50):
             # Damped by the clicks seen, since a full Newton step overshoots from afar.
@@ -53,9 +54,11 @@ class LogRateFilter:
         self._log_weights += log_likelihood - divergence
         self._means, self._covariances = mean, covariance
 
-    def moments(self) -> tuple[Floats, Floats]:
-        """Mean and covariance of the mixture of filters."""
-        weights = np.exp(self._log_weights - self._log_weights.max(1, keepdims=True))
+    def moments(self, usual_spread: bool) -> tuple[Floats, Floats]:
+        """Mean and covariance of the mixture of filters, or of those with the usual spread."""
+        wanted = np.logical_or(not usual_spread, _SPREAD.ravel() == SPREADS[0])
+        log_weights = np.where(wanted, self._log_weights, -np.inf)
+        weights = np.exp(log_weights - log_weights.max(1, keepdims=True))
         weights /= weights.sum(1, keepdims=True)
         mean = (weights[..., None] * self._means).sum(1)
         apart = self._means - mean[:, None]

@@ -56,6 +56,17 @@ class Log:
         return np.where(keys[found] == wanted, places[found], -1)
 
 
+def _may_be_rare(log: Log, shown: Ints, longest_absence: Ints) -> Flags:
+    """In a fixed catalogue: the stories whose propensities explain why they were seldom shown."""
+    gap = np.full(len(shown), float(np.count_nonzero(shown)))
+    unlikely = np.zeros(len(shown), bool)
+    if log.propensity is not None:
+        inverse = np.nan_to_num(1 / log.propensity, nan=1.0)
+        gap = np.bincount(log.story, inverse, len(shown)) / np.maximum(shown, 1)
+        unlikely = gap > 1.5 * np.median(inverse)
+    return np.asarray(unlikely | (longest_absence <= PLAUSIBLE_GAPS * gap))
+
+
 def with_pools(log: Log) -> Log:
     """The log with candidates: its own, or else each story from its first row to its last."""
     if log.pool is not None:
@@ -68,7 +79,8 @@ def with_pools(log: Log) -> Log:
     slack = PLAUSIBLE_GAPS * np.where(shown > 1, (last - first) / np.maximum(shown - 1, 1), 0)
     from_start, to_end = first <= slack, len(log) - 1 - last <= slack
     if (from_start & to_end)[shown > 0].mean() >= 0.8:
-        from_start = to_end = shown > 0  # a fixed catalogue, in which a few items are rare
+        always = _may_be_rare(log, shown, np.maximum(first, len(log) - 1 - last))
+        from_start, to_end = from_start | always, to_end | always
     stories = [
         story._replace(published=float(log.time[first[number]]))
         if story.published is None and shown[number] and not from_start[number]

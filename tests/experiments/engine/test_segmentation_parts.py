@@ -116,8 +116,8 @@ def test_segments_are_matched_by_readers_or_by_words_and_others_get_new_numbers(
     moves[1, 5] = 100
     new = {1: {"oscar": 1.0}, 2: {"goal": 1.0, "cup": 0.5}, 3: {"recipe": 1.0}}
     old = {1: {"goal": 1.0}, 2: {"ballot": 1.0}, 5: {"emmy": 1.0}}
-    assert match_segments(new, old, moves, retired=[3]) == {1: 5, 2: 1, 3: 4}
-    assert match_segments({1: {}}, {}, moves, retired=[9, *range(1, 9), *range(10, 256)]) == {1: 9}
+    assert match_segments(new, old, moves, retired={3: {}}) == {1: 5, 2: 1, 3: 4}
+    assert match_segments({1: {}}, {}, 0 * moves, {n: {} for n in (9, *range(1, 256))}) == {1: 9}
 
 
 @pytest.mark.parametrize("size", [0, 5_000])

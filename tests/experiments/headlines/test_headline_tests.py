@@ -5,6 +5,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from experiments.headlines.gains import total_gain
 from experiments.headlines.tasks import advance_headline_tests
 from experiments.models import FirstExposure, HeadlineTest
 from newsroom.models import AuditEntry
@@ -94,6 +95,53 @@ def test_without_a_winner_it_ends_on_time_with_the_original(desk, clock):
     tick(desk, clock, 3600)
     assert call(desk, "GET", path)["status"] == "no_difference"
     assert titles(desk).keys() == {ORIGINAL}
+
+
+def test_an_unproven_lead_is_kept_and_called_likely(desk, clock):
+    path, clicks = start(desk, "Ahead", hours=1), {ORIGINAL: iter([1] * 8), "Ahead": iter([1] * 20)}
+    play(desk, clock, path, lambda _, pick: next(clicks[title(pick)], 0), rounds=1)
+    tick(desk, clock, 3600)
+    test = call(desk, "GET", path)
+    assert (test["status"], test["kept"]) == ("likely", 1)
+    assert "not proven" in test["text"]
+    assert titles(desk).keys() == {"Ahead"}
+
+    before = total_gain(desk.site)
+    visit(desk, [None] * 100, lambda *_: True, **ONLY)
+    lift = test["variants"][1]["lift"]
+    assert total_gain(desk.site).estimate - before.estimate == pytest.approx(
+        100 * lift / (1 + lift)
+    )
+    assert call(desk, "GET", path) == test
+
+    asked = call(desk, "POST", f"{path}/stop?confirm=", {}, 409)
+    assert asked["consequences"] == [f"This overrules the test's result: {test['text']}"]
+    assert call(desk, "GET", path) == test
+    overruled = call(desk, "POST", f"{path}/stop?confirm={asked['confirm']}", {})
+    assert overruled["text"] == f"{test['text']} Stopped by an editor, who kept the original."
+    assert test["text"] in AuditEntry.objects.get(verb="stop_headline_test").summary
+
+
+@pytest.mark.parametrize("again", [["New"], ["Kept", "New"]])
+def test_testing_again_keeps_the_winner(desk, clock, again):
+    call(desk, "POST", f"{start(desk, 'Kept')}/stop", {"keep": 1})
+    path = start(desk, *again, hours=1)
+    assert titles(desk).keys() == {ORIGINAL, "Kept", "New"}
+    tick(desk, clock, 3600)
+    assert "“Kept” stays" in call(desk, "GET", path)["text"]
+    assert titles(desk).keys() == {"Kept"}
+
+
+def test_a_withdrawn_storys_test_waits(desk):
+    path = start(desk, "B")
+    call(desk, "DELETE", "articles/a0", status=204)
+    assert call(desk, "GET", path)["status"] == "paused"
+    found = [
+        desk.cms("GET", "headline-tests", status=s).json["count"] for s in ("running", "paused")
+    ]
+    assert found == [0, 1]
+    desk.cms("POST", "articles/a0/restore")
+    assert call(desk, "GET", path)["status"] == "running"
 
 
 def test_a_known_reader_keeps_their_variant_and_counts_once(desk, clock):

@@ -12,7 +12,7 @@ import time_machine
 from django.db.models import Sum
 from django.db.models.functions import Length
 
-from experiments.analytics.lift import slot_gains
+from experiments.analytics.lift import gains
 from experiments.analytics.performance import TrafficReport
 from experiments.analytics.recent_ctr import RecentCtr
 from experiments.analytics.slot_history import hourly_leads, pin_results
@@ -225,7 +225,7 @@ def test_muted_page_views_reach_no_lift_pin_cost_insight_or_simulation(node, clo
         site, slot, now = node.site, node.slot, time.time()
         period = Period.last_24_hours(site.zone, now)
         return (
-            slot_gains([slot], TrafficReport([slot.pk], period).arms),
+            gains([slot], TrafficReport([slot.pk], period).arms),
             [result.effect for result in pin_results(slot, now, now)],
             hourly_leads(slot, period),
             RecentCtr(slot.pk, site.zone, now).of("a1"),

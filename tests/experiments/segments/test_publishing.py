@@ -46,6 +46,16 @@ def test_names_and_numbers_carry_over_to_other_themes(trained):
     assert SegmentVersion.objects.count() == 1
 
 
+def test_names_come_back_after_a_spell_with_fewer_segments(trained):
+    for segment in Segment.objects.all():
+        Segment.objects.filter(pk=segment.pk).update(name=f"Name {segment.number}")
+    before = looked_up(trained.site)
+    trained.segment("--segments", 2)
+    result = trained.segment("--segments", 4, "--seed", 5)
+    assert [s["name"] for s in result["segments"]] == [f"Name {n}" for n in range(1, 5)]
+    assert np.mean(np.equal(before, looked_up(trained.site))) > 0.95
+
+
 def test_a_failed_run_leaves_the_old_version_serving(trained, monkeypatch):
     before = looked_up(trained.site)
 

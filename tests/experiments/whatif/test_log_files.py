@@ -1,3 +1,4 @@
+import random
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -137,3 +138,19 @@ def test_open_bandit_thompson_log_recovers_the_random_policy():
     for estimate in estimated["estimates"].values():
         assert estimate["low"] < truth["ctr"] < estimate["high"]
     assert "too few to rank policies" in estimated["notes"][0]
+
+
+@pytest.mark.parametrize("strays", [[8], [1999], [700, 703, 709, 716, 720]])
+@pytest.mark.parametrize("columns", [3, 4], ids=["without propensities", "with"])
+def test_a_briefly_shown_story_leaves_a_random_log_usable(tmp_path, strays, columns):
+    draw, rates = random.Random(1), {"a": 0.1, "b": 0.1, "c": 0.5, "d": 0.2, "stray": 0}
+    rows = [("time", "story", "click", "propensity")]
+    for n in range(2000):
+        story = "stray" if n in strays else draw.choice("abcd")
+        rows.append((1.7e9 + 10 * n, story, int(draw.random() < rates[story]), 0.25))
+    (path := tmp_path / "log.csv").write_text(
+        "\n".join(",".join(map(str, r[:columns])) for r in rows)
+    )
+    assert command("replay", path, "--policy", "ucb", "--json")["ctr"] == pytest.approx(
+        0.47, abs=0.06
+    )

@@ -1,0 +1,70 @@
+"""What an action does beyond the obvious, shown before it is confirmed and logged with it.
+
+An action states a consequence at the point where it brings it about. If somebody is reviewing and
+has not confirmed it, the whole change is rolled back and they are shown the list. So what they
+confirm is what the same code then does, even if a colleague has changed something in between.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from hashlib import blake2b
+
+
+class Unconfirmed(Exception):
+    """Nothing was changed. Repeat the action under `reviewing(token)` to go ahead."""
+
+    def __init__(self, consequences: list[str], token: str) -> None:
+        super().__init__(" ".join(consequences))
+        self.consequences, self.token = consequences, token
+
+
+@dataclass
+class _Stated:
+    sentences: list[str] = field(default_factory=list)
+    logged: int = 0
+
+
+_confirmed: ContextVar[str | None] = ContextVar("confirmed", default=None)
+_stated: ContextVar[_Stated | None] = ContextVar("stated", default=None)
+
+
+@contextmanager
+def reviewing(token: str | None) -> Iterator[None]:
+    """Around a request: "" where nothing is confirmed yet, None where nobody can be asked."""
+    before = _confirmed.set(token)
+    try:
+        yield
+    finally:
+        _confirmed.reset(before)
+
+
+@contextmanager
+def gathering() -> Iterator[None]:
+    """Around one change, inside its transaction. Nested changes are confirmed as one."""
+    if _stated.get():
+        yield
+        return
+    before = _stated.set(stated := _Stated())
+    try:
+        yield
+    finally:
+        _stated.reset(before)
+    if (token := _confirmed.get()) is not None:
+        digests = {blake2b(s.encode(), digest_size=6).hexdigest(): s for s in stated.sentences}
+        if not digests.keys() <= (confirmed := set(token.split("."))):
+            raise Unconfirmed(list(digests.values()), ".".join(sorted(confirmed | {*digests})))
+
+
+def consequence(sentence: str) -> None:
+    """Call it inside `changing`, before `record`. It must read the same a minute later."""
+    stated = _stated.get()
+    assert stated, "A consequence belongs inside `changing`."
+    stated.sentences.append(sentence)
+
+
+def take_unlogged() -> list[str]:
+    stated = _stated.get() or _Stated()
+    new, stated.logged = stated.sentences[stated.logged :], len(stated.sentences)
+    return new
