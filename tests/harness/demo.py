@@ -23,6 +23,7 @@ class Demo(Server):
                 env=self.environment,
                 stdout=subprocess.PIPE,
                 stderr=log,
+                process_group=0,
             )
         with self.process.stdout as printed:
             line = printed.readline()
