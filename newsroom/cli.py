@@ -7,6 +7,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 from django.db import OperationalError
 
+import newsroom.time_zones  # noqa: F401  (it must see TZ before Django does)
+
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "newsroom.settings"

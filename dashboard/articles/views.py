@@ -19,12 +19,24 @@ from dashboard.shell.paging import ListPage
 from dashboard.shell.tables import Cell, PageColumn, PageTable
 from experiments.analytics.article_history import article_history, lifetime_totals
 from experiments.analytics.totals import Totals
+from experiments.models import UnknownId
 from experiments.serving import previews
+from experiments.serving.catalogue import DatabaseCatalogue
+from experiments.serving.config_loader import last_offered
 from newsroom.models import Article, Role, Slot
 from newsroom.rule_kinds import RULE_KINDS
 
 MAX_WORDS = 10
+CARDS = 30
 EXPLAINED = 12  # slots on an article's page; the desk explains any other
+
+
+def _spellings(text: str) -> list[str]:
+    """A pasted address also stands for the same without its parameters or last slash."""
+    if not text.startswith(("http://", "https://")):
+        return [text]
+    plain = re.split(r"[?#]", text)[0].rstrip("/")
+    return [text, plain, f"{plain}/"]
 
 
 def search(request: Request) -> QuerySet[Article]:
@@ -32,7 +44,9 @@ def search(request: Request) -> QuerySet[Article]:
     text = request.GET.get("q", "").strip()[:2000]
     found = request.site.articles.defer("text")
     if not text:
-        found = found.filter(published_at__isnull=request.GET.get("show") == "undated")
+        if (show := request.GET.get("show")) == "withdrawn":
+            return found.order_by("-withdrawn_at")
+        found = found.filter(published_at__isnull=show == "undated", placeholder=False)
         return found.order_by("-published_at", "-pk")
     words = Q()
     for word in text.split()[:MAX_WORDS]:
@@ -40,7 +54,8 @@ def search(request: Request) -> QuerySet[Article]:
             words &= Q(title__icontains=word) | Q(section__iexact=word)
         else:  # SQLite's LIKE knows the case of ASCII letters only
             words &= Q(title__iregex=re.escape(word)) | Q(section=word)
-    found = found.filter(words | Q(cms_id=text) | Q(url=text))
+    exact = _spellings(text)
+    found = found.filter(words | Q(cms_id__in=exact) | Q(url__in=exact))
     return found.order_by(F("published_at").desc(nulls_last=True), "-pk")
 
 
@@ -107,6 +122,32 @@ def choose(request: Request) -> HttpResponse:
     return render(request, "dashboard/articles/choose.html", context)
 
 
+def _uncatalogued_cards(request: Request, text: str) -> list[str]:
+    """Ids that pages offer or have shown: all, or those that contain `text` or are part of it."""
+    site, now = request.site, timezone.now().timestamp()
+    ids = [x for slot in site.slots.all() for x in last_offered(slot.pk, now) or ()]
+    viewed = UnknownId.objects.filter(site_id=site.pk, cms_id__contains=text)
+    ids += viewed.order_by("-last_seen").values_list("cms_id", flat=True)[:CARDS]
+    matching = [x for x in dict.fromkeys(ids) if text in x or x in text]
+    found = DatabaseCatalogue(site.pk).candidates(matching)
+    return [card.id for card in found if not card.known][:CARDS]
+
+
+@page("desk", Role.EDITOR)
+def find_to_withdraw(request: Request) -> HttpResponse:
+    text = request.GET.get("q", "").strip()[:2000]
+    found, cards = list(search(request)[:8]), _uncatalogued_cards(request, text)
+    listed = {*cards, *(name for article in found for name in (article.cms_id, article.url))}
+    context = {
+        "title": "Withdraw a story",
+        "base_template": base_template(request),
+        "found": found,
+        "cards": cards,
+        "unseen": "" if text in listed else text,
+    }
+    return render(request, "dashboard/articles/find_to_withdraw.html", context)
+
+
 def _explained(request: Request, article: Article, slots: list[Slot]) -> dict[str, object]:
     now = timezone.now()
     live = previews.live_site(request.site)
@@ -154,6 +195,7 @@ urlpatterns = [
     path("articles/", articles, name="articles"),
     path("articles/by-id/", by_id, name="article_id"),
     path("articles/choose/", choose, name="choose"),
+    path("articles/find-to-withdraw/", find_to_withdraw, name="find_to_withdraw"),
     path("articles/<int:pk>/", article, name="article"),
     path("articles/<int:pk>/why/<int:slot>/", why, name="why"),
 ]

@@ -10,7 +10,7 @@ from django.utils import timezone
 from dashboard.controls.forms import PinDialogForm, RuleDialogForm
 from dashboard.shell.formats import when
 from dashboard.shell.forms import form_page
-from dashboard.shell.pages import Request, attempt, done, page
+from dashboard.shell.pages import Request, attempt, done, go, page
 from experiments.serving.config_loader import last_offered
 from newsroom.actions import pins, rules, withdrawals
 from newsroom.actions.base import Conflict
@@ -21,6 +21,15 @@ TEMPLATE = "dashboard/controls/form.html"
 NOT_OFFERED = (
     "Your page names this slot’s candidates, and this story is not yet among them. Put it on the "
     "page in your CMS: the pin waits until then."
+)
+WITHDRAWAL = (
+    "It leaves every slot within two seconds, pinned or not, and no update from the CMS "
+    "brings it back. The article’s own page on your site stays."
+)
+UNKNOWN_ID = "The catalogue has no story with this id. A card goes if its id is exactly this."
+UNKNOWN_ADDRESS = (
+    "The catalogue has no story at this address. One that arrives with it is withdrawn. A card "
+    "that is already on your pages goes only if this is its id: otherwise withdraw it by its id."
 )
 
 
@@ -80,19 +89,29 @@ def withdraw(request: Request, pk: int) -> HttpResponse:
     if request.method == "POST":
         withdrawals.withdraw(request.actor, article)
         return done(request, started)
-    lead = (
-        "It leaves every slot within two seconds, pinned or not, and no update from the CMS "
-        "brings it back. The article’s own page on your site stays."
-    )
-    more = {"lead": lead, "article": article, "danger": True, "template": TEMPLATE}
+    more = {"lead": WITHDRAWAL, "article": article, "danger": True, "template": TEMPLATE}
+    return form_page(request, "Withdraw", forms.Form(), "Withdraw", **more)
+
+
+@page("desk", Role.EDITOR)
+def withdraw_id(request: Request) -> HttpResponse:
+    started, cms_id = timezone.now(), request.GET.get("id", "").strip()
+    if request.method == "POST":
+        withdrawals.withdraw_id(request.actor, request.site, cms_id)
+        return done(request, started)
+    article = request.site.articles.filter(cms_id=cms_id).first()
+    caveat = UNKNOWN_ADDRESS if "://" in cms_id else UNKNOWN_ID
+    more = {"lead": WITHDRAWAL, "article": article or cms_id, "danger": True, "template": TEMPLATE}
+    more["caveat"] = "" if article else caveat
     return form_page(request, "Withdraw", forms.Form(), "Withdraw", **more)
 
 
 @page("desk", get=False)
 def restore(request: Request, pk: int) -> HttpResponse:
-    started = timezone.now()
-    withdrawals.restore(request.actor, _article(request, pk))
-    return done(request, started)
+    started, article = timezone.now(), _article(request, pk)
+    withdrawals.restore(request.actor, article)
+    response = done(request, started)
+    return go(request, "desk") if article.placeholder else response  # its page is gone
 
 
 @page("desk", get=False)
@@ -113,6 +132,7 @@ urlpatterns = [
     path("articles/<int:pk>/pin/", pin, name="pin"),
     path("articles/<int:pk>/rules/<slug:kind>/", rule, name="article_rule"),
     path("articles/<int:pk>/withdraw/", withdraw, name="withdraw"),
+    path("articles/withdraw/", withdraw_id, name="withdraw_id"),
     path("articles/<int:pk>/restore/", restore, name="restore"),
     path("rules/<slug:kind>/", rule, name="slot_rule"),
     path("rules/<int:pk>/lift/", lift_rule, name="lift_rule"),

@@ -22,6 +22,7 @@ from experiments.core.periods import Period
 from experiments.core.served import Device
 from experiments.segments.naming import segment_names
 from newsroom.models import Slot
+from newsroom.time_zones import with_zone
 
 RANGES = {
     "today": "Today",
@@ -36,7 +37,9 @@ MAX_DAYS = 1100
 
 class DateRangeForm(forms.Form):
     first = forms.DateField(label="From", widget=forms.DateInput({"type": "date"}))
-    last = forms.DateField(label="To", widget=forms.DateInput({"type": "date"}))
+    last = forms.DateField(
+        label="To", help_text=with_zone(), widget=forms.DateInput({"type": "date"})
+    )
 
     def clean(self) -> None:
         first, last = self.cleaned_data.get("first"), self.cleaned_data.get("last")

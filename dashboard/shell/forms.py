@@ -12,6 +12,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.shell.pages import Request
+from newsroom.time_zones import with_zone
 from newsroom.validators import validate_moment
 
 
@@ -19,6 +20,9 @@ class MomentField(forms.DateTimeField):
     """A time on the newsroom's clock. Of an hour that occurs twice, the first one still ahead."""
 
     widget = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
+
+    def __init__(self, *, help_text: str = "", **options: Any) -> None:
+        super().__init__(help_text=with_zone(help_text), **options)
 
     def to_python(self, value: Any) -> datetime | None:
         if value in self.empty_values:

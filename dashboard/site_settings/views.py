@@ -15,7 +15,7 @@ from django.utils import timezone
 from dashboard.alerts import notifications
 from dashboard.models import Alert
 from dashboard.shell.forms import base_template, form_page
-from dashboard.shell.pages import Request, attempt, done, go, page, url
+from dashboard.shell.pages import Request, attempt, back, done, go, page, url
 from dashboard.shell.tables import Cell, PageColumn, PageTable
 from dashboard.site_settings.forms import GraceForm, SiteForm, WebhookForm
 from newsroom.actions import sites
@@ -75,6 +75,13 @@ def settings(request: Request) -> HttpResponse:
     return render(request, "dashboard/settings/site.html", context)
 
 
+@page("settings", Role.ADMIN, get=False)
+def confirm_zone(request: Request) -> HttpResponse:
+    sites.confirm_time_zone(request.actor, request.site, request.POST.get("zone", ""))
+    messages.success(request, f"Times here are in {request.site.time_zone} time.")
+    return back(request)
+
+
 @page("settings", Role.ADMIN)
 def rotate(request: Request, kind: str) -> HttpResponse:
     if kind not in KEYS:
@@ -125,6 +132,7 @@ def try_webhook(request: Request) -> HttpResponse:
 
 urlpatterns = [
     path("settings/", settings, name="settings"),
+    path("settings/time-zone/", confirm_zone, name="confirm_zone"),
     path("settings/keys/<slug:kind>/", rotate, name="rotate"),
     path("settings/webhook/", webhook, name="webhook"),
     path("settings/webhook/test/", try_webhook, name="webhook_test"),

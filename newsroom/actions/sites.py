@@ -25,7 +25,7 @@ def create_site(actor: Actor, name: str, **fields: Any) -> tuple[Site, str]:
     slug = slugify(name)[:100] or "site"
     if Site.objects.filter(slug=slug).exists():
         slug = f"{slug}-{secrets.token_hex(2)}"
-    site = Site(name=name, **{"slug": slug, **fields})
+    site = Site(name=name, **{"slug": slug, "time_zone_confirmed": "time_zone" in fields, **fields})
     site.full_clean(exclude=["old_signing_keys"])
     site.save()
     with changing(actor, site, Role.ADMIN):
@@ -42,9 +42,19 @@ def configure_site(actor: Actor, site: Site, **fields: Any) -> None:
             setattr(site, name, fields[name])
         site.full_clean(exclude=["old_signing_keys"])
         if changed:
-            site.save(update_fields=changed)
+            site.time_zone_confirmed |= "time_zone" in changed
+            site.save(update_fields=[*changed, "time_zone_confirmed"])
             names = ", ".join(changed).replace("_", " ")
             record(actor, site, "configure_site", f"Changed the site's {names}")
+
+
+def confirm_time_zone(actor: Actor, site: Site, zone: str) -> None:
+    with changing(actor, site, Role.ADMIN):
+        configure_site(actor, site, time_zone=zone)
+        if Site.objects.filter(pk=site.pk, time_zone_confirmed=False).update(
+            time_zone_confirmed=True
+        ):
+            record(actor, site, "confirm_time_zone", f"Confirmed the time zone {zone}")
 
 
 def rotate_key(actor: Actor, site: Site, secret: bool, grace: timedelta = timedelta(days=1)) -> str:

@@ -15,6 +15,7 @@ from django.utils import timezone
 from newsroom.actions.base import Actor
 from newsroom.actions.consequences import Unconfirmed, gathering, reviewing
 from newsroom.models import Role, Site, Slot
+from newsroom.time_zones import with_zone
 
 if TYPE_CHECKING:  # only the stubs take a type argument
     ModelAdmin = admin.ModelAdmin[Any]
@@ -92,6 +93,9 @@ class SiteScopedAdmin(ModelAdmin):
     ) -> Any:
         form: Any = super().get_form(request, obj, change, **kwargs)  # a new class each time
         form.actor = Actor.of(request.user)
+        for field in form.base_fields.values():
+            if isinstance(field, forms.SplitDateTimeField):
+                field.help_text = with_zone(field.help_text)
         return form
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
@@ -107,10 +111,10 @@ class SiteScopedAdmin(ModelAdmin):
         return field
 
     def _in_newsroom_time(
-        self, view: Callable[..., HttpResponse], request: HttpRequest, *args: Any
+        self, view: Callable[..., HttpResponse], request: HttpRequest, *args: Any, obj: Any = None
     ) -> HttpResponse:
-        """Times are the newsroom's, unless the person's sites are in several time zones."""
-        zones = set(sites_of(request).values_list("time_zone", flat=True))
+        """Times are those of the object's site, or of all the person's sites, or else UTC."""
+        zones = {site.time_zone for site in ([self.site_of(obj)] if obj else sites_of(request))}
         with timezone.override(zones.pop() if len(zones) == 1 else None):
             try:
                 with reviewing(request.POST.get("confirm", "")):
@@ -132,7 +136,8 @@ class SiteScopedAdmin(ModelAdmin):
         extra_context: dict[str, object] | None = None,
     ) -> HttpResponse:
         view = super().changeform_view
-        return self._in_newsroom_time(view, request, object_id, form_url, extra_context)
+        obj = self.get_object(request, object_id) if object_id else None
+        return self._in_newsroom_time(view, request, object_id, form_url, extra_context, obj=obj)
 
     def changelist_view(
         self, request: HttpRequest, extra_context: dict[str, object] | None = None

@@ -15,13 +15,14 @@ from newsroom.admin.base import ActionForm, SiteScopedAdmin
 from newsroom.models import Pin, Rule
 from newsroom.models.controls import Control
 from newsroom.rule_kinds import RULE_KINDS
+from newsroom.time_zones import with_zone
 
 
 class ControlForm(ActionForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if start := self.fields.get("starts_at"):
-            start.required, start.initial, start.help_text = False, None, "Empty: now."
+            start.required, start.initial, start.help_text = False, None, with_zone("Empty: now.")
             self.initial["starts_at"] = None
 
     def clean_starts_at(self) -> Any:

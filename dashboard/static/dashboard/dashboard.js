@@ -7,6 +7,12 @@
   let opener = null;
   let pressed = false;
 
+  const offer = document.querySelector("[data-browser-zone]");
+  const zone = offer && Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if (zone && zone !== offer.dataset.browserZone) {
+    Object.assign(offer, { value: zone, textContent: `Use ${zone}, as this device does`, hidden: false });
+  }
+
   function closeMenus(except) {
     for (const menu of document.querySelectorAll(".dropdown[open]")) {
       if (!menu.contains(except)) menu.open = false;

@@ -11,8 +11,9 @@ from django.db.models import Q
 from experiments.slots.actions import put_slot
 from newsroom import commands
 from newsroom.actions.base import OPERATOR
-from newsroom.actions.sites import configure_site, create_site
+from newsroom.actions.sites import configure_site, confirm_time_zone, create_site
 from newsroom.models import Site
+from newsroom.time_zones import machine_zone
 
 
 class Command(commands.Command):
@@ -24,7 +25,9 @@ class Command(commands.Command):
             "--origin", action="append", default=[], help="Where its pages are. May be repeated."
         )
         parser.add_argument("--language", help="Of its articles: en (the default), nl, pl, de…")
-        parser.add_argument("--time-zone", help="The newsroom's, such as Europe/Amsterdam.")
+        parser.add_argument(
+            "--time-zone", help="The newsroom's, such as Europe/Amsterdam. Default: the machine's."
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
@@ -40,9 +43,13 @@ class Command(commands.Command):
                 site = commands.find_site(None)
             if site:
                 configure_site(OPERATOR, site, origins=site.origins + options["origin"], **fields)
+                if options["time_zone"]:
+                    confirm_time_zone(OPERATOR, site, options["time_zone"])
             elif not options["origin"]:
                 raise CommandError("A new site needs --origin, such as https://www.example.com.")
             else:
+                if "time_zone" not in fields:
+                    fields |= {"time_zone": machine_zone(), "time_zone_confirmed": False}
                 site, result["secret_key"] = create_site(
                     OPERATOR, name, origins=options["origin"], **fields
                 )
@@ -52,6 +59,12 @@ class Command(commands.Command):
                 result |= {"admin_user": "admin", "admin_password": secrets.token_urlsafe(15)}
                 User.objects.create_superuser("admin", password=result["admin_password"])
         lines = [f"{key}: {value}" for key, value in result.items()]
+        zone = f"time_zone: {site.time_zone}"
+        if not site.time_zone_confirmed:
+            zone += " (if that is not the newsroom's, change it when you sign in)"
+        if self.as_json:
+            self.stderr.write(zone, str)
+        lines.append(zone)
         if "secret_key" in result:
             lines.append("Keep these now: secrets are not shown again. Next: abovefold serve")
         self.report(result, "\n".join(lines))

@@ -56,6 +56,9 @@ PAGES = {
     "pin": (E, E, "article"),
     "article_rule": (E, E, "article", "=boost"),
     "withdraw": (E, E, "article"),
+    "find_to_withdraw": (E, E),
+    "withdraw_id": (E, E),
+    "confirm_zone": (None, A),
     "restore": (None, E, "article"),
     "slot_rule": (E, E, "=freeze"),
     "lift_rule": (None, E, "rule"),
@@ -82,7 +85,11 @@ PAGES = {
     "member_password": (A, A, "member"),
     "rotate": (A, A, "=public"),
 }
-QUERIES = {"article_id": "?id=article", "create_missing_slot": "?name=new"}
+QUERIES = {
+    "withdraw_id": "?id=article",
+    "article_id": "?id=article",
+    "create_missing_slot": "?name=new",
+}
 READERS = ["picks", "events", "visits"]
 # What needs no sign-in, with a path and its answer to a stranger.
 OPEN = {
