@@ -13,6 +13,7 @@ from newsroom.models import Article
 from newsroom.models.articles import story_key
 
 CACHED = 5000
+LATEST = 5000  # the most that a slot's own pool looks through
 
 
 class Candidate(NamedTuple):
@@ -97,7 +98,7 @@ class DatabaseCatalogue(Catalogue):
         if sections:  # SQLite lowers only ASCII
             spellings = found.values_list("section", flat=True).distinct()
             found = found.filter(section__in=[s for s in spellings if s.lower() in sections])
-        return map(candidate_of, rows_of(found.order_by("-published_at", "-pk")))
+        return map(candidate_of, rows_of(found.order_by("-published_at", "-pk")[:LATEST]))
 
     def next_release(self, now: float) -> float | None:
         embargoed = self._servable().filter(published_at__gt=datetime.fromtimestamp(now, UTC))

@@ -11,6 +11,7 @@ import threading
 import time
 import zlib
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from django.db.models import Count, F, Sum
 
 from experiments.core.bulk import chunks
 from experiments.serving import snapshot_files
-from experiments.serving.catalogue import Candidate, Catalogue, Row, candidate_of, rows_of
+from experiments.serving.catalogue import LATEST, Candidate, Catalogue, Row, candidate_of, rows_of
 from newsroom.models import Article, Site
 
 CHECK_SECONDS = 300
@@ -84,7 +85,7 @@ class CatalogueFile(Catalogue):
 
     def latest(self, sections: frozenset[str], now: float) -> Iterator[Candidate]:
         each = [self._newest(section, now) for section in sections] or [self._newest(None, now)]
-        return map(candidate_of, heapq.merge(*each, reverse=True))
+        return map(candidate_of, islice(heapq.merge(*each, reverse=True), LATEST))
 
     def next_release(self, now: float) -> float | None:
         rows = self._select("NOT withdrawn AND published > ? ORDER BY published LIMIT 1", now)

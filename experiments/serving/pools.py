@@ -11,7 +11,6 @@ from experiments.serving.site_config import FOREVER, RuleSpec, SiteConfig, SlotS
 from newsroom.rule_kinds import BLOCK, FREEZE, NEVER_LEAD, RuleKind
 
 RESERVE = 60  # stories beyond the pool, for when other slots have taken its own
-SEARCHED = 5000  # of a slot's latest articles, for enough different stories
 _serial = itertools.count()
 
 
@@ -128,8 +127,7 @@ class Pool:
         stories: dict[str, Candidate] = {}
         if release := config.catalogue.next_release(self._now):
             self._holds(release, FOREVER)
-        newest = config.catalogue.latest(slot.sections, self._now)
-        for article in itertools.islice(newest, SEARCHED):
+        for article in config.catalogue.latest(slot.sections, self._now):
             if (reason := self._filtered(article)) == Exclusion.TOO_OLD:
                 break  # and so are the rest
             if not reason and not self._ineligible(article):

@@ -57,7 +57,9 @@ class Article(models.Model):
             models.Index(fields=["site", "id"]),
             models.Index(fields=["site", "revision"], name="changed_articles"),
             models.Index(
-                fields=["site"], condition=models.Q(withdrawn_at__isnull=False), name="withdrawn"
+                fields=["site", "withdrawn_at"],
+                condition=models.Q(withdrawn_at__isnull=False),
+                name="withdrawn",
             ),
         ]
 

@@ -42,7 +42,7 @@ def test_cards_that_were_never_viewed_are_taken_down(server, front_page, new_pag
     assert server.cms("DELETE", "articles/a2").status == 204
     account = server.account["admin_user"], server.account["admin_password"]
     desk = log_in(new_page("phone", timezone_id="America/Chicago"), server.url, *account)
-    desk.get_by_role("button", name="Use America/Chicago").click()
+    desk.get_by_role("button", name="No, use America/Chicago").click()
     expect(desk.get_by_text("Times here are in America/Chicago time")).to_be_visible()
     desk.get_by_role("link", name="Withdraw", exact=True).click()
     desk.get_by_label("Find a story").fill("2027/a3")

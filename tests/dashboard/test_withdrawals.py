@@ -8,9 +8,7 @@ def test_a_card_that_was_never_viewed_is_offered_for_withdrawal(node, editor):
     node.sync()
     assert "Withdraw never-viewed" in editor.read("desk")
     for text in ("", "viewed", f"{ORIGIN}/news/never-viewed.html"):
-        assert "never-viewed On your pages" in editor.read("find_to_withdraw", q=text).replace(
-            "On your", " On your"
-        )
+        assert "never-viewed" in editor.get("find_to_withdraw", q=text).context["cards"]
 
 
 def test_a_mistyped_id_is_listed_as_withdrawn_and_leaves_nothing_when_restored(node, editor):

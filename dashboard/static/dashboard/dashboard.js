@@ -10,7 +10,7 @@
   const offer = document.querySelector("[data-browser-zone]");
   const zone = offer && Intl.DateTimeFormat().resolvedOptions().timeZone;
   if (zone && zone !== offer.dataset.browserZone) {
-    Object.assign(offer, { value: zone, textContent: `Use ${zone}, as this device does`, hidden: false });
+    Object.assign(offer, { value: zone, textContent: `No, use ${zone}`, hidden: false });
   }
 
   function closeMenus(except) {
