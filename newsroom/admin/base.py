@@ -95,7 +95,7 @@ class SiteScopedAdmin(ModelAdmin):
         form.actor = Actor.of(request.user)
         for field in form.base_fields.values():
             if isinstance(field, forms.SplitDateTimeField):
-                field.help_text = with_zone(field.help_text)
+                field.help_text = with_zone(str(field.help_text))
         return form
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
