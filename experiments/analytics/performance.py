@@ -10,6 +10,7 @@ from django.db.models import F, QuerySet, Sum
 
 from experiments.analytics.totals import SUMS, Totals, TotalsBy
 from experiments.core.periods import DAY, HOUR, Period, hour_start
+from experiments.engine.policies import POLICY_LABELS
 from experiments.models import AudienceHour, Bucket, StoryHour
 from experiments.models.rollups import MUTED_BUCKET
 from experiments.models.summaries import BucketHour, CutDay, SlotMinute, StoryDay
@@ -61,11 +62,15 @@ class TrafficReport:
         self.steps = period.steps(daily)
         buckets = Bucket.objects.filter(experiment__slot__in=slots)
         labels = {MUTED_BUCKET: MUTED}
-        for pk, name, control, holdout, experiment in buckets.values_list(
-            "pk", "name", "control", "experiment__standing", "experiment__name"
+        for pk, name, policy, usual, experiment in buckets.values_list(
+            "pk", "name", "policy", "experiment__standing", "experiment__name"
         ):
-            label = BucketLabel(name, "" if holdout else experiment)
-            labels[pk] = CONTROL if holdout and control else label
+            label = (
+                BucketLabel(POLICY_LABELS.get(policy, name))
+                if usual
+                else BucketLabel(name, experiment)
+            )
+            labels[pk] = CONTROL if policy == "editorial" else label
         cells = TotalsBy[tuple[int, BucketLabel, int]]()
         # By slot, then by phase and bucket. As in experiments, pins count.
         self.arms: dict[int, dict[tuple[int, int], PageClicks]] = defaultdict(dict)

@@ -113,8 +113,8 @@ def result_text(test: HeadlineTest) -> str:
 
 
 def _chance_of_beating_original(variant: Variant) -> float:
-    gap, top = math.log1p(variant.lift or 0), math.log1p(variant.high or 1)
-    return NormalDist().cdf(1.96 * gap / (top - gap))
+    gap, low = math.log1p(variant.lift or 0), math.log1p(variant.low or 0)
+    return NormalDist().cdf(1.96 * gap / (gap - low))
 
 
 def _verdict_text(status: str, variants: list[Variant], kept: Variant) -> str:

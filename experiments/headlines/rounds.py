@@ -52,14 +52,13 @@ def next_round(test: HeadlineTest, now: datetime) -> None:
             bandit.observe(shown[None], clicks[None])
     rng = np.random.default_rng([test.pk, len(test.rounds)])
     result = bandit.evaluate(_views_to_come(test, views, now), rng)
+    lifts = bandit.lifts()
     for index, variant in enumerate(variants):
         variant.share = float(result.shares[0, index]) if views.any() else 1 / len(variants)
         if views[:, index].any():
             variant.chance_best = float(result.chance_best[0, index])
             if index:
-                variant.low, variant.lift, variant.high = (
-                    float(bound[0, index]) for bound in (result.low, result.lift, result.high)
-                )
+                variant.low, variant.lift, variant.high = lifts[:, 0, index].tolist()
     Variant.objects.bulk_update(variants, ["share", "chance_best", "low", "lift", "high"])
     outcome = str(result.outcome[0])
     if outcome == RUNNING:

@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 
-from newsroom.actions.consequences import gathering, take_unlogged
+from newsroom.actions.consequences import gathering, with_consequences
 from newsroom.models import AuditEntry, Role, Site
 
 
@@ -47,8 +47,6 @@ def changing(actor: Actor, site: Site, role: Role = Role.EDITOR) -> Iterator[Non
 
 
 def record(actor: Actor, site: Site, verb: str, summary: str, **detail: Any) -> AuditEntry:
-    if consequences := take_unlogged():
-        summary = " ".join([f"{summary}.", *consequences])
     return AuditEntry.objects.create(
-        site=site, actor=actor.name, verb=verb, summary=summary, detail=detail
+        site=site, actor=actor.name, verb=verb, summary=with_consequences(summary), detail=detail
     )

@@ -15,8 +15,9 @@ from hashlib import blake2b
 class Unconfirmed(Exception):
     """Nothing was changed. Repeat the action under `reviewing(token)` to go ahead."""
 
-    def __init__(self, consequences: list[str], token: str) -> None:
+    def __init__(self, changes: list[str], consequences: list[str], token: str) -> None:
         super().__init__(" ".join(consequences))
+        self.changes = changes  # as the audit log would sum them up
         self.consequences, self.token = consequences, token
 
 
@@ -24,6 +25,7 @@ class Unconfirmed(Exception):
 class _Stated:
     sentences: list[str] = field(default_factory=list)
     logged: int = 0
+    changes: list[str] = field(default_factory=list)
 
 
 _confirmed: ContextVar[str | None] = ContextVar("confirmed", default=None)
@@ -54,7 +56,8 @@ def gathering() -> Iterator[None]:
     if (token := _confirmed.get()) is not None:
         digests = {blake2b(s.encode(), digest_size=6).hexdigest(): s for s in stated.sentences}
         if not digests.keys() <= (confirmed := set(token.split("."))):
-            raise Unconfirmed(list(digests.values()), ".".join(sorted(confirmed | {*digests})))
+            token = ".".join(sorted(confirmed | {*digests}))
+            raise Unconfirmed(stated.changes, list(digests.values()), token)
 
 
 def consequence(sentence: str) -> None:
@@ -64,7 +67,9 @@ def consequence(sentence: str) -> None:
     stated.sentences.append(sentence)
 
 
-def take_unlogged() -> list[str]:
+def with_consequences(summary: str) -> str:
+    """For the audit log: a change, and the consequences stated since the last one."""
     stated = _stated.get() or _Stated()
+    stated.changes.append(summary)
     new, stated.logged = stated.sentences[stated.logged :], len(stated.sentences)
-    return new
+    return " ".join([f"{summary}.", *new]) if new else summary

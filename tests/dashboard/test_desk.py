@@ -87,7 +87,7 @@ def test_the_first_page_has_its_charts_and_the_greedy_topic(node, stories, edito
     recompute_greedy()
     response = editor.get("desk")
     lines = {trace["name"]: trace["y"][-1] for trace in response.context["bucket_chart"].data}
-    assert lines == {"auto": 0.4, "Editors’ order": 0.1}
+    assert lines == {"Automatic": 0.4, "Editors’ order": 0.1}
     assert sorted(response.context["story_chart"].data[1]["x"]) == [5, 20]
     assert response.context["hour"][:2] == (100, 25)
     computed = node.slot.greedy_topics.get().computed_at

@@ -60,7 +60,7 @@ def test_today_is_set_against_yesterday_up_to_the_same_minute(node, at):
     context = editor.get("performance", range="today").context
     assert context["change"]["views"] == pytest.approx(0.5)
     assert context["change"]["ctr"] == pytest.approx(1.0)
-    for table, label in {"devices": "Phone", "sections": "News", "buckets": "auto"}.items():
+    for table, label in {"devices": "Phone", "sections": "News", "buckets": "Automatic"}.items():
         rows = editor.get("performance", range="today", csv=table).text.splitlines()
         assert rows[1].startswith(f'"{label}",60,12,0.2,0.1,')
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from experiments.engine.headlines.bayes_factor import log_bayes_factor
-from experiments.engine.headlines.rate_filter import LogRateFilter
+from experiments.engine.headlines.rate_filter import LogRateFilter, gap_variances
 from experiments.engine.policies.base import Floats
 from experiments.engine.stats.confidence_sequence import ALPHA, divide
 
@@ -32,9 +32,6 @@ class RoundResult(NamedTuple):
 
     shares: Floats
     chance_best: Floats
-    lift: Floats  # over the original
-    low: Floats
-    high: Floats
     kept: NDArray[np.intp]  # once it is over: the leader, or else the incumbent
     outcome: NDArray[np.str_]
 
@@ -66,10 +63,14 @@ class HeadlineBandit:
         self._views.append(views)
         self._clicks.append(clicks)
 
+    def lifts(self) -> Floats:
+        """Over the original, by [(low, median, high), test, variant]."""
+        return np.expm1(self._rates.gap_quantiles(np.array([0.025, 0.5, 0.975])))
+
     def evaluate(self, views_to_come: float, rng: np.random.Generator) -> RoundResult:
         """With no views to come, the test ends one way or the other."""
         # Allowing for huge gaps here would write variants off after a poor start.
-        mean, covariance = self._rates.moments(usual_spread=True)
+        mean, covariance = self._rates.usual_moments()
         tests, variants = mean.shape
         noise = rng.standard_normal((variants, DRAWS // 2))
         noise = np.hstack([noise, -noise])
@@ -80,7 +81,8 @@ class HeadlineBandit:
         confidence = chance_best[rows, leader]
 
         last = views_to_come <= 0
-        beats_original = _lifts(mean, covariance)[0][rows, leader] > 0
+        error = np.sqrt(gap_variances(covariance)[rows, leader])
+        beats_original = mean[rows, leader] - mean[:, 0] > 1.96 * error
         evidence = np.zeros(tests)
         if (tested := (confidence >= CONFIRM_FROM) | beats_original).any():
             counts = (np.stack(rounds, 1)[tested] for rounds in (self._views, self._clicks))
@@ -104,16 +106,7 @@ class HeadlineBandit:
         shares /= shares.sum(1, keepdims=True)
         shares = np.where((outcome == RUNNING)[:, None], shares, np.eye(variants)[kept])
 
-        low, lift, high = _lifts(*self._rates.moments(usual_spread=False))
-        return RoundResult(shares, chance_best, lift, low, high, kept, outcome)
-
-
-def _lifts(mean: Floats, covariance: Floats) -> Floats:
-    """Low, estimate and high of each variant's lift over the original."""
-    gap = mean - mean[:, :1]
-    variance = np.diagonal(covariance, axis1=1, axis2=2)
-    error = 1.96 * np.sqrt(np.abs(variance + variance[:, :1] - 2 * covariance[:, 0]))
-    return np.asarray(np.expm1([gap - error, gap, gap + error]))
+        return RoundResult(shares, chance_best, kept, outcome)
 
 
 def _explore(mean: Floats, covariance: Floats, views_to_come: float, noise: Floats) -> Floats:

@@ -54,16 +54,36 @@ class LogRateFilter:
         self._log_weights += log_likelihood - divergence
         self._means, self._covariances = mean, covariance
 
-    def moments(self, usual_spread: bool) -> tuple[Floats, Floats]:
-        """Mean and covariance of the mixture of filters, or of those with the usual spread."""
-        wanted = np.logical_or(not usual_spread, _SPREAD.ravel() == SPREADS[0])
-        log_weights = np.where(wanted, self._log_weights, -np.inf)
-        weights = np.exp(log_weights - log_weights.max(1, keepdims=True))
-        weights /= weights.sum(1, keepdims=True)
+    def gap_quantiles(self, levels: Floats) -> Floats:
+        """Of each log rate less the first, by [level, test, variant]. By bisection."""
+        from scipy.special import ndtr
+
+        gaps = self._means - self._means[..., :1]
+        errors = np.sqrt(np.maximum(gap_variances(self._covariances), 1e-18))
+        weights, found = _normalised(self._log_weights)[..., None], np.zeros(gaps[:, :1].shape)
+        for step in 10 * 0.5 ** np.arange(30):
+            below = (weights * ndtr((found - gaps) / errors)).sum(-2, keepdims=True)
+            found = found + step * np.sign(levels.reshape(-1, 1, 1, 1) - below)
+        return np.asarray(found[..., 0, :])
+
+    def usual_moments(self) -> tuple[Floats, Floats]:
+        """Mean and covariance of the mixture of the filters that have the usual spread."""
+        weights = _normalised(np.where(_SPREAD.ravel() == SPREADS[0], self._log_weights, -np.inf))
         mean = (weights[..., None] * self._means).sum(1)
         apart = self._means - mean[:, None]
         around = self._covariances + apart[..., None] * apart[..., None, :]
         return mean, (weights[..., None, None] * around).sum(1)
+
+
+def gap_variances(covariance: Floats) -> Floats:
+    """Of each log rate less the first."""
+    variance = np.diagonal(covariance, axis1=-2, axis2=-1)
+    return np.asarray(np.abs(variance + variance[..., :1] - 2 * covariance[..., 0, :]))
+
+
+def _normalised(log_weights: Floats) -> Floats:
+    weights = np.exp(log_weights - log_weights.max(1, keepdims=True))
+    return np.asarray(weights / weights.sum(1, keepdims=True))
 
 
 def _matvec(matrix: Floats, vector: Floats) -> Floats:

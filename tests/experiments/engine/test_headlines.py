@@ -39,9 +39,9 @@ def test_an_unproven_lead_is_kept_at_the_deadline():
 def test_a_huge_gap_is_reported_as_huge(clicks, lift):
     bandit = HeadlineBandit(2)
     bandit.observe(np.array([[2000.0, 2000.0]]), np.array([clicks], float))
-    result = bandit.evaluate(0, np.random.default_rng(5))
-    assert result.low[0, 1] < lift < result.high[0, 1]
-    assert result.lift[0, 1] == pytest.approx(lift, rel=0.2)
+    low, median, high = bandit.lifts()[:, 0, 1]
+    assert 0 < low < lift < high
+    assert median == pytest.approx(lift, rel=0.2)
 
 
 def test_no_variant_is_starved():
@@ -76,7 +76,7 @@ def test_shares_that_shift_while_the_rate_falls_fool_nobody():
     for views, rate in (([90_000, 10_000], 0.1), ([10_000, 90_000], 0.02)):
         bandit.observe(np.array([views], float), np.array([views]) * rate)
     result = bandit.evaluate(0, np.random.default_rng(5))
-    assert result.lift[0, 1] == pytest.approx(0, abs=0.02)
+    assert bandit.lifts()[1, 0, 1] == pytest.approx(0, abs=0.02)
     assert result.outcome[0] == NO_DIFFERENCE
 
 
@@ -94,7 +94,7 @@ def test_extreme_counts_give_proper_shares(rounds):
         bandit.observe(np.array([views], float), np.array([clicks], float))
     result = bandit.evaluate(1e9, np.random.default_rng(6))
     assert result.shares.sum() == pytest.approx(1)
-    assert np.isfinite([result.low, result.lift, result.high]).all()
+    assert np.isfinite(bandit.lifts()).all()
 
 
 def test_the_size_of_a_reward_adds_no_evidence():
