@@ -13,7 +13,7 @@ from hypothesis import settings as hypothesis_settings
 from newsroom.models import Member, Role
 from tests.harness.node import Node
 from tests.harness.server import SHARED, Server
-from tests.harness.services import Missing, Postgres
+from tests.harness.services import Missing, Postgres, program
 
 pytest_plugins = ["tests.harness.segments_world"]
 
@@ -77,6 +77,19 @@ def tasks(server):
     """A real Celery worker and beat for `server`, on whichever broker it has."""
     with server.celery():
         yield
+
+
+@pytest.fixture
+def installed():
+    """installed("nginx") is that program's path, or skips the test."""
+
+    def find(name):
+        try:
+            return program(name)
+        except Missing as reason:
+            pytest.skip(str(reason))
+
+    return find
 
 
 @pytest.fixture

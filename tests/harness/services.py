@@ -5,6 +5,7 @@ import os
 import pwd
 import shutil
 import signal
+import socket
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,6 +28,22 @@ def program(name: str) -> str:
     if found := shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *usual])):
         return found
     raise Missing(f"{name} is not installed")
+
+
+def certify(directory: Path) -> Path:
+    """Write `privkey.pem`, and return a certificate for 127.0.0.1 that is its own authority."""
+    command = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=abovefold"
+    command += " -keyout privkey.pem -out fullchain.pem -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        [program("openssl"), *command.split()], cwd=directory, check=True, capture_output=True
+    )
+    return directory / "fullchain.pem"
+
+
+def has_ipv6() -> bool:
+    with contextlib.suppress(OSError), socket.create_server(("::1", 0), family=socket.AF_INET6):
+        return True
+    return False
 
 
 def family(pid: int) -> list[int]:

@@ -215,9 +215,10 @@ def test_the_backup_holds_what_had_been_drained(restored):
 
 def test_a_waiting_task_runs(upgraded):
     eventually(lambda: upgraded.cms("GET", "click-clusters").json.get("computed_at"), 90)
+    assert "damaged message" not in upgraded.log.read_text()
 
 
-def test_beat_goes_on_from_its_schedule_file(upgraded):
+def test_beat_sends_what_was_overdue(upgraded):
     def lag():
         return float(re.search(r'task_lag_seconds{queue="slow"} (\S+)', metrics(upgraded))[1])
 
