@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import resource
 import signal
 import time
 import warnings
@@ -13,6 +14,7 @@ from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
+from granian.http import HTTP1Settings
 from granian.log import LogLevels
 
 from experiments.ingest.drain import Drain
@@ -20,6 +22,12 @@ from experiments.ingest.retention import SQLITE_GAP
 from experiments.learning.snapshot_builder import SnapshotBuilder
 from experiments.runtime import concurrency_limit, disk_reserve, metrics, process_guards
 from newsroom.celery import app
+
+# A load balancer answers 502 if a node closes a connection as it is reused. Google's keeps idle
+# ones longest, for 600 seconds.
+KEEP_ALIVE_SECONDS = 620
+CONNECTIONS = 16_384  # for each web worker, idle ones included
+OTHER_FILES = 256
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +93,20 @@ def build_snapshots() -> None:
     _repeat("snapshot builder", step, job.finish, 0.1)
 
 
+def _allow_connections() -> int:
+    """How many a worker can hold and still open its spool. The usual limit is 1,024 files."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    files = CONNECTIONS + OTHER_FILES
+    if hard != resource.RLIM_INFINITY:
+        files = min(files, hard)
+    if 0 <= soft < files:
+        try:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (files, hard))
+        except (OSError, ValueError):  # macOS has a lower limit than it reports
+            files = soft
+    return max(files - OTHER_FILES, files // 2)
+
+
 def web(host: str, port: int, workers: int) -> None:
     Granian(
         "experiments.runtime.web_worker:load",
@@ -97,7 +119,9 @@ def web(host: str, port: int, workers: int) -> None:
         workers=workers,
         blocking_threads=concurrency_limit.THREADS,
         backlog=4096,
-        backpressure=4096,
+        backpressure=_allow_connections(),
+        # Granian has one timer for an idle connection and for a request's headers.
+        http1_settings=HTTP1Settings(header_read_timeout=KEEP_ALIVE_SECONDS * 1000),
         respawn_failed_workers=True,
         respawn_interval=0.5,
         workers_kill_timeout=5,
