@@ -1,4 +1,5 @@
 # Two web nodes behind nginx, with PostgreSQL, Redis and Celery. See docs/operations.md.
+# It needs Docker Engine 27 or later.
 name: abovefold
 
 x-app: &app
@@ -13,7 +14,7 @@ x-app: &app
     ABOVEFOLD_URL: ${ABOVEFOLD_URL:?Set it in deploy/.env}
     ABOVEFOLD_SECRET_KEY: ${ABOVEFOLD_SECRET_KEY:?Set it in deploy/.env}
     ABOVEFOLD_METRICS_TOKEN: ${ABOVEFOLD_METRICS_TOKEN:-}
-    ABOVEFOLD_TRUSTED_PROXIES: 172.28.0.10
+    ABOVEFOLD_TRUSTED_PROXIES: ${ABOVEFOLD_TRUSTED_PROXIES:-}
   depends_on:
     migrate: {condition: service_completed_successfully}
 
@@ -60,7 +61,8 @@ services:
     volumes:
       - ./nginx.conf:/etc/nginx/conf.d/default.conf:ro
       - ./tls:/etc/abovefold/tls:ro
-    networks: {default: {ipv4_address: 172.28.0.10}}
+    # The nodes listen on IPv4 only, and Docker's DNS would give their IPv6 addresses too.
+    extra_hosts: ["web1:172.28.0.11", "web2:172.28.0.12"]
     depends_on: [web1, web2]
 
   postgres:
@@ -83,7 +85,11 @@ services:
 
 networks:
   default:
+    # Without it, Docker relays all IPv6 readers from one address of its own.
+    enable_ipv6: true
     ipam:
-      config: [{subnet: 172.28.0.0/24, ip_range: 172.28.0.128/25}]
+      config:
+        - {subnet: 172.28.0.0/24, ip_range: 172.28.0.128/25}
+        - {subnet: "fd6b:1c0e:93a4::/64"}
 
 volumes: {web1: {}, web2: {}, postgres: {}}

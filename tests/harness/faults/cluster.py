@@ -21,7 +21,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.harness.api import ORIGIN, Api, Reply, eventually
 from tests.harness.server import MANAGE, free_port
-from tests.harness.services import ROOT, Postgres, Redis, Service, program
+from tests.harness.services import ROOT, Postgres, Redis, Service, certify, has_ipv6, program
 
 SMALL_DISK = "size=160m,mode=700"
 _NGINX = """
@@ -29,9 +29,33 @@ daemon off; pid {0}/nginx.pid; error_log {0}/nginx.log; events {{ worker_connect
 http {{
     client_body_temp_path {0}/body; proxy_temp_path {0}/proxy; fastcgi_temp_path {0}/fastcgi;
     uwsgi_temp_path {0}/uwsgi; scgi_temp_path {0}/scgi; access_log off;
+    underscores_in_headers on; ignore_invalid_headers off;  # which abovefold.conf must undo
     include {0}/abovefold.conf;
 }}
 """
+
+
+def nginx(here: Path, port: int, nodes: list[int]) -> Service:
+    """deploy/nginx.conf on loopback, with its certificate in `fullchain.pem`."""
+    certify(here)
+    text = (ROOT / "deploy" / "nginx.conf").read_text()
+    ipv6 = "listen" if has_ipv6() else "# listen"
+    for shipped, ours in {
+        **{f"web{n}:8000": f"127.0.0.1:{node}" for n, node in enumerate(nodes, 1)},
+        "listen 80": f"listen 127.0.0.1:{free_port()}",
+        "listen 443": f"listen 127.0.0.1:{port}",
+        "listen [::]:80": f"{ipv6} [::1]:{free_port()}",
+        "listen [::]:443": f"{ipv6} [::1]:{port}",
+        "/etc/abovefold/tls/": f"{here}/",
+        "/var/log/nginx/": f"{here}/nginx-",
+    }.items():
+        assert shipped in text, shipped
+        text = text.replace(shipped, ours)
+    (here / "abovefold.conf").write_text(text)
+    (here / "nginx.conf").write_text(_NGINX.format(here))
+    return Service(
+        here / "nginx.log", [program("nginx"), "-e", "stderr", "-c", here / "nginx.conf"]
+    )
 
 
 class Client(Api):
@@ -116,7 +140,7 @@ class Cluster:
         }
         self.nodes = [Node(directory / f"web{n}", self.environment, workers) for n in (1, 2)]
         self.celery = {name: self.celery_service(name) for name in ("quick", "slow", "beat")}
-        self.nginx = self._nginx()
+        self.nginx = nginx(directory, self.port, [node.client.port for node in self.nodes])
         self.client = Client(
             self.port, ssl.create_default_context(cafile=directory / "fullchain.pem")
         )
@@ -129,31 +153,6 @@ class Cluster:
         environment = self.environment | {"ABOVEFOLD_DATA_DIR": str(data)}
         command = [sys.executable, "-m", "celery", *shlex.split(line)]
         return Service(data.with_suffix(".log"), command, env=environment)
-
-    def _nginx(self) -> Service:
-        here = self.directory
-        certify = (
-            "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=abovefold -keyout privkey.pem"
-        )
-        certify += " -out fullchain.pem -addext subjectAltName=IP:127.0.0.1"
-        subprocess.run(
-            [program("openssl"), *certify.split()], cwd=here, check=True, capture_output=True
-        )
-        text = (ROOT / "deploy" / "nginx.conf").read_text()
-        for shipped, ours in {
-            **{f"{node.name}:8000": f"127.0.0.1:{node.client.port}" for node in self.nodes},
-            "listen 80": f"listen 127.0.0.1:{free_port()}",
-            "listen 443": f"listen 127.0.0.1:{self.port}",
-            "/etc/abovefold/tls/": f"{here}/",
-            "/var/log/nginx/": f"{here}/nginx-",
-        }.items():
-            assert shipped in text, shipped
-            text = text.replace(shipped, ours)
-        (here / "abovefold.conf").write_text(text)
-        (here / "nginx.conf").write_text(_NGINX.format(here))
-        return Service(
-            here / "nginx.log", [program("nginx"), "-e", "stderr", "-c", here / "nginx.conf"]
-        )
 
     def launch(self, service: Service) -> None:
         self.stack.callback(service.stop)
