@@ -8,6 +8,7 @@ table is stored, since Celery sends each task straight to its queue.
 import logging
 import time
 import uuid
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty
@@ -33,6 +34,10 @@ def _waiting(queue: str) -> list[Path]:
 
 
 class Channel(virtual.Channel):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._listed: dict[str, deque[Path]] = {}  # so that a backlog is listed only once
+
     def _put(self, queue: str, message: Any, **options: Any) -> None:
         draft = _folder() / f"{time.time_ns()}_{uuid.uuid4()}.draft"
         try:
@@ -46,7 +51,9 @@ class Channel(virtual.Channel):
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         """It writes nothing, so that a full disk does not stop the tasks that wait."""
-        for path in _waiting(queue):
+        paths = self._listed[queue] = self._listed.get(queue) or deque(_waiting(queue))
+        while paths:
+            path = paths.popleft()
             try:
                 content = path.read_bytes()
                 path.unlink()  # succeeds for only one worker
@@ -82,8 +89,8 @@ class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "embedded"
 
-    def drain_events(self, connection: Any, **options: Any) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **more: Any) -> None:
         # A worker acknowledges only between these waits, and takes no more until it has.
         if not all(channel.qos.can_consume() for channel in self.channels or ()):
-            options["timeout"] = 0.05
-        super().drain_events(connection, **options)
+            timeout = 0.05
+        super().drain_events(connection, timeout)
