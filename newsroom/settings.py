@@ -164,5 +164,6 @@ LOGGING: dict[str, object] = {
         # Their warnings hold paths with reader ids, and addresses.
         "django.request": {"level": "ERROR"},
         "axes": {"level": "ERROR"},
+        "kombu.connection": {"level": "ERROR"},  # it wants a host name for the embedded broker
     },
 }
