@@ -154,6 +154,11 @@ def test_pins_rules_and_withdrawals_hold(server):
     assert pick["withdrawn"] == ["withdrawn", "blocked"]
 
 
+def test_a_site_on_the_releases_default_zone_is_asked_to_confirm_it(server):
+    query = "SELECT time_zone FROM newsroom_site WHERE NOT time_zone_confirmed"
+    assert set(column(server, query)) == {"UTC"}
+
+
 def test_the_experiment_runs_on(server, facts):
     assert {server.pick("tested")["bucket"] for _ in range(40)} == {"old", "new"}
     results = server.cms("GET", f"experiments/{facts['experiment']}/results").json
