@@ -14,12 +14,13 @@ from experiments.api.public.serializers import (
     VisitSerializer,
 )
 from experiments.serving import tokens
-from experiments.serving.site_config import SiteConfig
+from experiments.serving.catalogue import Catalogue
 
 
-def _is_public(config: SiteConfig, article: str, now: float) -> bool:
-    published = config.candidate(article).story.published
-    return article not in config.withdrawn and (published is None or published <= now)
+def _public_id(catalogue: Catalogue, url: str, now: float) -> str:
+    """An id, or nothing: an article under embargo must look like no article."""
+    article = catalogue.id_at(url)
+    return article if (catalogue.candidate(article).story.published or 0) <= now else ""
 
 
 class VisitsView(PublicView):
@@ -43,9 +44,9 @@ class VisitsView(PublicView):
         if not article:
             if not given.get("url"):
                 raise malformed("article", "Give the article's id, or its address as `url`.")
-            article = site.config.by_url.get(decode(given["url"], "url"), "")
-            if not article or not _is_public(site.config, article, caller.now):
-                message = "No recent article has this address."
+            article = _public_id(site.config.catalogue, decode(given["url"], "url"), caller.now)
+            if not article:
+                message = "No published article has this address."
                 raise RequestRefused(404, "unknown_article", "url", message)
         reader = caller.reader(given.get("reader", ""), given.get("signature", ""))
         kind = tokens.UNCOUNTED if caller.crawler else tokens.VISIT
