@@ -23,7 +23,8 @@ from newsroom.models import ApiKey, Role
 
 KEYS = {
     "public": "Your pages carry this key. Put the new one in the snippet before the old one ends.",
-    "secret": "Your CMS and servers use this key. Give them the new one before the old one ends.",
+    "secret": "Your CMS and servers use this key. Give them the new one before the old one ends, "
+    "and have them sign readers' ids with it.",
     "signing": "It signs each pick. Pages that are open now keep counting; nothing else changes.",
 }
 

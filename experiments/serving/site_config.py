@@ -64,22 +64,6 @@ class SlotSpec:
 
 
 @dataclass(frozen=True)
-class _Withdrawn:
-    catalogue: Catalogue
-
-    def __contains__(self, cms_id: str) -> bool:
-        return self.catalogue.candidate(cms_id).withdrawn
-
-
-@dataclass(frozen=True)
-class _ByUrl:
-    catalogue: Catalogue
-
-    def get(self, url: str, default: str = "") -> str:
-        return self.catalogue.id_at(url) or default
-
-
-@dataclass(frozen=True)
 class SiteConfig:
     site: int
     origins: frozenset[str]
@@ -94,11 +78,3 @@ class SiteConfig:
 
     def candidate(self, cms_id: str) -> Candidate:
         return self.catalogue.candidate(cms_id)
-
-    @property
-    def withdrawn(self) -> _Withdrawn:
-        return _Withdrawn(self.catalogue)
-
-    @property
-    def by_url(self) -> _ByUrl:
-        return _ByUrl(self.catalogue)

@@ -4,6 +4,8 @@ from datetime import date
 
 from django.urls import get_resolver
 
+from experiments.engine.replay.estimators import Estimate
+from experiments.engine.replay.evaluate import Evaluation
 from experiments.models import Insight, Study
 from experiments.models.segments import Segment, Segmentation
 from newsroom.models import AuditEntry
@@ -63,10 +65,16 @@ def furnish(api, word):
         site=site, first_day=today, day=today, description=word, **figures
     )
     study = Study.objects.create(slot=api.slot, kind="simulate", asked_by=word)
+    ctr = Estimate(0.1, 0.0, 0.2)
+    replayed = Evaluation("ucb", {}, 50, 5, True, 9, 9.0, 1.0, ctr, {"snips": ctr}, None, None, [])
+    answered = Study.objects.create(
+        slot=api.slot, kind="replay", status="done", result=replayed.as_dict()
+    )
     article = site.articles.get(cms_id="article")
     return ids | {
         "insight": insight.pk,
         "study": study.pk,
+        "answered": answered.pk,
         "article": article.pk,
         "slot": api.slot.pk,
     }

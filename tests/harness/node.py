@@ -21,6 +21,7 @@ from experiments.slots.actions import put_slot
 from newsroom import proxies
 from newsroom.actions.base import OPERATOR
 from newsroom.actions.sites import create_site
+from newsroom.wsgi import application
 from tests.harness.api import ORIGIN, Api, Reply
 
 LIFTED = 10**8
@@ -33,8 +34,6 @@ class SiteApi(Api):
         self.slot, _ = put_slot(OPERATOR, self.site, "top")
 
     def send(self, method, target, body, headers):
-        from newsroom.wsgi import application
-
         return self.call(application, method, target, body, headers)
 
     def call(self, application, method, target, body, headers):

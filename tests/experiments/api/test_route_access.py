@@ -76,6 +76,8 @@ PAGES = {
     "study_new": (E, E, "=simulate"),
     "study": (V, E, "study"),
     "study_cancel": (None, E, "study"),
+    "study_follow_up": (A, A, "answered", "=test"),
+    "collect_sample": (A, A, "slot"),
     "name_segment": (E, E, "=1"),
     "decide_insight": (None, E, "insight", "=done"),
     "slot_new": (V, A),
