@@ -1,6 +1,7 @@
 """Checks shared by models, serializers and imports."""
 
 import re
+from collections.abc import Collection
 from datetime import datetime
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
@@ -9,6 +10,12 @@ from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_HOST = re.compile(r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)*\.?")
+_ORIGIN = re.compile(r"(https?://)((?:[a-z0-9_-]{1,63}\.){1,20}[a-z0-9_-]{1,63}(?::[0-9]{1,5})?)")
+# Endings under which anyone can register (com, co.uk), and the end of an IP address.
+_NO_OWNER = re.compile(
+    r"(?!localhost$)[^.]+\.?|(ac|co|com|edu|go|gov|ne|net|or|org)\.[a-z]{2}\.?|[0-9.]+"
+)
 
 validate_slot_name = RegexValidator(
     r"\A[A-Za-z0-9][A-Za-z0-9_.-]*\Z", "Use letters, digits, dots, hyphens and underscores."
@@ -57,3 +64,32 @@ def origin_of(url: str) -> str:
     host = f"[{host}]" if ":" in host else host
     usual = port in (None, {"http": 80, "https": 443}[parts.scheme])
     return f"{parts.scheme}://{host}" if usual else f"{parts.scheme}://{host}:{port}"
+
+
+def allowed_origin(text: str) -> str:
+    """An entry of a site's origins, normalised: an origin, or `https://*.example.com`."""
+    if text.strip() == "*":
+        raise ValidationError("“*” would let any site in. Name yours: https://*.example.com.")
+    origin = origin_of(text.strip())
+    host = str(urlsplit(origin).hostname)
+    domain = host.removeprefix("*.")
+    if "*" in domain:
+        raise ValidationError(f"{text}: a * can only come first, as in https://*.example.com.")
+    if ":" not in domain and not _HOST.fullmatch(domain):
+        raise ValidationError(f"{text} has an invalid host.")
+    if domain != host and _NO_OWNER.fullmatch(domain):
+        raise ValidationError(f"{text} needs your own domain after the *: https://*.example.com.")
+    return origin
+
+
+def origin_allowed(origin: str, allowed: Collection[str]) -> bool:
+    """A wildcard stands for subdomains at any depth, with its own scheme and port."""
+    if origin in allowed:
+        return "*" not in origin
+    if not (match := _ORIGIN.fullmatch(origin)):
+        return False
+    scheme, rest = match.groups()
+    while rest := rest.partition(".")[2]:
+        if f"{scheme}*.{rest}" in allowed:
+            return True
+    return False

@@ -10,7 +10,12 @@ from django.utils import timezone
 
 from newsroom import limits
 from newsroom.readers import hash_reader
-from newsroom.validators import origin_of, validate_http_url, validate_time_zone, validate_words
+from newsroom.validators import (
+    allowed_origin,
+    validate_http_url,
+    validate_time_zone,
+    validate_words,
+)
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import AnonymousUser, User
@@ -59,7 +64,7 @@ class Site(models.Model):
     def clean(self) -> None:
         try:
             validate_words(self.origins)
-            self.origins = list(dict.fromkeys(map(origin_of, self.origins)))
+            self.origins = list(dict.fromkeys(map(allowed_origin, self.origins)))
         except ValidationError as error:
             raise ValidationError({"origins": error.messages}) from None
 
