@@ -1,9 +1,6 @@
 """Finding an article, why it shows or not, and its history."""
 
-import re
-
-from django.db import connection
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path
@@ -25,22 +22,13 @@ from experiments.serving.catalogue import DatabaseCatalogue
 from experiments.serving.config_loader import last_offered
 from newsroom.models import Article, Role, Slot
 from newsroom.rule_kinds import RULE_KINDS
+from newsroom.search import matching
 
-MAX_WORDS = 10
 CARDS = 30
 EXPLAINED = 12  # slots on an article's page; the desk explains any other
 
 
-def _spellings(text: str) -> list[str]:
-    """A pasted address also stands for the same without its parameters or last slash."""
-    if not text.startswith(("http://", "https://")):
-        return [text]
-    plain = re.split(r"[?#]", text)[0].rstrip("/")
-    return [text, plain, f"{plain}/"]
-
-
 def search(request: Request) -> QuerySet[Article]:
-    """Every word in the headline or section, or the whole of the id or address."""
     text = request.GET.get("q", "").strip()[:2000]
     found = request.site.articles.defer("text")
     if not text:
@@ -48,14 +36,7 @@ def search(request: Request) -> QuerySet[Article]:
             return found.order_by("-withdrawn_at")
         found = found.filter(published_at__isnull=show == "undated", placeholder=False)
         return found.order_by("-published_at", "-pk")
-    words = Q()
-    for word in text.split()[:MAX_WORDS]:
-        if word.isascii() or connection.vendor != "sqlite":
-            words &= Q(title__icontains=word) | Q(section__iexact=word)
-        else:  # SQLite's LIKE knows the case of ASCII letters only
-            words &= Q(title__iregex=re.escape(word)) | Q(section=word)
-    exact = _spellings(text)
-    found = found.filter(words | Q(cms_id__in=exact) | Q(url__in=exact))
+    found = matching(found, text)
     return found.order_by(F("published_at").desc(nulls_last=True), "-pk")
 
 
@@ -83,7 +64,7 @@ def articles(request: Request) -> HttpResponse:
     columns = [
         PageColumn("Story", "title"),
         PageColumn("Id", csv_only=True),
-        PageColumn("Status", wide_only=True),
+        PageColumn("Status"),
         PageColumn("Published", "time", wide_only=True),
         PageColumn("Views", "number", wide_only=True),
         *figures.MEASURE_COLUMNS[1:3],

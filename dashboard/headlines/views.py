@@ -19,6 +19,7 @@ from experiments.headlines.gains import total_gain
 from experiments.headlines.reports import PAUSED, HeadlineReport, VariantReport, headline_reports
 from experiments.models import HeadlineTest
 from newsroom.models import Article, Role
+from newsroom.search import matching
 
 PAGE_SIZE = 50
 SUGGESTED = 8
@@ -53,7 +54,7 @@ def headlines(request: Request) -> HttpResponse:
     ]
     query = request.GET.get("q", "").strip()
     articles = Article.objects.filter(site=request.site, withdrawn_at=None).defer("text")
-    articles = articles.filter(title__icontains=query) if query else articles
+    articles = matching(articles, query)
     goals = set(request.site.slots.values_list("goal", flat=True))
     context = {
         "tests": PageTable("headline-tests", columns, rows, "Tests", empty="No tests yet."),

@@ -1,6 +1,5 @@
 """Results over any period, against the period before."""
 
-from collections.abc import Mapping
 from datetime import date, timedelta
 from typing import Any
 
@@ -17,7 +16,8 @@ from dashboard.shell.pages import Request, page
 from dashboard.shell.tables import PageColumn, PageTable
 from experiments.analytics import lift
 from experiments.analytics.performance import Breakdown, TrafficReport, articles_seen
-from experiments.analytics.totals import Totals, TotalsBy, relative
+from experiments.analytics.sections import Sections
+from experiments.analytics.totals import relative
 from experiments.core.periods import Period
 from experiments.core.served import Device
 from experiments.segments.naming import segment_names
@@ -87,13 +87,6 @@ def _trend_chart(now: TrafficReport, before: TrafficReport, measure: str) -> Cha
     return Chart(f"{MEASURES[measure]} over time, against the period before", data, layout)
 
 
-def _sections(stories: figures.Stories, totals: Mapping[str, Totals]) -> dict[str, Totals]:
-    sums = TotalsBy[str]()
-    for article, counts in totals.items():
-        sums.add(stories[article].section or "No section", counts)
-    return sums.seen()
-
-
 def _report(request: Request, slots: list[Slot], period: Period, measure: str) -> dict[str, object]:
     ids = [slot.pk for slot in slots]
     now = TrafficReport(ids, period)
@@ -102,6 +95,7 @@ def _report(request: Request, slots: list[Slot], period: Period, measure: str) -
     before = TrafficReport(ids, period.before(), period.daily)
     cuts, past = Breakdown(ids, period), Breakdown(ids, period.before())
     stories = figures.Stories(request.site, articles_seen(ids, before.period.start, period.end))
+    sections = Sections(request.site, ids, stories)
     names = {slot.pk: slot.name for slot in slots}
     segments = segment_names(request.site, retired=True)
     total, earlier = now.total(), before.total()
@@ -128,7 +122,9 @@ def _report(request: Request, slots: list[Slot], period: Period, measure: str) -
         "stories": figures.story_table(stories, cuts.by_story, 15),
         "cuts": [
             cut_table(
-                "section", _sections(stories, cuts.by_story), _sections(stories, past.by_story)
+                "section",
+                sections.totals(period, cuts.by_story),
+                sections.totals(before.period, past.by_story),
             ),
             cut_table(
                 "segment",

@@ -41,6 +41,9 @@ class CandidateSet(models.Model):
     digest = models.BigIntegerField()
     articles = models.TextField()  # a JSON list of ids, in the editors' order
     offered = models.BooleanField()  # named by the caller, not the slot's own pool
+    # As JSON, all that the caller named, if the slot left some out or they are a template's.
+    cards = models.TextField(db_default="")
+    first_used = models.BigIntegerField(db_default=0)
     last_used = models.BigIntegerField()  # to within a minute
 
     class Meta:

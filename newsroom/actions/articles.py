@@ -10,7 +10,7 @@ from django.utils import timezone
 from newsroom import limits
 from newsroom.actions.base import SYSTEM, Actor, changing
 from newsroom.actions.withdrawals import withdraw_id
-from newsroom.models import Article, Site, Topic
+from newsroom.models import Article, SectionMove, Site, Topic
 from newsroom.validators import validate_http_url, validate_id, validate_moment
 
 LENGTHS = {
@@ -29,6 +29,7 @@ CHECKS: dict[str, Callable[[Any], None]] = {
     "published_at": validate_moment,
 }
 STORED = ["title", "url", "published_at", "section", "topic", "text", "image_url"]
+DERIVED = ["folded_title", "folded_section", "placeholder", "revision"]
 
 
 @dataclass
@@ -92,6 +93,7 @@ def upsert_articles(
         # A placeholder counts as absent. The new article takes its row, and so its withdrawal.
         described = Article.objects.filter(site=site, cms_id__in=ids, placeholder=False)
         stored = {article.cms_id: article for article in described}
+        sections = {article: article.section for article in stored.values() if article.section}
         changed: dict[str, Article] = {}
         accepted = []
         for index, row in enumerate(given):
@@ -125,15 +127,22 @@ def upsert_articles(
             changed.values(),
             update_conflicts=True,
             unique_fields=["site", "cms_id"],
-            update_fields=[*STORED, "placeholder", "revision"],
+            update_fields=[*STORED, *DERIVED],
+        )
+        SectionMove.objects.bulk_create(
+            SectionMove(article=article, time=int(now.timestamp()), left=section)
+            for article, section in sections.items()
+            if article.section.lower() != section.lower()
         )
         _withdraw_by_address(site, moved)
     return result
 
 
-def put_article(actor: Actor, site: Site, row: Mapping[str, Any]) -> tuple[Article, bool]:
+def put_article(
+    actor: Actor, site: Site, row: Mapping[str, Any], undated_is_new: bool = True
+) -> tuple[Article, bool]:
     """The stored article, and whether it is new."""
-    result = upsert_articles(actor, site, [row])
+    result = upsert_articles(actor, site, [row], undated_is_new)
     if result.refused:
         raise ValidationError(dict(result.refused[0]))
     return Article.objects.get(site=site, cms_id=row["id"]), bool(result.created)

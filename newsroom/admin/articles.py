@@ -13,7 +13,9 @@ from newsroom.actions.articles import put_article
 from newsroom.actions.base import Actor, record
 from newsroom.actions.withdrawals import restore, withdraw
 from newsroom.admin.base import ModelForm, SiteScopedAdmin
-from newsroom.models import Article, Role
+from newsroom.folding import fold
+from newsroom.models import Article, Role, Site, Topic
+from newsroom.search import matching
 
 
 class ArticleForm(ModelForm):
@@ -41,13 +43,23 @@ class ArticleAdmin(SiteScopedAdmin):
         ("withdrawn_at", admin.EmptyFieldListFilter),
         "section",
     ]
-    search_fields = ["title", "=cms_id", "=url", "topic__name"]
+    search_fields = ["title"]  # for the search box; `get_search_results` does the work
     ordering = ["-published_at"]
     show_full_result_count = False
     actions = ["withdraw_articles", "restore_articles"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Article]:
         return super().get_queryset(request).defer("text")
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Article], search_term: str
+    ) -> tuple[QuerySet[Article], bool]:
+        found = matching(queryset, search_term)
+        if words := fold(search_term):
+            topics = Topic.objects.filter(site__in=Site.open_to(request.user, Role.VIEWER))
+            named = [pk for pk, name in topics.values_list("pk", "name") if words in fold(name)]
+            found |= queryset.filter(topic__in=named[:1000])
+        return found, False
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         topic = "topic_name" if self.may(request, Role.EDITOR, obj) else "topic"
@@ -82,7 +94,7 @@ class ArticleAdmin(SiteScopedAdmin):
         actor = Actor.of(request.user)
         names = {"topic_name": "topic", "cms_id": "id"}
         row = {names.get(n, n): form.cleaned_data[n] for n in form.changed_data if n != "site"}
-        stored, new = put_article(actor, obj.site, {**row, "id": obj.cms_id})
+        stored, new = put_article(actor, obj.site, {**row, "id": obj.cms_id}, undated_is_new=False)
         obj.pk = stored.pk
         record(actor, obj.site, "edit_article", f"{'Added' if new else 'Edited'} “{stored}”")
 

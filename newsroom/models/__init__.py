@@ -1,4 +1,4 @@
-from newsroom.models.articles import Article, Topic
+from newsroom.models.articles import Article, SectionMove, Topic
 from newsroom.models.audit import AuditEntry
 from newsroom.models.controls import Pin, Rule
 from newsroom.models.feeds import Feed
@@ -14,6 +14,7 @@ __all__ = [
     "Pin",
     "Role",
     "Rule",
+    "SectionMove",
     "Site",
     "Slot",
     "Topic",

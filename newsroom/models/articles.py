@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from newsroom import limits
+from newsroom.folding import FoldedField
 from newsroom.models.sites import Site
 from newsroom.validators import validate_http_url, validate_id, validate_moment
 
@@ -47,6 +48,9 @@ class Article(models.Model):
     placeholder = models.BooleanField(default=False, db_default=False, editable=False)
     # The site's revision at its last change. Nodes copy only what is newer than what they have.
     revision = models.BigIntegerField(default=0, db_default=0, editable=False)
+    # For search. Together they must fit a row of a PostgreSQL index.
+    folded_title = FoldedField("title", 2000, null=True, editable=False)
+    folded_section = FoldedField("section", 400, null=True, editable=False)
 
     class Meta:
         constraints = [
@@ -55,6 +59,10 @@ class Article(models.Model):
         indexes = [
             models.Index(fields=["site", "published_at"]),
             models.Index(fields=["site", "id"]),
+            models.Index(
+                fields=["site", "published_at", "id", "folded_title", "folded_section"],
+                name="article_search",
+            ),
             models.Index(fields=["site", "revision"], name="changed_articles"),
             models.Index(
                 fields=["site", "withdrawn_at"],
@@ -73,3 +81,14 @@ class Article(models.Model):
     @property
     def story(self) -> str:
         return story_key(self.cms_id, self.topic.name if self.topic else None)
+
+
+class SectionMove(models.Model):
+    """When an article left a section, so that reports on earlier days stay as they were."""
+
+    article = models.ForeignKey(Article, models.CASCADE, related_name="moves")
+    time = models.BigIntegerField(db_index=True)  # in seconds, as in the rollups
+    left = models.CharField(max_length=limits.LABEL_LENGTH)
+
+    def __str__(self) -> str:
+        return f"Out of {self.left}"

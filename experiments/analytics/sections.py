@@ -1,0 +1,48 @@
+"""A period's counts by the section that each article had at the time."""
+
+from collections.abc import Mapping, Sequence
+from operator import sub
+
+from django.db.models import OuterRef, Subquery
+
+from experiments.analytics.totals import SUMS, ArticleLabels, Totals, TotalsBy
+from experiments.core.periods import HOUR, Period
+from experiments.models import StoryHour
+from newsroom.models import SectionMove, Site
+
+
+def _before_moves(
+    site: Site, slots: Sequence[int], period: Period
+) -> list[tuple[str, str, Totals]]:
+    """Article, former section and counts. The hour of a move counts for the new section."""
+    moves = SectionMove.objects.filter(article__site=site, time__gte=period.start)
+    next_move = SectionMove.objects.filter(
+        article__site=site, article__cms_id=OuterRef("article"), time__gte=OuterRef("time") + HOUR
+    ).order_by("time", "pk")
+    hours = StoryHour.objects.filter(
+        slot_id__in=slots,
+        time__gte=period.start,
+        time__lt=period.end,
+        article__in=moves.values("article__cms_id"),
+    ).annotate(left=Subquery(next_move.values("left")[:1]))
+    rows = hours.values_list("article", "left").annotate(*SUMS) if moves.exists() else ()
+    return [(article, left, Totals(*counts)) for article, left, *counts in rows if left]
+
+
+class Sections:
+    """Spellings that differ only in case are one section, named by the first that is counted."""
+
+    def __init__(self, site: Site, slots: Sequence[int], labels: ArticleLabels) -> None:
+        self._site, self._slots, self._labels = site, slots, labels
+        self._names: dict[str, str] = {"": "No section"}
+
+    def totals(self, period: Period, by_story: Mapping[str, Totals]) -> dict[str, Totals]:
+        rest, spellings, sections = TotalsBy(by_story), TotalsBy[str](), TotalsBy[str]()
+        for article, section, counts in _before_moves(self._site, self._slots, period):
+            spellings.add(section, counts)
+            rest[article] = Totals._make(map(sub, rest[article], counts))
+        for article, counts in rest.items():
+            spellings.add(self._labels[article].section, counts)
+        for section in sorted(spellings, key=lambda name: (-spellings[name].views, name)):
+            sections.add(self._names.setdefault(section.lower(), section), spellings[section])
+        return sections.seen()
