@@ -13,7 +13,7 @@ class SiteForm(forms.Form):
         widget=forms.TextInput({"list": "zones"}),
         help_text="Such as Europe/Amsterdam. Every time and day here follows it.",
     )
-    language = forms.CharField(max_length=8, help_text="Of the articles: en, nl, pl, de…")
+    language = forms.CharField(max_length=32, help_text="Of the articles: English, nl, Polski…")
     origins = forms.CharField(
         label="Addresses of your site",
         required=False,

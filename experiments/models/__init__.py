@@ -1,5 +1,5 @@
 from experiments.models.buckets import Bucket, Experiment, Phase
-from experiments.models.erasures import Erasure
+from experiments.models.erasures import Erasure, RemovedSlot
 from experiments.models.events import (
     CandidateSet,
     HealthCount,
@@ -47,6 +47,7 @@ __all__ = [
     "ReaderAttributes",
     "ReaderTotals",
     "Reading",
+    "RemovedSlot",
     "ResultSums",
     "Segment",
     "SegmentDay",

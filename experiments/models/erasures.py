@@ -9,3 +9,12 @@ class Erasure(models.Model):
 
     def __str__(self) -> str:
         return f"An erasure at {self.time}"
+
+
+class RemovedSlot(models.Model):
+    """A slot whose history is still being deleted."""
+
+    id = models.IntegerField(primary_key=True)
+
+    def __str__(self) -> str:
+        return f"Removed slot {self.pk}"

@@ -9,6 +9,7 @@ from django.db import models
 from django.utils import timezone
 
 from newsroom import limits
+from newsroom.languages import language_code
 from newsroom.readers import hash_reader
 from newsroom.validators import (
     allowed_origin,
@@ -31,6 +32,11 @@ class Role(models.IntegerChoices):
     ADMIN = 3
 
 
+class _NotRemoved(models.Manager["Site"]):
+    def get_queryset(self) -> "models.QuerySet[Site]":
+        return super().get_queryset().filter(removed=False)
+
+
 class Site(models.Model):
     name = models.CharField(max_length=limits.LABEL_LENGTH, unique=True)
     slug = models.SlugField(max_length=limits.LABEL_LENGTH, unique=True)
@@ -40,7 +46,7 @@ class Site(models.Model):
         validators=[validate_words],
         help_text='Where the pages are that may ask for picks: ["https://www.example.com"].',
     )
-    language = models.CharField(max_length=8, default="en")
+    language = models.CharField(max_length=32, default="en")
     time_zone = models.CharField(max_length=64, default="UTC", validators=[validate_time_zone])
     time_zone_confirmed = models.BooleanField(default=False, db_default=False, editable=False)
     observe_only = models.BooleanField(
@@ -54,6 +60,10 @@ class Site(models.Model):
     signing_key = models.CharField(max_length=64, default=new_key, editable=False)
     old_signing_keys = models.JSONField(default=list, editable=False)  # [key, valid until]
     revision = models.BigIntegerField(default=0, editable=False)
+    # The row stays until the last of its articles and history has been deleted.
+    removed = models.BooleanField(default=False, db_default=False, editable=False)
+
+    objects = _NotRemoved()
 
     class Meta:
         ordering = ["name"]
@@ -62,11 +72,19 @@ class Site(models.Model):
         return self.name
 
     def clean(self) -> None:
+        """Only what is new is checked, so that an old mistake blocks no other change."""
+        stored = Site.objects.filter(pk=self.pk).values_list("origins", "language").first()
+        origins, language = stored or ([], None)
         try:
             validate_words(self.origins)
-            self.origins = list(dict.fromkeys(map(allowed_origin, self.origins)))
+            cleaned = [text if text in origins else allowed_origin(text) for text in self.origins]
+            self.origins = list(dict.fromkeys(cleaned))
         except ValidationError as error:
             raise ValidationError({"origins": error.messages}) from None
+        try:
+            self.language = language if self.language == language else language_code(self.language)
+        except ValidationError as error:
+            raise ValidationError({"language": error.messages}) from None
 
     @classmethod
     def open_to(
