@@ -29,7 +29,7 @@ def understand_old_input(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("newsroom", "0004_withdrawn_index")]
+    dependencies = [("newsroom", "0005_search_and_section_moves")]
 
     operations = [
         migrations.AddField(

@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("experiments", "0006_page_clicks_by_bucket"),
+        ("experiments", "0007_offered_cards"),
     ]
 
     operations = [
