@@ -18,9 +18,9 @@ from experiments.analytics.article_history import article_history, lifetime_tota
 from experiments.analytics.totals import Totals
 from experiments.models import UnknownId
 from experiments.serving import previews
+from experiments.serving.callers import slot_callers
 from experiments.serving.catalogue import DatabaseCatalogue
-from experiments.serving.config_loader import last_offered
-from newsroom.models import Article, Role, Slot
+from newsroom.models import Article, Feed, Role, Slot
 from newsroom.rule_kinds import RULE_KINDS
 from newsroom.search import matching
 
@@ -87,6 +87,7 @@ def articles(request: Request) -> HttpResponse:
     table = PageTable("articles", columns, rows, "Newest first", "Counts are of all time.", empty)
     bare = not rows and not request.site.articles.exists()
     context = {"table": table, "list_page": list_page, "show": show, "bare": bare}
+    context["failing_feeds"] = Feed.objects.failing().filter(site=request.site)
     return render(request, "dashboard/articles/list.html", context)
 
 
@@ -106,7 +107,8 @@ def choose(request: Request) -> HttpResponse:
 def _uncatalogued_cards(request: Request, text: str) -> list[str]:
     """Ids that pages offer or have shown: all, or those that contain `text` or are part of it."""
     site, now = request.site, timezone.now().timestamp()
-    ids = [x for slot in site.slots.all() for x in last_offered(slot.pk, now) or ()]
+    callers = slot_callers(previews.live_site(site).config, now).values()
+    ids = [x for each in callers for caller in each for x in caller.cards or ()]
     viewed = UnknownId.objects.filter(site_id=site.pk, cms_id__contains=text)
     ids += viewed.order_by("-last_seen").values_list("cms_id", flat=True)[:CARDS]
     matching = [x for x in dict.fromkeys(ids) if text in x or x in text]
@@ -130,16 +132,12 @@ def find_to_withdraw(request: Request) -> HttpResponse:
 
 
 def _explained(request: Request, article: Article, slots: list[Slot]) -> dict[str, object]:
-    now = timezone.now()
-    live = previews.live_site(request.site)
-    wanted = {slot.pk for slot in slots}
-    drawn = previews.draw_pages(live, wanted, previews.PreviewAudience(), now.timestamp())
-    explainer = Explainer(article, drawn, now)
+    explainer = Explainer(article, timezone.now())
     everywhere = explainer.everywhere()
     return {
         "article": article,
         "everywhere": everywhere,
-        "whys": [] if everywhere else [(slot, explainer.why(slot)) for slot in slots],
+        "whys": [] if everywhere else [(slot, explainer.whys(slot)) for slot in slots],
         "controls": standing_controls(request.site, article.same_story()),
         "rule_kinds": RULE_KINDS.values(),
     }

@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from zlib import crc32
 
 from django.utils import timezone
 
 from dashboard.controls.listing import ControlRow
 from dashboard.desk.explanations import REASONS, ReasonWords
+from dashboard.desk.wording import caller_words, goal_words
 from dashboard.shell import figures
 from dashboard.shell.tables import PageColumn, PageTable
 from experiments.analytics.recent_ctr import RecentCtr, StoryCtr
 from experiments.core.served import Reason
+from experiments.engine.goals import GOALS
 from experiments.engine.policies import POLICY_LABELS
 from experiments.models import Experiment, GreedyTopic, HeadlineTest
 from experiments.serving import previews
-from experiments.serving.previews import ArticlePreview, PreviewAudience, SlotPreview
+from experiments.serving.previews import ArticlePreview, PreviewAudience, Previewer, SlotPreview
 from newsroom.models import Pin, Site, Slot
 
 CONTENDERS = 3  # rows below the page itself, unless one slot is in focus
@@ -47,6 +50,13 @@ class DeskRow:
             return REASONS[Reason.BEST]._replace(label="Best for some", badge="plain")
         return None if reason is None else REASONS[reason]
 
+    @property
+    def thumbnail(self) -> tuple[int, str] | None:
+        """A key that changes with the address, and the address. Browsers load only HTTPS here."""
+        address = self.preview.candidate.image_url
+        key = crc32(f"{self.preview.candidate.id} {address}".encode())
+        return (key, address) if address.lower().startswith("https:") else None
+
     def exported(self) -> list[object]:
         article, ctr = self.preview.candidate, self.ctr
         about = [self.position, article.title, article.id, self.reason.label if self.reason else ""]
@@ -62,6 +72,16 @@ class Board:
     table: PageTable
     greedy: GreedyTopic | None
     experiment: Experiment | None
+    callers: dict[str, str]  # by key
+    caller: str  # the key of the one that is shown
+
+    @property
+    def illustrated(self) -> bool:
+        return any(row.thumbnail for row in self.rows)
+
+    @property
+    def other_goal(self) -> str:
+        return "" if GOALS[self.slot.goal].plain_clicks else goal_words(self.slot)
 
     @property
     def policy(self) -> str:
@@ -98,22 +118,27 @@ def boards(
     audience: PreviewAudience,
     controls: list[ControlRow],
     whole: bool,
+    caller_key: str = "",
 ) -> list[Board]:
-    """`whole`: with every candidate."""
+    """`whole`: with every candidate. Each board is for the slot's main caller, or the one named."""
     ids, now = {slot.pk for slot in slots}, timezone.now()
-    drawn = previews.draw_pages(previews.live_site(site), ids, audience, now.timestamp())
+    live = previews.live_site(site)
+    previewer = Previewer(live, audience, now.timestamp())
     greedy = {g.slot_id: g for g in GreedyTopic.objects.filter(slot__in=ids, bucket_id=0)}
     running = Experiment.objects.filter(slot__in=ids, standing=False, status="running")
     experiments = {experiment.slot_id: experiment for experiment in running}
     found = []
     for slot in slots:
-        rows = _rows(slot, preview, controls, now) if (preview := drawn.get(slot.pk)) else []
+        callers = {caller.key: caller for caller in previewer.callers.get(slot.pk, [])}
+        key = caller_key if caller_key in callers else next(iter(callers), "")
+        names = {k: caller_words(caller, live.config.catalogue) for k, caller in callers.items()}
+        preview = previewer.of(callers[key]) if callers else None
+        rows = _rows(slot, preview, controls, now) if preview else []
         if preview and not whole:
             del rows[len(preview.usual) + CONTENDERS :]
         table = PageTable(f"slot-{slot.pk}", COLUMNS, [row.exported() for row in rows], slot.name)
-        found.append(
-            Board(slot, preview, rows, table, greedy.get(slot.pk), experiments.get(slot.pk))
-        )
+        about = greedy.get(slot.pk), experiments.get(slot.pk)
+        found.append(Board(slot, preview, rows, table, *about, names, key))
     rows = [row for board in found for row in board.rows]
     stories = figures.Stories(site, [row.preview.candidate.id for row in rows])
     testing = HeadlineTest.objects.filter(article__site=site, status="running", serving=True)

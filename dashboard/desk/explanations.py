@@ -1,22 +1,27 @@
 """Why an article is showing or not, in an editor's words."""
 
-from collections.abc import Mapping
+from collections import Counter
 from datetime import datetime
 from typing import NamedTuple, assert_never
 
-from django.db.models import Q
-
 from dashboard.controls.listing import ControlRow, control_words
+from dashboard.desk.wording import caller_words, goal_words
 from dashboard.shell.formats import age, duration, number, percent, person, when
 from experiments.analytics.recent_ctr import RecentCtr
 from experiments.core.served import Reason
-from experiments.serving.config_loader import as_candidate
+from experiments.engine.goals import GOALS
+from experiments.serving import previews
+from experiments.serving.obstacles import Control, obstacles
 from experiments.serving.pools import Exclusion
-from experiments.serving.previews import SlotPreview
+from experiments.serving.previews import ArticlePreview, PreviewAudience, Previewer, SlotPreview
+from experiments.serving.site_config import PinSpec
 from newsroom.models import Article, AuditEntry, Pin, Rule, Slot
-from newsroom.rule_kinds import BLOCK, SECTION_CAP
+from newsroom.rule_kinds import BLOCK, FREEZE
 
 COMES_BACK = "A pin or a boost brings it back."
+OBSERVED = "The site is only being observed, so pins wait and readers get the editors’ order."
+NEARLY_ALL = 0.97
+SOME = 0.1
 
 
 class ReasonWords(NamedTuple):
@@ -26,7 +31,7 @@ class ReasonWords(NamedTuple):
 
 
 REASONS = {
-    Reason.BEST: ReasonWords("Best", "good", "for them it promises more clicks than the rest"),
+    Reason.BEST: ReasonWords("Best", "good", "for them it is the best one left, going by {goal}"),
     Reason.EXPLORING: ReasonWords(
         "On trial", "plain", "it may be better than it has had the chance to show"
     ),
@@ -47,23 +52,29 @@ class Why(NamedTuple):
     status: str
     badge: str
     sentences: list[str]
+    callers: tuple[str, ...] = ()  # whom it holds for, unless that is everybody
 
 
-def _sentence(control: Pin | Rule) -> str:
-    return (
-        f"{control_words(control)}, by {person(control.created_by)}, {ControlRow(control).period}."
-    )
+def _readers(share: float) -> str:
+    return "nearly all" if share > NEARLY_ALL else f"about {percent(max(share, 0.01), 0)} of"
 
 
 class Explainer:
-    def __init__(
-        self, article: Article, previews: Mapping[int, SlotPreview], now: datetime
-    ) -> None:
-        self.article, self.previews, self.now = article, previews, now
-        self._candidate = as_candidate(article)
-        rules = Rule.standing(now).filter(article.same_story() | Q(article=None), site=article.site)
-        self._rules = list(rules.filter(starts_at__lte=now).select_related("slot"))
-        self._pins = list(Pin.standing(now).filter(article=article).select_related("slot"))
+    """Pins and rules are those that the snapshot serves. The database only says who made them."""
+
+    def __init__(self, article: Article, now: datetime) -> None:
+        self.article, self.now = article, now
+        live = previews.live_site(article.site)
+        self._config = live.config
+        self._previewer = Previewer(live, PreviewAudience(), now.timestamp())
+        self._candidate = live.config.candidate(article.cms_id)
+        rules = Rule.standing(now).filter(site=article.site).select_related("slot", "article")
+        pins = Pin.standing(now).filter(slot__site=article.site, starts_at__lte=now)
+        self._rules = {rule.pk: rule for rule in rules}
+        self._pins = {
+            (pin.slot_id, pin.position - 1, pin.article.cms_id): pin
+            for pin in pins.select_related("slot", "article")
+        }
 
     def everywhere(self) -> Why | None:
         """What keeps it out of every slot."""
@@ -79,107 +90,205 @@ class Explainer:
             return Why("Under embargo", "warn", [f"It is not published until {until}."])
         return None
 
-    def why(self, slot: Slot) -> Why:
-        if not (preview := self.previews.get(slot.pk)):
-            return Why("Starting", "plain", ["This slot is new. Look again in a moment."])
-        rules = [rule for rule in self._rules if rule.slot_id in (None, slot.pk)]
-        controls = [_sentence(pin) for pin in self._pins if pin.slot_id == slot.pk]
-        controls += [_sentence(rule) for rule in rules if rule.kind != SECTION_CAP.name]
-        if slot.site.observe_only:
-            controls.append("The site is only being observed, so pages keep the editors’ order.")
+    def whys(self, slot: Slot) -> list[Why]:
+        """One answer for each group of the slot's callers that has its own."""
+        if not (callers := self._previewer.callers.get(slot.pk)):
+            return [Why("Starting", "plain", ["This slot is new. Look again in a moment."])]
+        answers: dict[tuple[str, ...], Why] = {}
+        for caller in callers:
+            why = self._why(slot, self._previewer.of(caller))
+            why = answers.get(key := tuple(why.sentences), why)
+            name = caller_words(caller, self._config.catalogue)
+            answers[key] = why._replace(callers=(*why.callers, name))
+        return list(answers.values()) if len(answers) > 1 else [why._replace(callers=())]
 
-        own = preview.articles.get(self.article.cms_id)
+    def _told(self, slot: int, controls: list[Control]) -> list[str]:
+        sentences = []
+        for spec in controls:
+            control = (
+                self._pins.get((slot, spec.position, spec.article))
+                if isinstance(spec, PinSpec)
+                else self._rules.get(spec.id)
+            )
+            if control:
+                other = control.article not in (None, self.article)
+                about = f"“{control.article}”: " if other else ""
+                who, period = person(control.created_by), ControlRow(control).period
+                sentences.append(f"{about}{control_words(control)}, by {who}, {period}.")
+        return sentences or ["That has just been lifted. Look again in a moment."] * bool(controls)
+
+    def _why(self, slot: Slot, preview: SlotPreview) -> Why:
+        pool, card = preview.pool, self._candidate
+        own = preview.articles.get(card.id)
+        rules = [rule for rule in pool.rules if rule.story == card.story.id]
+        pins: list[Control] = [pin for pin in pool.slot.pins if pin.article == card.id]
+        pins = [pin for pin in pins if pin.starts <= self.now.timestamp() < pin.until]
         if own and own.reason == Reason.PINNED:
-            return Why("Pinned", "info", ["Every reader gets it.", *controls])
-        if own and own.reason is not None:
-            ((position, _),) = own.positions.most_common(1)
-            share = percent(max(own.share, 0.01), 0)
-            who = "Nearly all" if own.share > 0.97 else f"About {share} of"
-            because = REASONS[own.reason].because
-            shown = f"{who} readers get it, mostly at position {position}, because {because}."
-            usual = self.article.cms_id in preview.usual
+            return Why("Pinned", "info", ["Every reader gets it.", *self._told(slot.pk, pins)])
+        exclusion = pool.exclusion(card)
+        if exclusion == Exclusion.BLOCKED:
+            blocks: list[Control] = [rule for rule in rules if rule.kind == BLOCK.name]
+            return Why("Blocked", "bad", self._told(slot.pk, blocks))
+        if own and own.share:
+            usual = card.id in preview.usual
             status, badge = ("Showing", "good") if usual else ("Sometimes", "plain")
-            return Why(status, badge, [shown, *self._click_rate(slot, preview), *controls])
-        exclusion = preview.pool.exclusion(self._candidate)
-        if exclusion is None:
-            return Why("Not showing", "warn", [*self._loses(slot, preview, rules), *controls])
-        blocks = [_sentence(rule) for rule in rules if rule.kind == BLOCK.name]
-        if exclusion == Exclusion.BLOCKED and blocks:
-            return Why("Blocked", "bad", blocks[:1])
-        return Why("Not a candidate", "warn", [self._excluded(exclusion, slot, preview), *controls])
+            sentences = self._shown(slot, preview, own)
+        elif exclusion:
+            status, badge = "Not a candidate", "warn"
+            sentences = [self._excluded(exclusion, slot, preview)]
+        else:
+            status, badge, sentences = "Not showing", "warn", self._left_out(slot, preview)
+        if self._config.observe_only:
+            sentences.append(OBSERVED)
+        elif pins:
+            sentences += ["Its pin has no effect here.", *self._told(slot.pk, pins)]
+        sentences += self._told(slot.pk, [*rules])
+        return Why(status, badge, list(dict.fromkeys(sentences)))
 
-    def _click_rate(self, slot: Slot, preview: SlotPreview) -> list[str]:
+    def _shown(self, slot: Slot, preview: SlotPreview, own: ArticlePreview) -> list[str]:
+        ((position, _),) = own.positions.most_common(1)
+        ((reason, _),) = own.reasons.most_common(1)
+        because = REASONS[reason].because.format(goal=goal_words(slot))
+        who = _readers(own.share).capitalize()
+        shown = f"{who} readers get it, mostly at position {position}, because {because}."
+        causes = self._elsewhere(preview)[1] + self._obstacles(preview)
+        return [shown, *causes, *self._figures(slot, preview, compare=not causes)]
+
+    def _left_out(self, slot: Slot, preview: SlotPreview) -> list[str]:
+        """It is in the pool, and no reader gets it."""
+        pool, card = preview.pool, self._candidate
+        for other in preview.articles.values():
+            if other.share and other.candidate.story.id == card.story.id and not pool.observed:
+                return [self._same_topic(other.candidate.title)]
+        share, elsewhere = self._elsewhere(preview)
+        if share > 1 - SOME:
+            return elsewhere
+        pinned = {
+            (a.candidate.id, *a.positions)
+            for a in preview.articles.values()
+            if a.reason == Reason.PINNED
+        }
+        if len(pinned) >= pool.slot.size:
+            pins = [pin for pin in pool.slot.pins if (pin.article, pin.position + 1) in pinned]
+            return ["Every position is taken by a pin.", *self._told(slot.pk, [*pins])]
+        if (
+            len(pinned) == pool.slot.size - 1
+            and 0 not in pool.pins
+            and card.story.id in pool.never_lead
+        ):
+            return ["It may never lead, and this slot has no other position free."]
+        return elsewhere + (self._obstacles(preview) or self._outranked(slot, preview))
+
+    def _elsewhere(self, preview: SlotPreview) -> tuple[float, list[str]]:
+        """The share of pages on which other slots have its story before this one can choose it."""
+        share, sentences = 0.0, list[str]()
+        if self._config.observe_only or preview.pool.slot.allow_repeats:
+            return share, sentences
+        for other in preview.beside:
+            slot = other.pool.slot
+            for there in other.articles.values():
+                card, pinned = there.candidate, there.reason == Reason.PINNED
+                first = (pinned or other.turn < preview.turn) and not slot.allow_repeats
+                if first and card.story.id == self._candidate.story.id and there.share >= SOME:
+                    share += there.share
+                    what = (
+                        "It" if card.id == self._candidate.id else f"“{card.title}”, on its topic,"
+                    )
+                    part = (
+                        "" if there.share > NEARLY_ALL else f" for {_readers(there.share)} readers"
+                    )
+                    twice = "no story appears twice on a page"
+                    sentences.append(f"{what} is already in {slot.name}{part}, and {twice}.")
+                    pins = [
+                        p
+                        for p in slot.pins
+                        if p.article == card.id and p.position + 1 in there.positions
+                    ]
+                    sentences += self._told(slot.id, [*pins]) if pinned else []
+        return share, sentences
+
+    def _obstacles(self, preview: SlotPreview) -> list[str]:
+        if not (found := obstacles(preview, self._candidate)):
+            return []
+        kinds = {"pin" if isinstance(c, PinSpec) else "rule" for c in found.controls}
+        cause = f"this {min(kinds)}"
+        if len(found.controls) > 1:
+            cause = "these " + " and ".join(f"{kind}s" for kind in sorted(kinds))
+        place = f"position {found.position}" + " or higher" * (found.position > 1)
+        return [
+            f"Without {cause}, {_readers(found.share)} readers would get it at {place}:",
+            *self._told(preview.pool.slot.id, found.controls),
+        ]
+
+    def _outranked(self, slot: Slot, preview: SlotPreview) -> list[str]:
+        """By the reasons that the sampler gave for the stories that it chose instead."""
+        reasons = sum((article.reasons for article in preview.articles.values()), Counter[Reason]())
+        del reasons[Reason.PINNED], reasons[Reason.GUARANTEED]
+        match max(reasons, key=reasons.__getitem__, default=None):
+            case Reason.EDITORIAL:
+                freezes = self._told(slot.pk, [*preview.pool.rules_of(FREEZE)])
+                return ["Other stories stand above it in the editors’ order.", *freezes]
+            case Reason.LATEST:
+                return ["The slot shows the newest stories, and others are newer."]
+            case Reason.RANDOM:
+                return ["The slot chooses at random, so its turn comes rarely."]
+        return [
+            f"It competes, but going by {goal_words(slot)} the slot expects more of other stories.",
+            *self._figures(slot, preview, compare=True),
+        ]
+
+    def _figures(self, slot: Slot, preview: SlotPreview, compare: bool) -> list[str]:
+        """Click rates, only where they are the goal and bear the explanation out.
+
+        A policy also weighs older hours, segments and age, so the two can differ.
+        """
         rates = RecentCtr(slot.pk, slot.site.zone, self.now.timestamp())
         own = rates.of(self.article.cms_id)
         if not own.rate:
             return ["It has had no views here in the last three hours."]
+        views = [f"It has had {number(own.views)} views here in the last three hours."]
+        if not GOALS[slot.goal].plain_clicks:
+            return views
         text = (
             f"Corrected for position, {percent(own.rate.value)} click on it (between "
             f"{percent(own.rate.low)} and {percent(own.rate.high)}, "
             f"from {number(own.views)} views)."
         )
-        chosen = [a for a in preview.usual if preview.articles[a].reason != Reason.PINNED]
-        if (
-            chosen
-            and self.article.cms_id not in preview.usual
-            and (last := rates.of(chosen[-1]).rate)
-        ):
-            title = preview.articles[chosen[-1]].candidate.title or chosen[-1]
-            text += f" The story to beat, “{title}”, has {percent(last.value)}."
-        return [text]
+        if self.article.cms_id in preview.usual or not compare:
+            return [text]
+        best = [a for a in preview.usual if preview.articles[a].reason == Reason.BEST]
+        if not best or not (rival := rates.of(best[-1]).rate) or rival.value <= own.rate.value:
+            return views
+        title = preview.articles[best[-1]].candidate.title or best[-1]
+        return [f"{text} The story to beat, “{title}”, has {percent(rival.value)}."]
 
-    def _loses(self, slot: Slot, preview: SlotPreview, rules: list[Rule]) -> list[str]:
-        article, pool = self.article, preview.pool
-        for other in self.previews.values():
-            there = other.articles.get(article.cms_id)
-            name = other.pool.slot.name
-            repeats = slot.allow_repeats or other.pool.slot.allow_repeats
-            if name in preview.beside and there and there.share >= 0.5 and not repeats:
-                return [f"It is already in {name}, and no story appears twice on a page."]
-        if len(pool.pins) >= slot.size:
-            return ["Every position is taken by a pin."]
-        if slot.size == 1 and article.story in pool.never_lead:
-            return ["It may never lead, and this slot has only a lead."]
-        policies = {bucket.policy for bucket in pool.slot.range_buckets}
-        if pool.frozen or slot.site.observe_only or policies == {"editorial"} or slot.holdout == 1:
-            return ["Other stories stand above it in the editors’ order."]
-        if policies == {"latest"}:
-            return ["The slot shows the newest stories, and others are newer."]
-        sections = [preview.articles[a].candidate.story.section.lower() for a in preview.usual]
-        own = article.section.lower()
-        caps = {rule.section.lower(): rule for rule in rules if rule.kind == SECTION_CAP.name}
-        cap = caps.get(own) or caps.get("")
-        if own and cap and sections.count(own) >= (cap.value or 0):
-            full = f"{article.section} has all the places that it may have."
-            return [full, _sentence(cap), *self._click_rate(slot, preview)]
-        return [
-            "It competes, but other stories promise more clicks.",
-            *self._click_rate(slot, preview),
-        ]
+    def _same_topic(self, title: str) -> str:
+        return f"Its topic, {self.article.topic}, is shown by “{title}” instead."
 
     def _excluded(self, exclusion: Exclusion, slot: Slot, preview: SlotPreview) -> str:
         """The pool's own reason, in words."""
         article, spec = self.article, preview.pool.slot
+        stays = " Its card stays on the page, after the picks." * preview.pool.offered
         match exclusion:
             case Exclusion.WITHDRAWN | Exclusion.EMBARGOED | Exclusion.BLOCKED:
-                # The database no longer says so, or this would have been told with its author.
+                # The database no longer says so, or `everywhere` would have told.
                 return "It has just been let back in. Look again in a moment."
             case Exclusion.SAME_TOPIC:
-                title = preview.pool.by_story()[article.story].title
-                return f"Its topic, {article.topic}, is shown by “{title}” instead."
+                return self._same_topic(preview.pool.by_story()[self._candidate.story.id].title)
             case Exclusion.NOT_OFFERED:
                 return (
-                    "Your page names this slot’s candidates, and it is not among them. Put it on "
-                    "the page in your CMS; until then even a pin has to wait."
+                    "The page has its own cards, and it is not among them. Put it on the page in "
+                    "your CMS; until then even a pin has to wait there."
                 )
             case Exclusion.UNDATED:
                 return "It has no publication time, so it enters no pool. A pin would show it."
             case Exclusion.OTHER_SECTION:
                 own = f"in {article.section}" if article.section else "in no section"
-                return f"This slot takes only {', '.join(slot.sections)}; this story is {own}."
+                only = ", ".join(slot.sections)
+                return f"This slot takes only {only}; this story is {own}.{stays}"
             case Exclusion.TOO_OLD:
                 old, limit = age(article.published_at), duration(spec.max_age)
-                return f"It is {old} old, and the limit is {limit}. {COMES_BACK}"
+                return f"It is {old} old, and the limit is {limit}.{stays} {COMES_BACK}"
             case Exclusion.PUSHED_OUT:
                 latest = f"Only the latest {spec.pool_size} stories compete"
                 return f"{latest}, and newer ones pushed it out. {COMES_BACK}"

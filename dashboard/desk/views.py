@@ -21,7 +21,7 @@ from experiments.core.segmentation_keys import GENERAL
 from experiments.models import Segmentation
 from experiments.segments.naming import keys_in_use, segment_names
 from experiments.serving.previews import PreviewAudience
-from newsroom.models import AuditEntry, Rule, Slot
+from newsroom.models import AuditEntry, Feed, Rule, Slot
 from newsroom.rule_kinds import FREEZE, RULE_KINDS
 
 SLOTS_A_PAGE = 8
@@ -52,8 +52,9 @@ def _live(request: Request, slots: list[Slot], audience: PreviewAudience) -> dic
     before = performance.between(ids, second - DAY - HOUR, second - DAY)
     freezes = Rule.standing().filter(site=request.site, kind=FREEZE.name, slot=None)
     whole = "slot" in request.GET or "csv" in request.GET
+    caller = request.GET.get("caller", "")
     return {
-        "boards": boards(request.site, list(shown), audience, controls, whole),
+        "boards": boards(request.site, list(shown), audience, controls, whole, caller),
         "rule_kinds": RULE_KINDS.values(),
         "pages": shown,
         "hour": hour,
@@ -66,6 +67,7 @@ def _live(request: Request, slots: list[Slot], audience: PreviewAudience) -> dic
         "freeze": next((ControlRow(rule) for rule in freezes.filter(starts_at__lte=now)), None),
         "fallbacks": high_fallbacks(request.site, second),
         "failing_slots": failing_slots(request.site, second),
+        "failing_feeds": Feed.objects.failing().filter(site=request.site),
         "shared_addresses": mostly_shared(request.site.pk, second),
         "entries": AuditEntry.objects.filter(site=request.site)[:5],
     }

@@ -53,17 +53,18 @@ def upsert(
     add: Sequence[str] = (),
     put: Sequence[str] = (),
     greatest: Sequence[str] = (),
+    first: Sequence[str] = (),
 ) -> None:
-    """Insert rows of `keys + add + put + greatest`, each key once; merge where it exists.
+    """Insert rows of `keys + add + put + greatest + first`, each key once; merge where it exists.
 
-    Values are numbers, booleans and texts.
+    `first` keeps its stored value. Values are numbers, booleans and texts.
     """
     if not (rows := list(rows)):
         return
     quote = connection.ops.quote_name
     postgres = connection.vendor == "postgresql"
     table = quote(model._meta.db_table)
-    columns = [*keys, *add, *put, *greatest]
+    columns = [*keys, *add, *put, *greatest, *first]
     changes = [
         *(f"{c} = {table}.{c} + excluded.{c}" for c in map(quote, add)),
         *(f"{c} = excluded.{c}" for c in map(quote, put)),

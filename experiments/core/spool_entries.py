@@ -50,6 +50,7 @@ class CandidatesEntry(NamedTuple):
     offered: bool
     time: int
     client: int = 0
+    cards: Sequence[str] | None = None  # see CandidateSet
 
 
 Entry = PickEntry | ReadingEntry | CounterEntry | CandidatesEntry

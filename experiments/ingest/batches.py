@@ -61,14 +61,16 @@ def _write_candidates(entries: list[CandidatesEntry], guard: ClientGuard) -> Non
         slots, digests = {entry.slot for entry in chunk}, {entry.digest for entry in chunk}
         found = CandidateSet.objects.filter(slot_id__in=slots, digest__in=digests)
         stored.update(found.values_list("slot_id", "digest"))
-    rows = {}
-    for slot, digest, articles, offered, time, client in entries:
-        listed = orjson.dumps(articles)
-        if (slot, digest) in stored or guard.admits_list(client, len(listed) + ROW_BYTES):
-            stored.add((slot, digest))
-            rows[slot, digest] = slot, digest, listed.decode(), offered, time
-    keys = ("slot_id", "digest")
-    upsert(CandidateSet, keys, rows.values(), put=["articles", "offered"], greatest=["last_used"])
+    rows: dict[tuple[int, int], tuple[object, ...]] = {}
+    for slot, digest, articles, offered, time, client, cards in entries:
+        key, listed = (slot, digest), orjson.dumps(articles)
+        named = b"" if cards is None else orjson.dumps(cards)
+        if key in stored or guard.admits_list(client, len(listed) + len(named) + ROW_BYTES):
+            stored.add(key)
+            first = rows[key][-1] if key in rows else time
+            rows[key] = *key, listed.decode(), offered, named.decode(), time, first
+    keys, put = ("slot_id", "digest"), ["articles", "offered", "cards"]
+    upsert(CandidateSet, keys, rows.values(), put=put, greatest=["last_used"], first=["first_used"])
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from django.db.models import Sum
 
 from experiments.engine.policies.base import Plan, Story, single_ranking
 from experiments.models import GreedyTopic, StoryMinute
-from experiments.serving.config_loader import last_offered
+from experiments.serving.callers import slot_callers
 from experiments.serving.pools import Pool
 from experiments.serving.site_config import SiteConfig, SlotSpec
 
@@ -69,8 +69,9 @@ def _ranking(
 
 
 def recompute(config: SiteConfig, now: datetime) -> None:
+    callers = slot_callers(config, now.timestamp())
     for slot in config.slots.values():
-        pool = Pool(config, slot, last_offered(slot.id, now.timestamp()), now.timestamp())
+        pool = Pool(config, slot, callers[slot.id][0].cards, now.timestamp())
         eligible = {candidate.story.id for candidate in pool.candidates}
         for bucket in {0, *(bucket.learns_from or 0 for bucket in slot.range_buckets)}:
             GreedyTopic.objects.update_or_create(

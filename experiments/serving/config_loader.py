@@ -37,7 +37,7 @@ def last_offered(slot: int, now: float) -> tuple[str, ...] | None:
     """The candidates that pages last named for a slot, or None if they use its own pool."""
     used = CandidateSet.objects.filter(slot_id=slot, last_used__gte=now - 86400)
     last = used.order_by("-last_used").first()
-    return tuple(orjson.loads(last.articles)) if last and last.offered else None
+    return tuple(orjson.loads(last.cards or last.articles)) if last and last.offered else None
 
 
 def load_site_config(site: Site, catalogue: Catalogue | None = None) -> SiteConfig:
@@ -78,7 +78,7 @@ def load_site_config(site: Site, catalogue: Catalogue | None = None) -> SiteConf
             range_ends=[end for _, end in phase.ranges],
             range_buckets=[buckets[pk] for pk, _ in phase.ranges],
         )
-    keys = list(ApiKey.valid().filter(site=site))
+    keys = list(ApiKey.objects.filter(site=site))  # expired ones too, to refuse them as such
     return SiteConfig(
         site=site.pk,
         origins=frozenset(site.origins),

@@ -8,6 +8,7 @@ import orjson
 
 from experiments.serving.catalogue import Candidate
 from experiments.serving.site_config import FOREVER, RuleSpec, SiteConfig, SlotSpec
+from newsroom.models.articles import story_key
 from newsroom.rule_kinds import BLOCK, FREEZE, NEVER_LEAD, RuleKind
 
 RESERVE = 60  # stories beyond the pool, for when other slots have taken its own
@@ -36,10 +37,14 @@ class Pool:
     ) -> None:
         self.serial = next(_serial)
         self.slot = slot
+        self.cards = offered
         self.offered = offered is not None
+        # A page that is only observed stands as it is, but for takedowns and embargoes.
+        self.observed = self.offered and config.observe_only
         self.since, self.expires = -FOREVER, FOREVER
         self._now = now
-        self.rules = [rule for rule in slot.rules if self._holds(rule.starts, rule.until)]
+        rules = [] if self.observed else slot.rules
+        self.rules = [rule for rule in rules if self._holds(rule.starts, rule.until)]
         self.frozen = bool(self.rules_of(FREEZE))
         self.never_lead = {rule.story for rule in self.rules_of(NEVER_LEAD)}
         self._blocked = {rule.story for rule in self.rules_of(BLOCK)}
@@ -66,7 +71,9 @@ class Pool:
         # A slot with nothing to spare chooses first, or the others could leave it empty.
         tight = len(self.candidates) <= slot.size and not self.reserve
         self.turn = len(self.candidates) if tight else FOREVER
-        listing = orjson.dumps([self.offered, self.ids])
+        # Lists that differ only in cards that do not compete are still two callers on the desk.
+        whole = [offered] if offered and len(offered) > len(self.ids) else []
+        listing = orjson.dumps([self.offered, self.ids, *whole])
         self.digest = int.from_bytes(blake2b(listing, digest_size=6).digest())
 
     def rules_of(self, kind: RuleKind) -> list[RuleSpec]:
@@ -89,9 +96,11 @@ class Pool:
         """Why an article is neither pinned nor competing, by the checks that filled the pool."""
         if reason := self._ineligible(article):
             return reason
+        if self.observed:
+            return None if article.id in self.ids else Exclusion.NOT_OFFERED
         if present := self.by_story().get(article.story.id):
             return None if present.id == article.id else Exclusion.SAME_TOPIC
-        if self.offered:
+        if self.cards is not None and article.id not in self.cards:
             return Exclusion.NOT_OFFERED
         return self._filtered(article) or Exclusion.PUSHED_OUT
 
@@ -114,13 +123,14 @@ class Pool:
         return Exclusion.BLOCKED if article.story.id in self._blocked else None
 
     def _filtered(self, article: Candidate) -> Exclusion | None:
-        """Which of the slot's settings keeps it out of the slot's own pool."""
+        """Which of the slot's settings keeps it from competing."""
         _, section, published = article.story
-        if published is None:
+        if published is None and not self.offered:
             return Exclusion.UNDATED
         if self.slot.sections and section.lower() not in self.slot.sections:
             return Exclusion.OTHER_SECTION
-        return None if self._holds(-FOREVER, published + self.slot.max_age) else Exclusion.TOO_OLD
+        fresh = published is None or self._holds(-FOREVER, published + self.slot.max_age)
+        return None if fresh else Exclusion.TOO_OLD
 
     def _take_latest(self, config: SiteConfig) -> None:
         slot = self.slot
@@ -146,10 +156,15 @@ class Pool:
                     self.candidates.append(extra)
 
     def _take_offered(self, config: SiteConfig, offered: tuple[str, ...]) -> None:
-        for candidate in config.catalogue.candidates(offered):
-            if self._ineligible(candidate):
-                self.hidden.append(candidate.id)
-                continue
-            self.candidates.append(candidate)
-            if not candidate.known:
-                self.unknown.append(candidate.id)
+        promoted = {rule.story for rule in self.rules if rule.promotes}
+        for card in config.catalogue.candidates(offered):
+            if self._ineligible(card):
+                self.hidden.append(card.id)
+            elif not card.known:
+                self.candidates.append(card)
+                self.unknown.append(card.id)
+            elif self.observed:  # two cards on one topic are both shown, so both are counted
+                own = card.story._replace(id=story_key(card.id))
+                self.candidates.append(card._replace(story=own))
+            elif card.story.id in promoted or not self._filtered(card):
+                self.candidates.append(card)

@@ -1,6 +1,6 @@
 """What readers get at this moment, found by drawing pages that count nowhere."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -8,11 +8,12 @@ from django.db.models import Sum
 
 from experiments.core.segmentation_keys import GENERAL
 from experiments.core.served import Reason
-from experiments.models import AudienceHour, Pick
+from experiments.models import AudienceHour
 from experiments.serving import snapshot
 from experiments.serving.assignment import bucket_at
+from experiments.serving.callers import SlotCaller, slot_callers
 from experiments.serving.catalogue import Candidate
-from experiments.serving.config_loader import last_offered, load_site_config
+from experiments.serving.config_loader import load_site_config
 from experiments.serving.model_state import ModelState
 from experiments.serving.page import fill_page
 from experiments.serving.pools import Pool
@@ -50,11 +51,13 @@ class ArticlePreview:
         return self.reasons.most_common(1)[0][0] if self.reasons else None
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class SlotPreview:
     pool: Pool
     articles: dict[str, ArticlePreview]
-    beside: list[str]  # the other slots on its page
+    page: "PreviewPage"
+    beside: list["SlotPreview"] = field(default_factory=list)  # the other slots on its page
+    turn: int = 0  # in which the page's slots chose
 
     @cached_property
     def usual(self) -> dict[str, int]:
@@ -75,21 +78,9 @@ class SlotPreview:
 def live_site(site: Site) -> SiteSnapshot:
     """This worker's snapshot; until it has one, the editors' order."""
     loaded = snapshot.current.sites.get(site.pk) if snapshot.current else None
-    return loaded or SiteSnapshot(load_site_config(site), ModelState(0))
-
-
-def _pages(slots: list[int], now: float) -> list[list[int]]:
-    """Which slots share a page, going by the latest page views. Each slot is in one group."""
-    recent = Pick.objects.filter(time__gte=now - 900, slot_id__in=slots).order_by("-time")
-    seen: dict[int, set[int]] = defaultdict(set)
-    for page, slot in recent.values_list("page", "slot_id")[:400]:
-        seen[page].add(slot)
-    groups, left = [], set(slots)
-    for together, _ in Counter(map(frozenset, seen.values())).most_common():
-        if together <= left:
-            groups.append(sorted(together))
-            left -= together
-    return groups + [[slot] for slot in left]
+    if not loaded:
+        return SiteSnapshot(load_site_config(site), ModelState(0), seed=0)
+    return SiteSnapshot(loaded.config, loaded.state, loaded, seed=0)
 
 
 def _readers(slots: list[int], audience: PreviewAudience, now: float) -> list[Counter[str]]:
@@ -112,29 +103,52 @@ def _bucket(audience: PreviewAudience, draw: int, slot: SlotSpec) -> BucketSpec:
     return bucket_at(slot, draw * _GOLDEN % 1)
 
 
-def draw_pages(
-    live: SiteSnapshot, wanted: set[int], audience: PreviewAudience, now: float
-) -> dict[int, SlotPreview]:
-    """By slot id: the `wanted` slots, and those that share a page with them."""
-    specs = {slot.id: slot for slot in live.config.slots.values()}
-    readers = _readers(list(specs), audience, now)
-    previews = {}
-    for group in _pages(list(specs), now):
-        if wanted.isdisjoint(group):
-            continue
-        pools = [live.pool(specs[pk], last_offered(pk, now), now) for pk in group]
-        for pool in pools:
-            articles = {c.id: ArticlePreview(c) for c in pool.stories(latest=True)}
-            beside = [other.slot.name for other in pools if other is not pool]
-            previews[pool.slot.id] = SlotPreview(pool, articles, beside)
+@dataclass(frozen=True)
+class PreviewPage:
+    live: SiteSnapshot
+    pools: list[Pool]
+    audience: PreviewAudience
+    readers: list[Counter[str]]
+    now: float
+
+    def draw(self) -> dict[int, SlotPreview]:
+        """By slot id."""
+        previews = {
+            pool.slot.id: SlotPreview(
+                pool, {c.id: ArticlePreview(c) for c in pool.stories(latest=True)}, self
+            )
+            for pool in self.pools
+        }
         counts: Counter[tuple[int, int, Candidate, Reason]] = Counter()
-        for draw, segments in enumerate(readers):
-            bucket_in = partial(_bucket, audience, draw)
-            for filled in fill_page(live, pools, bucket_in, segments.__getitem__, now):
+        for draw, segments in enumerate(self.readers):
+            bucket_in = partial(_bucket, self.audience, draw)
+            page = fill_page(self.live, self.pools, bucket_in, segments.__getitem__, self.now)
+            for turn, filled in enumerate(page):
+                previews[filled.pool.slot.id].turn = turn
                 for position, placed in enumerate(filled.placements, 1):
                     counts[filled.pool.slot.id, position, placed.candidate, placed.reason] += 1
         for (slot, position, candidate, reason), count in counts.items():
             article = previews[slot].articles.setdefault(candidate.id, ArticlePreview(candidate))
             article.positions[position] += count
             article.reasons[reason] += count
-    return previews
+        for preview in previews.values():
+            preview.beside = [other for other in previews.values() if other is not preview]
+        return previews
+
+
+class Previewer:
+    """Draws each caller's usual page, once."""
+
+    def __init__(self, live: SiteSnapshot, audience: PreviewAudience, now: float) -> None:
+        self._live, self._audience, self._now = live, audience, now
+        self._specs = {slot.id: slot for slot in live.config.slots.values()}
+        self._readers = _readers(list(self._specs), audience, now)
+        self._drawn: dict[tuple[SlotCaller, ...], dict[int, SlotPreview]] = {}
+        self.callers = slot_callers(live.config, now)
+
+    def of(self, caller: SlotCaller) -> SlotPreview:
+        if (together := tuple(caller.page)) not in self._drawn:
+            pools = [self._live.pool(self._specs[c.slot], c.cards, self._now) for c in together]
+            page = PreviewPage(self._live, pools, self._audience, self._readers, self._now)
+            self._drawn[together] = page.draw()
+        return self._drawn[together][caller.slot]

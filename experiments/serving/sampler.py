@@ -49,6 +49,7 @@ class SlotSampler:
         segment: int,
         unmet_guarantees: frozenset[int],
         now: float,
+        seed: int | None = None,
     ) -> None:
         self.pool = pool
         self.bucket = bucket
@@ -70,7 +71,8 @@ class SlotSampler:
         self._boosted = 0
         if self.candidates:
             stories = [candidate.story for candidate in self.candidates]
-            plan = beliefs.plan(stories, segment, max(self.last_free + 1, 1), _rng)
+            rng = _rng if seed is None else np.random.default_rng(seed)
+            plan = beliefs.plan(stories, segment, max(self.last_free + 1, 1), rng)
             self._propensities = Propensities(plan, self._boosts(rules, now))
             self.distribution(
                 0, 0, self.last_free == 0

@@ -27,8 +27,14 @@ _EDITORIAL = make_policy("editorial").beliefs(0, [], 1)
 
 class SiteSnapshot:
     def __init__(
-        self, config: SiteConfig, state: ModelState, before: "SiteSnapshot | None" = None
+        self,
+        config: SiteConfig,
+        state: ModelState,
+        before: "SiteSnapshot | None" = None,
+        seed: int | None = None,
     ) -> None:
+        """With a `seed`, equal pools get equal plans, so that previews can be compared."""
+        self._seed = seed
         self.id = config.site
         self.config = config
         self.state = state
@@ -68,7 +74,9 @@ class SiteSnapshot:
         unmet = self.state.unmet_guarantees
         if bucket.id not in self.failed_buckets:
             try:
-                return SlotSampler(pool, bucket, self.beliefs(bucket), segment, unmet, now)
+                return SlotSampler(
+                    pool, bucket, self.beliefs(bucket), segment, unmet, now, self._seed
+                )
             except Exception:
                 log.exception("The policy of bucket %s in %s failed", bucket.id, pool.slot.name)
                 self.failed_buckets.add(bucket.id)

@@ -23,6 +23,7 @@ from experiments.serving.reader_history import ReaderHistoryFile
 from newsroom import proxies
 from newsroom.models import ApiKey
 from newsroom.readers import hash_reader, looks_random, signature_of
+from newsroom.validators import origin_allowed
 
 
 @dataclass(slots=True)
@@ -34,8 +35,8 @@ class Caller:
     environ: WSGIEnvironment
     now: float
     device: int
+    crawler: bool
     # The rest stay empty for the site's own server, which no guard applies to.
-    crawler: bool = False
     client: str = ""
     origin: str = ""
     reader_ignored: str = ""  # why, once `reader` has refused an id
@@ -47,6 +48,9 @@ class Caller:
         stamp = b"%d %b" % (self.now // 86400, self.client.encode())
         digest = blake2b(stamp, key=self.site.config.reader_key, digest_size=4).digest()
         return int.from_bytes(digest) or 1
+
+    def is_from_site(self) -> bool:
+        return bool(self.origin) and origin_allowed(self.origin, self.site.config.origins)
 
     def may_carry_everybody(self) -> bool:
         """Whether this may be the site's own proxy or CDN, which must not be limited."""
@@ -79,19 +83,23 @@ class SnapshotKeyAuthentication(BaseAuthentication):
         environ, now = request._request.META, time.time()
         if (current := snapshot.current) is None:
             raise RequestRefused(503, "starting", "detail", "Not ready yet. Try again.")
-        crawler, device = user_agents.classify(environ.get("HTTP_USER_AGENT", "")[:512])
+        agent = environ.get("HTTP_USER_AGENT", "")[:512]
         key, _ = query.take(environ.get("QUERY_STRING", ""), "key")
         scheme, _, secret = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
         if secret and scheme.lower() == "bearer":
             site, until = current.secret_digests.get(ApiKey.digest(secret.strip()), (None, 0))
             if site and now < until:
-                return None, Caller(site, current.histories, environ, now, device)
+                crawler, device = user_agents.classify(agent, True)
+                return None, Caller(site, current.histories, environ, now, device, crawler)
             if not key:  # else it may be an app's own login, sent to every address
                 message = "This is not a site's secret key."
                 raise RequestRefused(401, "bad_key", "authorization", message)
         site, until = current.public_keys.get(key, (None, 0))
         if not site or now >= until:
-            raise RequestRefused(401, "bad_key", "key", "Give the site's public key.")
+            fault = "This key has expired." if site else "No site has this key." if key else ""
+            message = f"{fault} Give the site's public key, which Installation shows."
+            raise RequestRefused(401, "bad_key", "key", message.strip())
+        crawler, device = user_agents.classify(agent)
         if "HTTP_X_FORWARDED_FOR" in environ:
             counters.add(site.id, "untrusted_proxy")
         client = proxies.client_of(environ.get("REMOTE_ADDR") or "local")
@@ -102,7 +110,7 @@ class SnapshotKeyAuthentication(BaseAuthentication):
 class FromSiteOrigin(BasePermission):
     def has_permission(self, request: Request, view: APIView) -> bool:
         caller = cast(Caller, request.auth)
-        if caller.origin and caller.origin not in caller.site.config.origins:
+        if caller.origin and not caller.is_from_site():
             counters.add_free_text(caller.site.id, "origin", caller.origin)
             raise RequestRefused(403, "origin", "origin", "This origin is not one of the site's.")
         return True

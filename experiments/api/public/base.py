@@ -117,9 +117,10 @@ class PublicView(APIView):
 
     def reply(self, data: object, status: int = 200, *more: tuple[str, str]) -> JsonReply:
         headers = [*_HEADERS, *more]
-        if (
-            caller := getattr(self, "caller", None)
-        ) and caller.origin in caller.site.config.origins:
+        if not (caller := getattr(self, "caller", None)):
+            # Without a key no site's origins are known, and the page must be able to read why.
+            headers.append(("access-control-allow-origin", "*"))
+        elif caller.is_from_site():
             # A beacon always sends credentials. Nothing here reads them.
             headers.append(("access-control-allow-origin", caller.origin))
             headers.append(("access-control-allow-credentials", "true"))

@@ -1,5 +1,6 @@
 """GET /picks."""
 
+from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -26,38 +27,60 @@ _DEVICES = {device.name.lower(): device.value for device in Device}
 _CACHED_LENGTH = 8192
 
 
+class SlotQuery(NamedTuple):
+    name: str
+    candidates: tuple[str, ...] | None
+    fallback: tuple[str, ...] | None  # the cards that stand until picks from the pool arrive
+
+
 class PicksQuery(NamedTuple):
-    slots: tuple[tuple[str, tuple[str, ...] | None], ...]  # names, and any offered ids
+    slots: tuple[SlotQuery, ...]
     device: int | None
+    check: bool
 
 
-def _ids(value: str, field: str) -> tuple[str, ...]:
+def _split(value: str, field: str) -> list[str]:
     # With a literal comma in the list, an encoded one is part of an id.
     parts = value.split(",") if "," in value else None
     if value.count("," if parts else "%2C") > limits.CANDIDATES:
         raise malformed(field, f"At most {limits.CANDIDATES} candidates.")
-    ids = [decode(part, field) for part in parts] if parts else decode(value, field).split(",")
+    return [decode(part, field) for part in parts] if parts else decode(value, field).split(",")
+
+
+def _ids(values: list[str], field: str) -> tuple[str, ...]:
+    ids = [x for value in values for x in _split(value, field)]
     unique = tuple(dict.fromkeys(check_id(x, field) for x in map(str.strip, ids) if x))
     if len(unique) > limits.CANDIDATES:
         raise malformed(field, f"At most {limits.CANDIDATES} candidates.")
     return unique
 
 
-def _slots(pairs: list[tuple[str, str]]) -> tuple[tuple[str, tuple[str, ...] | None], ...]:
+def _lists(
+    pairs: list[tuple[str, str]], parameter: str, slots: list[str]
+) -> dict[str, tuple[str, ...]]:
+    """By slot: its own list, or else the one for all. A parameter that is repeated is joined."""
+    given: dict[str | None, list[str]] = defaultdict(list)
+    for field, value in pairs:
+        kind, dot, slot = field.partition(".")
+        if kind == parameter:
+            given[decode(slot, parameter) if dot else None].append(value)
+    lists = dict.fromkeys(slots, _ids(given[None], parameter)) if None in given else {}
+    for name, values in given.items():
+        if name in slots:
+            lists[name] = _ids(values, f"{parameter}.{name}")
+        elif name is not None:
+            raise malformed(parameter, f"They are for {name[:80]!r}, which no `slot` names.")
+    return lists
+
+
+def _slots(pairs: list[tuple[str, str]]) -> tuple[SlotQuery, ...]:
     names = list(dict.fromkeys(decode(value, "slot") for name, value in pairs if name == "slot"))
     if not 1 <= len(names) <= limits.SLOTS_PER_CALL:
         raise malformed("slot", f"Name 1 to {limits.SLOTS_PER_CALL} slots.")
     if not all(0 < len(name) <= limits.SLOT_NAME_LENGTH for name in names):
         raise malformed("slot", f"A name has 1 to {limits.SLOT_NAME_LENGTH} characters.")
-    lists = {name: value for name, value in pairs if name.partition(".")[0] == "candidates"}
-    shared = _ids(lists.pop("candidates"), "candidates") if "candidates" in lists else None
-    offered = dict.fromkeys(names, shared)
-    for field, value in lists.items():
-        name = decode(field.partition(".")[2], "candidates")
-        if name not in offered:
-            raise malformed("candidates", f"They are for {name[:80]!r}, which no `slot` names.")
-        offered[name] = _ids(value, f"candidates.{name}")
-    return tuple(offered.items())
+    offered, fallbacks = _lists(pairs, "candidates", names), _lists(pairs, "fallback", names)
+    return tuple(SlotQuery(name, offered.get(name), fallbacks.get(name)) for name in names)
 
 
 def parse(text: str) -> PicksQuery:
@@ -65,13 +88,13 @@ def parse(text: str) -> PicksQuery:
     device = dict(pairs).get("device")
     if device is not None and device not in _DEVICES:
         raise malformed("device", f"Choose one of: {', '.join(_DEVICES)}.")
-    return PicksQuery(_slots(pairs), _DEVICES.get(device or ""))
+    return PicksQuery(_slots(pairs), _DEVICES.get(device or ""), ("check", "1") in pairs)
 
 
 _parse_cached = lru_cache(512)(parse)
 
 
-def _count(caller: Caller, pools: list[Pool]) -> None:
+def _count(caller: Caller, pools: list[Pool], templates: list[Pool]) -> None:
     site = caller.site.id
     if caller.crawler:
         counters.add(site, "crawler")
@@ -81,10 +104,12 @@ def _count(caller: Caller, pools: list[Pool]) -> None:
         if candidate_sets.is_due(pool.slot.id, pool.digest):
             # A slot's own pool is nobody's invention.
             client = caller.client_hash() if pool.offered else 0
-            entry = (pool.slot.id, pool.digest, pool.ids, pool.offered, int(caller.now), client)
-            candidate_sets.add(
-                CandidatesEntry(*entry), bool(client) and not caller.may_carry_everybody()
+            offered = pool.offered and pool not in templates
+            cards = None if offered and pool.cards == tuple(pool.ids) else pool.cards
+            entry = CandidatesEntry(
+                pool.slot.id, pool.digest, pool.ids, offered, int(caller.now), client, cards
             )
+            candidate_sets.add(entry, bool(client) and not caller.may_carry_everybody())
 
 
 class PicksView(PublicView):
@@ -99,7 +124,16 @@ class PicksView(PublicView):
                 "candidates",
                 str,
                 description="Ids in the editors' order, joined by commas. "
-                "Use `candidates.NAME` for one of several slots.",
+                "Use `candidates.NAME` for one of several slots. Repeats are joined in order.",
+            ),
+            OpenApiParameter(
+                "fallback",
+                str,
+                description="For a slot without candidates, the ids that it shows until picks "
+                "arrive, in the same form. They are its candidates while the site is observed.",
+            ),
+            OpenApiParameter(
+                "check", int, enum=[1], description="Only asks for `withdrawn`: it is no page view."
             ),
             *READER,
             OpenApiParameter("device", str, enum=[device.name.lower() for device in Device]),
@@ -114,22 +148,28 @@ class PicksView(PublicView):
         # The rest of the query is the same for all of a page's readers, so it caches.
         reader, text = query.take(caller.environ.get("QUERY_STRING", ""), "reader")
         signature, text = query.take(text, "signature") if "&signature=" in text else ("", text)
-        slots, device = _parse_cached(text) if len(text) < _CACHED_LENGTH else parse(text)
-        pools, missing = [], []
-        for name, offered in slots:
-            if slot := site.config.slots.get(name):
-                pools.append(site.pool(slot, offered, now))
-            else:
+        slots, device, check = _parse_cached(text) if len(text) < _CACHED_LENGTH else parse(text)
+        pools, templates, missing = [], [], []
+        for name, offered, fallback in slots:
+            if not (slot := site.config.slots.get(name)):
                 missing.append(name)
                 counters.add_free_text(site.id, "unknown_slot", name)
+            elif offered is None and fallback is not None:
+                templates.append(site.pool(slot, fallback, now))
+                observing = site.config.observe_only
+                pools.append(templates[-1] if observing else site.pool(slot, None, now))
+            else:
+                pools.append(site.pool(slot, offered, now))
         if not pools:
             raise RequestRefused(404, "unknown_slot", "slot", f"There is no slot {missing[0]!r}.")
         device = caller.device if device is None else device
         who = caller.reader(reader, signature)
-        reply: dict[str, object] = {
-            "slots": pick_page(site, caller.histories, pools, who, device, now, caller.crawler)
-        }
-        _count(caller, pools)
+        picks = pick_page(site, caller.histories, pools, who, device, now, caller.crawler or check)
+        for pool in templates:
+            picks[pool.slot.name]["withdrawn"] = pool.hidden
+        reply: dict[str, object] = {"slots": picks}
+        if not check:
+            _count(caller, pools, templates)
         if missing:
             reply["unknown_slots"] = missing
         if caller.reader_ignored:

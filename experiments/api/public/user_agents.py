@@ -9,12 +9,13 @@ from experiments.core.served import Device
 _CRAWLER = re.compile(
     r"(?<!cu)bot\b|bot[/_-]|crawl|spider|slurp|scraper|archiver|externalhit|externalagent"
     r"|lighthouse|pagespeed|mediapartners|inspectiontool|googleother|bingpreview|prerender"
-    r"|pingdom|gtmetrix|\+https?://"
+    r"|pingdom|gtmetrix"
 )
+_CONTACT = re.compile(r"\+https?://")  # a robot's habit, and a well-mannered server's too
 
 
 @lru_cache(2048)
-def classify(text: str) -> tuple[bool, int]:
+def classify(text: str, from_server: bool = False) -> tuple[bool, int]:
     """Whether it is a crawler, and its Device."""
     text = text.lower()
     if (
@@ -27,4 +28,6 @@ def classify(text: str) -> tuple[bool, int]:
         device = Device.PHONE
     else:
         device = Device.DESKTOP if text.startswith("mozilla") else Device.OTHER
-    return "cubot" not in text and bool(_CRAWLER.search(text)), device.value
+    may_be_own = from_server and not text.startswith("mozilla")
+    robot = _CRAWLER.search(text) or (not may_be_own and _CONTACT.search(text))
+    return "cubot" not in text and bool(robot), device.value

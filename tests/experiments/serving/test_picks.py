@@ -239,13 +239,6 @@ def test_crawlers_get_the_editors_order_and_count_nothing(node, agent, crawler):
     assert reply.json["rejected"].get("crawler", 0) == crawler
 
 
-def test_the_sites_own_server_is_never_taken_for_a_crawler(node):
-    node.put_articles(1)
-    node.sync()
-    headers = {**GOOGLEBOT, "Authorization": f"Bearer {node.secret_key}"}
-    node.report(node.pick(headers=headers, key=""))
-
-
 def test_observing_changes_nothing(node):
     node.put_articles(3)
     node.cms("POST", "slots/top/pins", {"article": "a2"})

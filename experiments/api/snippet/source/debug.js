@@ -39,7 +39,7 @@ const slotLines = (slot) => {
     (fine ? line : warning)(STATES[state] || "waiting, or it has no cards and no template"),
   );
   if (!pick) return lines;
-  if (reply.observe) lines.push(warning("Observe-only mode: the editors' order is counted"));
+  if (reply.observe) lines.push(warning("Observe-only mode: the editors' order is counted, and only withdrawn or embargoed cards go"));
   lines.push(line(`Bucket: ${pick.bucket}`));
   lines.push(
     ...pick.articles.map(({ id, reason }, index) => line(`${index + 1}. ${id} (${reason})`)),
@@ -77,6 +77,7 @@ const problem = ({ path, reply, error }) => {
   if (reply.error instanceof Error) {
     return `No answer to ${path}: the service is down or blocked, or does not allow ${location.origin}`;
   }
+  if (reply.key) return `The tag's data-key was refused. ${reply.key}`;
   if (reply.reader_ignored) return IGNORED[reply.reader_ignored];
   if (!reply.slots && !reply.rejected && !("token" in reply))
     return `${path}: ${JSON.stringify(reply)}`;

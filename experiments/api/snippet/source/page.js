@@ -1,6 +1,6 @@
 // One page view: ask once, arrange once, or fall back.
 
-const fetchPicks = (group, includeTemplates) =>
+const fetchPicks = (group, onlyCheck) =>
   callService(
     "picks",
     [...new Map(group.map((slot) => [slot.name, slot])).values()]
@@ -8,13 +8,10 @@ const fetchPicks = (group, includeTemplates) =>
         const ids = cardsOf(element)
           .slice(0, 200)
           .map((card) => encodeURIComponent(idOf(card)) + ",");
-        const sendCandidates = ids.length && (includeTemplates || !template);
-        return (
-          parameter("slot", name) +
-          (sendCandidates ? `&candidates.${encodeURIComponent(name)}=${ids.join("")}` : "")
-        );
+        const kind = template && !onlyCheck ? "fallback" : "candidates";
+        return `${parameter("slot", name)}&${kind}.${encodeURIComponent(name)}=${ids.join("")}`;
       })
-      .join("") + readerParameters(),
+      .join("") + (onlyCheck ? "&check=1" : readerParameters()),
   );
 const checkTakedowns = () =>
   pageSlots.length && fetchPicks(pageSlots, true).then((reply) => takeDown(pageSlots, reply));
