@@ -5,4 +5,6 @@ class ExperimentsConfig(AppConfig):
     name = "experiments"
 
     def ready(self) -> None:
-        pass
+        from newsroom.actions import effects
+
+        effects.register("experiments.analytics.control_effects.judge")

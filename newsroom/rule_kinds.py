@@ -34,6 +34,7 @@ class RuleKind:
     value: RuleValue | None = None
     hours: int = 0  # how long it lasts by default; 0: until it is lifted
     hours_label: str = "For"
+    binds_editors_order: bool = False  # else it acts only where a policy chooses
     usually_everywhere: bool = False  # its dialog starts at every slot
     # The factor on a story's score, from the value and the share of the rule's time that is left.
     weight: Callable[[float, float], float] | None = None
@@ -110,6 +111,7 @@ NEVER_LEAD = RuleKind(
     button="Never lead",
     explanation="It may stand anywhere but at position 1.",
     describe=lambda _, __, slot: f"Never leads in {slot or 'any slot'}",
+    binds_editors_order=True,
 )
 BLOCK = RuleKind(
     "block",
@@ -118,6 +120,7 @@ BLOCK = RuleKind(
     button="Block",
     explanation="It stays out of the slot for every reader.",
     describe=lambda _, __, slot: f"Blocked from {_in(slot)}",
+    binds_editors_order=True,
 )
 SECTION_CAP = RuleKind(
     "section_cap",
@@ -139,6 +142,7 @@ FREEZE = RuleKind(
     button="Freeze",
     explanation="Every reader gets the editors’ order. Pins, blocks and withdrawals still hold.",
     describe=lambda _, __, slot: f"Frozen to the editors’ order: {_in(slot)}",
+    binds_editors_order=True,
     for_article=False,
 )
 

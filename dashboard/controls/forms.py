@@ -72,7 +72,10 @@ class RuleDialogForm(TimedForm):
         self._own: dict[str, forms.Field] = {}
         if kind.for_section:
             self._own["section"] = forms.CharField(
-                max_length=limits.LABEL_LENGTH, required=False, help_text="Empty: each section."
+                max_length=limits.LABEL_LENGTH,
+                required=False,
+                help_text="Empty: each section.",
+                widget=forms.TextInput({"list": "sections"}),
             )
         if kind.value:
             self._own["value"] = _value_field(kind.value)

@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from dashboard.shell.formats import when
+from newsroom.actions.effects import Status, statuses
 from newsroom.models import Pin, Rule, Site
 
 
@@ -18,6 +19,7 @@ def control_words(control: Pin | Rule) -> str:
 
 class ControlRow(NamedTuple):
     control: Pin | Rule
+    status: Status | None = None
 
     @property
     def words(self) -> str:
@@ -35,9 +37,9 @@ class ControlRow(NamedTuple):
 
 
 def standing_controls(site: Site, *only: Q) -> list[ControlRow]:
-    """Those in force or still to start: pins, then rules, each newest first."""
-    rows: list[ControlRow] = []
+    """Those that have not ended: pins, then rules, each newest first."""
+    controls: list[Pin | Rule] = []
     for found in (Pin.standing().filter(slot__site=site), Rule.standing().filter(site=site)):
-        wanted = found.filter(*only).select_related("slot", "article").defer("article__text")
-        rows += map(ControlRow, wanted.order_by("-pk"))
-    return rows
+        wanted = found.filter(*only).select_related("slot", "article__topic")
+        controls += wanted.defer("article__text").order_by("-pk")
+    return list(map(ControlRow, controls, statuses(site, controls)))

@@ -1,5 +1,7 @@
 """Pins, rules and withdrawals: thin forms over the newsroom's actions."""
 
+from datetime import datetime
+
 from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpResponse
@@ -8,20 +10,14 @@ from django.urls import path
 from django.utils import timezone
 
 from dashboard.controls.forms import PinDialogForm, RuleDialogForm
-from dashboard.shell.formats import when
 from dashboard.shell.forms import form_page
 from dashboard.shell.pages import Request, attempt, done, go, page
-from experiments.serving.config_loader import last_offered
 from newsroom.actions import pins, rules, withdrawals
-from newsroom.actions.base import Conflict
 from newsroom.models import Article, Pin, Role, Rule
 from newsroom.rule_kinds import RULE_KINDS
 
 TEMPLATE = "dashboard/controls/form.html"
-NOT_OFFERED = (
-    "Your page names this slot’s candidates, and this story is not yet among them. Put it on the "
-    "page in your CMS: the pin waits until then."
-)
+ALREADY = "Nothing has changed: somebody had done this already, or its time was over."
 WITHDRAWAL = (
     "It leaves every slot within two seconds, pinned or not, and no update from the CMS "
     "brings it back. The article’s own page on your site stays."
@@ -37,32 +33,24 @@ def _article(request: Request, pk: int) -> Article:
     return get_object_or_404(request.site.articles.select_related("topic"), pk=pk)
 
 
-def _why_a_pin_waits(article: Article) -> str:
-    if article.published_at and article.published_at > timezone.now():
-        return f"It is under embargo, so a pin waits until {when(article.published_at)}."
-    return "The site is only being observed, so a pin waits." if article.site.observe_only else ""
+def _done(request: Request, started: datetime) -> HttpResponse:
+    """For the actions that do nothing when they are repeated."""
+    if not request.site.audit.filter(actor=request.actor.name, time__gte=started).exists():
+        messages.warning(request, ALREADY)
+    return done(request, started)
 
 
 @page("desk", Role.EDITOR)
 def pin(request: Request, pk: int) -> HttpResponse:
     started, article = timezone.now(), _article(request, pk)
     form = PinDialogForm(request)
-    contested = ""
     if form.is_valid():
-        place, (slot, position) = form.cleaned_data["position"], form.place()
         with attempt(form):
-            try:
-                replace = request.POST.get("replace") == place
-                pins.pin(request.actor, slot, article, position, *form.period(), replace)
-            except Conflict as conflict:
-                contested = place if "position" in conflict.message_dict else ""
-                raise
-            offered = last_offered(slot.pk, started.timestamp())
-            if offered is not None and article.cms_id not in offered:
-                messages.warning(request, NOT_OFFERED)
+            slot, position = form.place()
+            # Each pin that this replaces is a consequence, which the editor confirms first.
+            pins.pin(request.actor, slot, article, position, *form.period(), replace=True)
             return done(request, started)
-    more = {"article": article, "contested": contested, "template": TEMPLATE}
-    return form_page(request, "Pin", form, "Pin", caveat=_why_a_pin_waits(article), **more)
+    return form_page(request, "Pin", form, "Pin", article=article, template=TEMPLATE)
 
 
 @page("desk", Role.EDITOR)
@@ -79,8 +67,9 @@ def rule(request: Request, kind: str, pk: int | None = None) -> HttpResponse:
         with attempt(form):
             rules.add_rule(request.actor, request.site, kind, article=article, **form.rule())
             return done(request, started)
-    title, button = definition.title, definition.button
-    return form_page(request, title, form, button, lead=lead, article=article, template=TEMPLATE)
+    sections = rules.section_names(request.site) if definition.for_section else []
+    more = {"lead": lead, "article": article, "sections": sections, "template": TEMPLATE}
+    return form_page(request, definition.title, form, definition.button, **more)
 
 
 @page("desk", Role.EDITOR)
@@ -88,7 +77,7 @@ def withdraw(request: Request, pk: int) -> HttpResponse:
     started, article = timezone.now(), _article(request, pk)
     if request.method == "POST":
         withdrawals.withdraw(request.actor, article)
-        return done(request, started)
+        return _done(request, started)
     more = {"lead": WITHDRAWAL, "article": article, "danger": True, "template": TEMPLATE}
     return form_page(request, "Withdraw", forms.Form(), "Withdraw", **more)
 
@@ -98,7 +87,7 @@ def withdraw_id(request: Request) -> HttpResponse:
     started, cms_id = timezone.now(), request.GET.get("id", "").strip()
     if request.method == "POST":
         withdrawals.withdraw_id(request.actor, request.site, cms_id)
-        return done(request, started)
+        return _done(request, started)
     article = request.site.articles.filter(cms_id=cms_id).first()
     caveat = UNKNOWN_ADDRESS if "://" in cms_id else UNKNOWN_ID
     more = {"lead": WITHDRAWAL, "article": article or cms_id, "danger": True, "template": TEMPLATE}
@@ -110,7 +99,7 @@ def withdraw_id(request: Request) -> HttpResponse:
 def restore(request: Request, pk: int) -> HttpResponse:
     started, article = timezone.now(), _article(request, pk)
     withdrawals.restore(request.actor, article)
-    response = done(request, started)
+    response = _done(request, started)
     return go(request, "desk") if article.placeholder else response  # its page is gone
 
 
@@ -118,14 +107,14 @@ def restore(request: Request, pk: int) -> HttpResponse:
 def unpin(request: Request, pk: int) -> HttpResponse:
     started = timezone.now()
     pins.unpin(request.actor, get_object_or_404(Pin, slot__site=request.site, pk=pk))
-    return done(request, started)
+    return _done(request, started)
 
 
 @page("desk", get=False)
 def lift_rule(request: Request, pk: int) -> HttpResponse:
     started = timezone.now()
     rules.end_rule(request.actor, get_object_or_404(Rule, site=request.site, pk=pk))
-    return done(request, started)
+    return _done(request, started)
 
 
 urlpatterns = [

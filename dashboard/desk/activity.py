@@ -15,17 +15,21 @@ from newsroom.actions import undo as undoing
 from newsroom.models import AuditEntry
 
 
+def _byline(entry: AuditEntry) -> str:
+    return f"By {person(entry.actor)}" + (" · Undone" if entry.undone_at else "")
+
+
 @page("activity")
 def activity(request: Request) -> HttpResponse:
-    entries = AuditEntry.objects.filter(site=request.site)
+    entries = request.site.audit.all()
     if text := request.GET.get("q", "").strip()[:200]:
         entries = entries.filter(summary__icontains=text) | entries.filter(actor__icontains=text)
     list_page = ListPage(request, entries)
     rows = [
         [
             entry.time,
-            Cell(entry.actor, shown=person(entry.actor)),
-            Cell(entry.summary, note="Undone" if entry.undone_at else ""),
+            entry.actor,
+            Cell(entry.summary, note=_byline(entry)),
             entry.undone_at,
             post_button(request, url(request.site, "undo", entry.pk), "Undo", entry.summary)
             if request.may_edit and undoing.can_undo(entry)
@@ -33,7 +37,7 @@ def activity(request: Request) -> HttpResponse:
         ]
         for entry in list_page.items
     ]
-    columns = [PageColumn("Time", "time"), PageColumn("Who", wide_only=True), PageColumn("What")]
+    columns = [PageColumn("Time", "time"), PageColumn("Who", csv_only=True), PageColumn("What")]
     columns += [PageColumn("Undone", "time", csv_only=True), PageColumn("", "actions")]
     table = PageTable("activity", columns, rows, "Every change", empty="No change matches.")
     context = {"table": table, "list_page": list_page, "controls": standing_controls(request.site)}

@@ -6,6 +6,7 @@ from dashboard.desk.explanations import REASONS
 from dashboard.shell import figures, formats
 from dashboard.shell.pages import Request
 from dashboard.shell.tables import Cell, PageColumn, PageTable
+from experiments.analytics.control_times import overlap
 from experiments.analytics.slot_history import Leads, PastLineup, pin_results
 from experiments.core.periods import HOUR
 from newsroom.models import Slot
@@ -55,10 +56,12 @@ def lead_table(slot: Slot, leads: Leads, stories: figures.Stories) -> PageTable:
 
 
 def pin_table(request: Request, slot: Slot, until: float) -> PageTable:
-    results = pin_results(slot, until, timezone.now().timestamp())
+    now = timezone.now().timestamp()
+    results = pin_results(slot, until, now)
     stories = figures.Stories(request.site, [result.pin.article.cms_id for result in results])
     rows = []
-    for pin, end, running, effect, shared in results:
+    for pin, spans, effect, shared in results:
+        start, end = spans[0][0], spans[-1][1]
         verdict = Cell("Too little to go on", badge="plain")
         gain, low, high = effect or (None, None, None)
         if effect:
@@ -67,12 +70,14 @@ def pin_table(request: Request, slot: Slot, until: float) -> PageTable:
                 verdict = (
                     Cell("Gained", badge="good") if effect.low > 0 else Cell("Cost", badge="bad")
                 )
-        length = formats.duration((end - pin.starts_at.timestamp()) // 60 * 60)
+        seconds = overlap(spans, start, end)
+        length = formats.duration(round(seconds / 60) * 60 or seconds)
         note = f"Position {pin.position}, by {formats.person(pin.created_by)}, for {length}"
-        note += " so far" * running + ", together with another pin" * shared
+        note += " so far" * (end == now) + ", with breaks" * (len(spans) > 1)
+        note += ", together with another pin" * shared
         estimate = Cell(gain, note=figures.between(low, high, formats.signed))
         story = stories.cell(pin.article.cms_id, note)
-        rows.append([story, pin.created_by, pin.starts_at, end, verdict, estimate, low, high])
+        rows.append([story, pin.created_by, start, end, verdict, estimate, low, high])
     columns = [
         PageColumn("Pin", "title"),
         PageColumn("By", csv_only=True),
@@ -83,7 +88,7 @@ def pin_table(request: Request, slot: Slot, until: float) -> PageTable:
         *(PageColumn(label, "signed", csv_only=True) for label in ("Low", "High")),
     ]
     note = (
-        "In the week up to then. The whole slot’s clicks during each pin, against the hours "
+        "In the week up to then. The whole slot’s clicks while each pin held, against the hours "
         "around it, with a 95% range. An estimate, not an experiment."
     )
     empty = "Nothing was pinned in this slot that week."

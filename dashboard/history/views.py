@@ -1,9 +1,9 @@
 """What led at a given minute and why, and what pins cost or gained."""
 
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 
 from django import forms
-from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
@@ -16,10 +16,11 @@ from dashboard.history.tables import lead_table, lineup_table, pin_table
 from dashboard.shell import figures, formats
 from dashboard.shell.forms import MomentField
 from dashboard.shell.pages import Request, page
-from experiments.analytics.slot_history import PastLineup, hourly_leads, in_force, lineup_at
+from experiments.analytics.control_times import ControlTimes, overlap
+from experiments.analytics.slot_history import PastLineup, hourly_leads, lineup_at
 from experiments.core.periods import HOUR, Period
 from experiments.core.served import Reason
-from newsroom.models import Rule, Slot
+from newsroom.models import Pin, Rule, Slot
 
 PAST_REASONS = {
     Reason.BEST: "it promised the most clicks",
@@ -36,8 +37,13 @@ class TimeForm(forms.Form):
 def _why_it_led(slot: Slot, lineup: PastLineup, stories: figures.Stories) -> list[str]:
     lead, *others = lineup.stories
     reason, sentences = lead.reason(1), []
-    pins = in_force(slot.pins.all(), lineup.start, lineup.end)
-    pin = pins.filter(article__cms_id=lead.article).last()
+    times = ControlTimes(slot, lineup.start, lineup.end, timezone.now().timestamp())
+
+    def held(control: Pin | Rule) -> float:
+        return overlap(times.held(control), lineup.start, lineup.end)
+
+    pins = [pin for pin in reversed(times.pins) if pin.article.cms_id == lead.article]
+    pin = max(pins, key=held, default=None)
     if reason is None:
         sentences.append("Reasons are kept as long as the raw events, and these have expired.")
     elif reason == Reason.PINNED and pin:
@@ -53,8 +59,7 @@ def _why_it_led(slot: Slot, lineup: PastLineup, stories: figures.Stories) -> lis
             title = stories[rival.article].title
             text += f", against {formats.percent(rival.before.ctr)} for “{title}”"
         sentences.append(text + ".")
-    rules = Rule.objects.filter(Q(slot=slot) | Q(slot=None), site=slot.site)
-    for rule in in_force(rules, lineup.start, lineup.end).select_related("article")[:8]:
+    for rule in islice(filter(held, times.rules), 8):
         about = f"“{rule.article}”: " if rule.article else ""
         sentences.append(f"{about}{control_words(rule)}, by {formats.person(rule.created_by)}.")
     return sentences

@@ -6,8 +6,11 @@ from typing import Any
 
 from django.utils import timezone
 
+from newsroom.actions.wording import describe_person
+
 NOTHING = "–"
 Time = datetime | float
+_AGE_UNITS = ((48 * 3600, 86400), (3600, 3600), (60, 60))  # from which age, in whole what
 
 
 def missing(value: Any) -> bool:
@@ -55,7 +58,10 @@ def duration(seconds: Any) -> str:
         return f"{whole // 60} min {whole % 60} s"
     if whole < 3600:
         return f"{whole // 60} min"
-    return f"{whole // 3600} h" if whole < 48 * 3600 else f"{whole // 86400:,} days"
+    hours, minutes = divmod(whole // 60, 60)
+    if hours < 48:
+        return f"{hours} h" + (f" {minutes} min" if minutes else "")
+    return f"{hours // 24:,} days" + (f" {hours % 24} h" if hours % 24 else "")
 
 
 def clock(value: Time) -> str:
@@ -83,13 +89,12 @@ def age(value: Any) -> str:
     if missing(value):
         return NOTHING
     seconds = max(0.0, timezone.now().timestamp() - local(value).timestamp())
-    return duration(seconds if seconds < 60 else seconds // 60 * 60)
+    unit = next((unit for least, unit in _AGE_UNITS if seconds >= least), 1)
+    return duration(seconds // unit * unit)
 
 
 def ago(value: Any) -> str:
     return "never" if missing(value) else f"{age(value)} ago"
 
 
-def person(name: str) -> str:
-    """anna, for the account anna@the-example."""
-    return name.rpartition("@")[0] or name
+person = describe_person

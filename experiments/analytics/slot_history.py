@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import F, Q, QuerySet, Sum
+from django.db.models import F, Q, Sum
 
+from experiments.analytics.control_times import ControlTimes, Span, during, lifetime, overlap
 from experiments.analytics.totals import Totals
 from experiments.core.periods import DAY, HOUR, Period, hour_start
 from experiments.core.served import Reason
@@ -15,9 +15,7 @@ from experiments.engine.stats.pin_effect import REACH, MinuteSeries, PinEffect
 from experiments.models import StoryHour, StoryMinute
 from experiments.models.summaries import SlotMinute
 from newsroom.models import Pin, Slot
-from newsroom.models.controls import Control
 
-C = TypeVar("C", bound=Control)
 PIN_DAYS = 7
 MAX_PIN_DAYS = 60  # of a longer pin, the last ones count
 WIDER = 300  # seconds on each side of a minute without readers
@@ -93,37 +91,27 @@ def hourly_leads(slot: Slot, period: Period) -> Leads:
     return hours
 
 
-def in_force(controls: QuerySet[C], start: float, end: float) -> QuerySet[C]:
-    since, until = (datetime.fromtimestamp(time, UTC) for time in (start, end))
-    return (
-        controls.filter(starts_at__lt=until).exclude(until__lte=since).exclude(ended_at__lte=since)
-    )
-
-
 class PinResult(NamedTuple):
     pin: Pin
-    end: float
-    running: bool
+    spans: list[Span]  # when it held
     effect: PinEffect | None
     shared: bool  # another pin was in the slot meanwhile, and the effect is of both
 
 
 def pin_results(slot: Slot, until: float, now: float) -> list[PinResult]:
-    """Of the pins in the week up to `until`, newest first."""
-    since = until - PIN_DAYS * DAY
-    spans = []
-    pins = in_force(slot.pins.all(), since, min(until, now)).select_related("article")
-    for pin in pins.defer("article__text").order_by("-starts_at"):
-        end = min([now, *(moment.timestamp() for moment in (pin.until, pin.ended_at) if moment)])
-        start = max(pin.starts_at.timestamp(), end - MAX_PIN_DAYS * DAY)
-        if end > start:
-            spans.append((pin, start, end))
-    if not spans:
+    """Of the pins in the week up to `until`, newest first. `until` affects no pin's figures."""
+    listed = set(during(slot.pins.all(), until - PIN_DAYS * DAY, min(until, now)))
+    if not listed:
         return []
+    starts, ends = zip(*(lifetime(pin, now) for pin in listed), strict=True)
+    times = ControlTimes(slot, min(starts), max(ends), now)
+    held = {pin: spans for pin in times.pins if (spans := times.held(pin))}
+    counted = {pin: _last_days(spans) for pin, spans in held.items() if pin in listed}
+    if not counted:
+        return []
+    start, end = min(spans[0][0] for spans in counted.values()), max(ends)
     minutes = SlotMinute.objects.filter(
-        slot_id=slot.pk,
-        time__gte=min(since, *(start - REACH for _, start, _ in spans)),
-        time__lt=max(end for _, _, end in spans) + REACH,
+        slot_id=slot.pk, time__gte=start - PIN_DAYS * DAY, time__lt=end + REACH
     )
     rows = (
         minutes.filter(views__gt=F("muted_views"))
@@ -132,14 +120,19 @@ def pin_results(slot: Slot, until: float, now: float) -> list[PinResult]:
             "time", F("views") - F("muted_views"), F("clicks") - F("muted_clicks"), "pinned_views"
         )
     )
-    series = MinuteSeries(*np.array(list(rows), dtype=float).reshape(-1, 4).T)
-    return [
-        PinResult(
-            pin,
-            end,
-            end == now,
-            series.effect(start, end),
-            any(other is not pin and a < end - 60 and b > start + 60 for other, a, b in spans),
-        )
-        for pin, start, end in spans
-    ]
+    table = np.array(list(rows), dtype=float).reshape(-1, 4)
+    results = []
+    for pin, spans in counted.items():
+        first, last = table[:, 0].searchsorted([spans[0][0] - PIN_DAYS * DAY, spans[-1][1] + REACH])
+        effect = MinuteSeries(*table[first:last].T).effect(spans)
+        own = held[pin]
+        beside = (span for other in held.values() if other is not own for span in other)
+        since, end = spans[0][0], spans[-1][1]
+        shared = any(a < end and b > since and overlap(spans, a, b) > 60 for a, b in beside)
+        results.append(PinResult(pin, own, effect, shared))
+    return sorted(results, key=lambda result: -result.spans[0][0])
+
+
+def _last_days(spans: list[Span]) -> list[Span]:
+    cut = spans[-1][1] - MAX_PIN_DAYS * DAY
+    return [(max(start, cut), end) for start, end in spans if end > cut]

@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from experiments.core.rest import SiteView, responses
 from newsroom import limits, rule_kinds
 from newsroom.actions.base import CMS
+from newsroom.actions.effects import statuses
 from newsroom.actions.pins import pin, unpin
 from newsroom.actions.rules import add_rule, end_rule
 from newsroom.actions.undo import can_undo, undo
@@ -23,6 +24,10 @@ class ControlSerializer(serializers.Serializer[object]):
     starts_at = serializers.DateTimeField(required=False, help_text="By default now.")
     until = serializers.DateTimeField(required=False, allow_null=True)
     created_by = serializers.CharField(read_only=True)
+    in_force = serializers.BooleanField(source="status.in_force", read_only=True)
+    why_not = serializers.CharField(
+        source="status.why_not", read_only=True, help_text="Empty while it is in force."
+    )
 
 
 class PinSerializer(ControlSerializer):
@@ -43,6 +48,9 @@ class RuleSerializer(ControlSerializer):
         required=False, allow_blank=True, max_length=limits.LABEL_LENGTH
     )
     value = serializers.FloatField(required=False, allow_null=True)
+    views = serializers.IntegerField(
+        source="status.views", read_only=True, allow_null=True, help_text="A guarantee's so far."
+    )
 
 
 class AuditSerializer(serializers.ModelSerializer[AuditEntry]):
@@ -57,6 +65,14 @@ class AuditSerializer(serializers.ModelSerializer[AuditEntry]):
 
 
 class ControlView(SiteView):
+    def with_status(self, controls: list[Any]) -> list[Any]:
+        for control, status in zip(controls, statuses(self.site, controls), strict=True):
+            control.status = status
+        return controls
+
+    def paginate_queryset(self, queryset: Any) -> list[Any]:
+        return self.with_status(list(super().paginate_queryset(queryset) or ()))
+
     def resolved(self, serializer: type[ControlSerializer]) -> dict[str, Any]:
         """The body, with the slot and the article that it names looked up."""
         fields = dict(self.validated(serializer, self.request.data))
@@ -74,14 +90,14 @@ class ControlView(SiteView):
 class PinList(ControlView):
     @extend_schema(responses=responses(PinSerializer(many=True)))
     def get(self, request: Request, name: str) -> Response:
-        """The pins in force or still to start."""
+        """The pins that have not ended, and whether each is in force."""
         pins = Pin.standing().filter(slot=self.slot(name)).select_related("article")
         return self.listing(pins.order_by("position", "starts_at"), PinSerializer)
 
     @extend_schema(request=PinSerializer, responses=responses(PinSerializer, 201))
     def post(self, request: Request, name: str) -> Response:
         new = pin(CMS, self.slot(name), **self.resolved(PinSerializer))
-        return Response(PinSerializer(new).data, 201)
+        return Response(PinSerializer(self.with_status([new])[0]).data, 201)
 
 
 class PinDetail(SiteView):
@@ -94,15 +110,15 @@ class PinDetail(SiteView):
 class RuleList(ControlView):
     @extend_schema(responses=responses(RuleSerializer(many=True)))
     def get(self, request: Request) -> Response:
-        """The rules in force or still to start."""
+        """The rules that have not ended, and whether each is in force."""
         rules = Rule.standing().filter(site=self.site).select_related("slot", "article")
         return self.listing(rules.order_by("pk"), RuleSerializer)
 
     @extend_schema(request=RuleSerializer, responses=responses(RuleSerializer, 201))
     def post(self, request: Request) -> Response:
-        """Add a rule, in place of any of the same kind for the same slot and article."""
+        """Add a rule, which ends or interrupts any of its kind for the same slot and story."""
         rule = add_rule(CMS, self.site, **self.resolved(RuleSerializer))
-        return Response(RuleSerializer(rule).data, 201)
+        return Response(RuleSerializer(self.with_status([rule])[0]).data, 201)
 
 
 class RuleDetail(SiteView):
@@ -116,7 +132,7 @@ class AuditList(SiteView):
     @extend_schema(responses=responses(AuditSerializer(many=True)))
     def get(self, request: Request) -> Response:
         """Who changed what, newest first."""
-        return self.listing(AuditEntry.objects.filter(site=self.site), AuditSerializer)
+        return self.listing(self.site.audit.all(), AuditSerializer)
 
 
 class AuditUndo(SiteView):

@@ -43,14 +43,17 @@ def reviewing(token: str | None) -> Iterator[None]:
 
 
 @contextmanager
-def gathering() -> Iterator[None]:
-    """Around one change, inside its transaction. Nested changes are confirmed as one."""
-    if _stated.get():
-        yield
+def gathering() -> Iterator[list[str]]:
+    """Around one change, inside its transaction. Nested changes are confirmed as one.
+
+    Yields the list in which their summaries gather.
+    """
+    if outer := _stated.get():
+        yield outer.changes
         return
     before = _stated.set(stated := _Stated())
     try:
-        yield
+        yield stated.changes
     finally:
         _stated.reset(before)
     if (token := _confirmed.get()) is not None:

@@ -1,15 +1,33 @@
 from datetime import datetime, timedelta
+from difflib import get_close_matches
 
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from newsroom.actions.base import Actor, changing, record
-from newsroom.actions.periods import check_period, give_way, overlapping
+from newsroom.actions.effects import bring_in, neighbours, stating_effects
+from newsroom.actions.periods import check_period, give_way, rivals
+from newsroom.actions.wording import describe_start
 from newsroom.models import Article, Rule, Site, Slot
 from newsroom.rule_kinds import RULE_KINDS
 
 
+def section_names(site: Site) -> list[str]:
+    return sorted(site.articles.exclude(section="").values_list("section", flat=True).distinct())
+
+
+def _known_section(site: Site, name: str) -> str:
+    """The section as the site's articles spell it."""
+    sections = {s.lower(): s for s in section_names(site)}
+    if spelling := sections.get(name.strip().lower()):
+        return spelling
+    near = get_close_matches(name.lower(), sections, 8, 0)
+    hint = f" Choose from: {', '.join(sections[key] for key in near)}." if near else ""
+    raise ValidationError({"section": f"No article is in a section “{name}”.{hint}"})
+
+
 def check_rule(rule: Rule) -> None:
+    """Also corrects the spelling of its section."""
     if rule.kind not in RULE_KINDS:
         raise ValidationError({"kind": f"Choose one of: {', '.join(RULE_KINDS)}."})
     check_period(rule)
@@ -24,6 +42,8 @@ def check_rule(rule: Rule) -> None:
         raise ValidationError({"article": f"This rule {need}."})
     if rule.section and not kind.for_section:
         raise ValidationError({"section": "This rule takes no section."})
+    if rule.section:
+        rule.section = _known_section(rule.site, rule.section)
     if kind.value:
         low, high = kind.value.low, kind.value.high
         if rule.value is None or not low <= rule.value <= high:
@@ -43,7 +63,7 @@ def add_rule(
     starts_at: datetime | None = None,
     until: datetime | None = None,
 ) -> Rule:
-    """Add a rule, in place of any like it. Without a slot it holds for the whole site."""
+    """Add a rule, over any like it. Without a slot it holds for the whole site."""
     with changing(actor, site):
         scope = {"site": site, "kind": kind, "slot": slot, "article": article, "section": section}
         start = starts_at or timezone.now()
@@ -51,13 +71,17 @@ def add_rule(
         check_rule(rule)
         if not until and (hours := rule.definition.hours):
             rule.until = max(start, timezone.now()) + timedelta(hours=hours)
-        displaced = give_way(overlapping(Rule.standing().filter(**scope), rule), rule)
-        rule.save()
-        record(actor, site, "add_rule", str(rule), rule=rule.pk, displaced=displaced)
+        others = rivals(rule)
+        displaced = give_way(others, rule)
+        bring_in(rule, stated=others)
+        summary = f"{rule}{describe_start(rule)}"
+        record(actor, site, "add_rule", summary, rule=rule.pk, displaced=displaced)
         return rule
 
 
 def end_rule(actor: Actor, rule: Rule) -> None:
     with changing(actor, rule.site):
-        if Rule.standing().filter(pk=rule.pk).update(ended_at=timezone.now()):
+        with stating_effects(rule.site, neighbours(rule)):
+            ended = Rule.standing().filter(pk=rule.pk).update(ended_at=timezone.now())
+        if ended:
             record(actor, rule.site, "end_rule", f"Lifted: {rule}", rule=rule.pk)

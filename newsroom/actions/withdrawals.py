@@ -4,7 +4,8 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from newsroom.actions.base import Actor, changing, record
-from newsroom.models import Article, Site
+from newsroom.actions.effects import stating_effects
+from newsroom.models import Article, Pin, Site
 
 
 def withdraw(actor: Actor, article: Article) -> None:
@@ -33,7 +34,10 @@ def restore(actor: Actor, article: Article) -> None:
     with changing(actor, article.site):
         article.withdrawn_at = None
         row = Article.objects.filter(pk=article.pk)
-        if row.exclude(withdrawn_at=None).update(withdrawn_at=None, revision=article.site.revision):
+        with stating_effects(article.site, list(Pin.standing().filter(article=article))):
+            withdrawn = row.exclude(withdrawn_at=None)
+            restored = withdrawn.update(withdrawn_at=None, revision=article.site.revision)
+        if restored:
             row.filter(placeholder=True).delete()
             detail = {"article": article.pk, "id": article.cms_id}
             record(actor, article.site, "restore", f"Restored “{article}”", **detail)

@@ -1,9 +1,11 @@
-"""Values and times as the audit log and confirmations word them."""
+"""Values, times and controls as the audit log and confirmations word them."""
 
 from collections.abc import Mapping
 from datetime import datetime
 
-from newsroom.models import Site
+from django.utils import timezone
+
+from newsroom.models import Pin, Rule, Site
 
 
 def describe_value(value: object) -> str:
@@ -25,3 +27,24 @@ def describe_time(moment: datetime, site: Site) -> str:
     """On the newsroom's clock, and with its day, so that it stays true in the log."""
     local = moment.astimezone(site.zone)
     return f"{local.day} {local:%b %H:%M}"
+
+
+def describe_person(name: str) -> str:
+    """anna, for the account anna@the-example."""
+    return name.rpartition("@")[0] or name
+
+
+def describe_start(control: Pin | Rule) -> str:
+    """To follow a summary. Empty unless it is scheduled."""
+    scheduled = control.starts_at > timezone.now()
+    return f", from {describe_time(control.starts_at, control.site)}" if scheduled else ""
+
+
+def describe_control(control: Pin | Rule) -> str:
+    """Whose it is, what it does and when: enough to tell it from any other."""
+    what = f"pin of {control}" if isinstance(control, Pin) else f"rule: {control}"
+    site, until = control.site, control.until
+    period = f"until {describe_time(until, site) if until else 'lifted'}"
+    if control.starts_at > timezone.now():
+        period = f"from {describe_time(control.starts_at, site)} {period}"
+    return f"{describe_person(control.created_by)}’s {what} ({period})"

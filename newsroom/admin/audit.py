@@ -3,8 +3,9 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.safestring import mark_safe
 
-from newsroom.actions.undo import undo
+from newsroom.actions.undo import can_undo, undo
 from newsroom.admin.base import SiteScopedAdmin
 from newsroom.models import AuditEntry
 
@@ -21,6 +22,9 @@ class AuditAdmin(SiteScopedAdmin):
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return obj is None and super().has_change_permission(request)
+
+    def action_checkbox(self, obj: Any) -> Any:
+        return super().action_checkbox(obj) if can_undo(obj) else mark_safe("")
 
     @admin.action(description="Undo", permissions=["change"])
     def undo_selected(self, request: HttpRequest, entries: QuerySet[AuditEntry]) -> None:

@@ -7,13 +7,14 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
+from django.utils.safestring import mark_safe
 
 from newsroom.actions.base import Actor
+from newsroom.actions.effects import statuses
 from newsroom.actions.pins import check_pin, pin, unpin
 from newsroom.actions.rules import add_rule, check_rule, end_rule
 from newsroom.admin.base import ActionForm, SiteScopedAdmin
 from newsroom.models import Pin, Rule
-from newsroom.models.controls import Control
 from newsroom.rule_kinds import RULE_KINDS
 from newsroom.time_zones import with_zone
 
@@ -30,10 +31,8 @@ class ControlForm(ActionForm):
 
 
 class PinForm(ControlForm):
-    replace = forms.BooleanField(required=False, label="Replace a colleague's pin")
-
     def check(self) -> None:
-        check_pin(self.actor, self.instance, self.cleaned_data["replace"])
+        check_pin(self.instance)
 
 
 class RuleForm(ControlForm):
@@ -55,12 +54,28 @@ class ControlAdmin(SiteScopedAdmin):
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return obj is None and super().has_change_permission(request)
 
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["status"]
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        found = super().get_changelist_instance(request)
+        standing = [control for control in found.result_list if control.is_standing]
+        for site in {control.site for control in standing}:
+            own = [control for control in standing if control.site == site]
+            for control, status in zip(own, statuses(site, own), strict=True):
+                control.listed_status = status
+        return found
+
+    def action_checkbox(self, obj: Any) -> Any:
+        return super().action_checkbox(obj) if obj.is_standing else mark_safe("")
+
     @admin.display
-    def status(self, control: Control) -> str:
-        now = timezone.now()
-        if control.ended_at or (control.until and control.until <= now):
+    def status(self, control: Pin | Rule) -> str:
+        if not control.is_standing:
             return "Ended"
-        return "Scheduled" if control.starts_at > now else "In force"
+        status = getattr(control, "listed_status", None) or statuses(control.site, [control])[0]
+        parts = [f"{status.label}.", status.why_not, status.progress]
+        return " ".join(filter(None, parts))
 
 
 @admin.register(Pin)
@@ -73,11 +88,12 @@ class PinAdmin(ControlAdmin):
     actions = ["unpin_selected"]
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
-        last = "created_by" if obj else "replace"
-        return ["article", "slot", "position", "until", "starts_at", last]
+        more = ["created_by", "status"] if obj else []
+        return ["article", "slot", "position", "until", "starts_at", *more]
 
     def save_model(self, request: HttpRequest, obj: Pin, form: Any, change: bool) -> None:
-        obj.pk = pin(Actor.of(request.user), **form.cleaned_data).pk
+        # Each pin that this replaces is a consequence, which the editor confirms first.
+        obj.pk = pin(Actor.of(request.user), **form.cleaned_data, replace=True).pk
 
     @admin.action(description="Unpin", permissions=["change"])
     def unpin_selected(self, request: HttpRequest, pins: QuerySet[Pin]) -> None:
@@ -87,11 +103,14 @@ class PinAdmin(ControlAdmin):
 @admin.register(Rule)
 class RuleAdmin(ControlAdmin):
     form = RuleForm
-    fields = ["site", "kind", "article", "slot", "section", "value", "until", "starts_at"]
     list_display = ["__str__", "status", "starts_at", "until", "created_by"]
     list_filter = ["kind"]
     list_select_related = ["article", "slot"]
     actions = ["lift_selected"]
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        more = ["created_by", "status"] if obj else []
+        return ["site", "kind", "article", "slot", "section", "value", "until", "starts_at", *more]
 
     def save_model(self, request: HttpRequest, obj: Rule, form: Any, change: bool) -> None:
         obj.pk = add_rule(Actor.of(request.user), **form.cleaned_data).pk

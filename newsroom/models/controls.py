@@ -25,8 +25,16 @@ class Control(models.Model):
 
     @classmethod
     def standing(cls, now: datetime | None = None) -> "models.QuerySet[Self]":
-        """Those in force or still to start."""
+        """Those that have not ended. `actions.effects` tells which of them are in force."""
         return cls._default_manager.filter(ended_at=None).exclude(until__lte=now or timezone.now())
+
+    @property
+    def is_standing(self) -> bool:
+        return not self.ended_at and not (self.until and self.until <= timezone.now())
+
+    @property
+    def begins(self) -> datetime:
+        return self.starts_at
 
 
 class Pin(Control):
@@ -40,6 +48,16 @@ class Pin(Control):
     @property
     def site(self) -> Site:
         return self.slot.site
+
+    @property
+    def begins(self) -> datetime:
+        """A pin waits for its story's embargo."""
+        return max(self.starts_at, self.article.published_at or self.starts_at)
+
+    def same_place(self) -> models.Q:
+        """Selects the pins in its slot that have its position or its story."""
+        either = models.Q(position=self.position) | self.article.same_story()
+        return either & models.Q(slot=self.slot)
 
 
 class Rule(Control):
@@ -55,7 +73,7 @@ class Rule(Control):
     value = models.FloatField(null=True, blank=True)
 
     def __str__(self) -> str:
-        amount = "" if self.value is None else f" {self.value:g}"
+        amount = "" if self.value is None else f" {self.value:,.10g}"
         subject = f" for “{self.article}”" if self.article else ""
         section = f" for {self.section}" if self.section else ""
         return f"{self.definition.label}{amount}{subject}{section} in {self.slot or 'every slot'}"
@@ -63,3 +81,8 @@ class Rule(Control):
     @property
     def definition(self) -> rule_kinds.RuleKind:
         return rule_kinds.RULE_KINDS[self.kind]
+
+    def same_subject(self) -> models.Q:
+        """Selects the rules of its kind for its slot and story, whatever their section."""
+        story = self.article.same_story() if self.article else models.Q(article=None)
+        return story & models.Q(site=self.site, kind=self.kind, slot=self.slot)

@@ -112,16 +112,6 @@ def test_a_pin_shows_who_and_until_when_and_can_be_undone(node, stories, editor)
     assert "already undone" in editor.read("activity")
 
 
-def test_two_editors_on_one_position_see_the_conflict(node, stories, editor, person):
-    place, bert = f"{node.slot.pk}:1", person(name="bert")
-    editor.post("pin", stories["a1"].pk, position=place, lasts=0)
-    refused = words(bert.post("pin", stories["a2"].pk, position=place, lasts=1, status=200))
-    assert "Already pinned by anna" in refused
-    assert "Replace their pin" in refused
-    bert.post("pin", stories["a2"].pk, position=place, lasts=1, replace=place)
-    assert Pin.standing().get().created_by == "bert"
-
-
 @pytest.mark.parametrize(
     ("kind", "data", "shown"),
     [
@@ -130,7 +120,7 @@ def test_two_editors_on_one_position_see_the_conflict(node, stories, editor, per
         ("guarantee", {"value": 2500, "lasts": 168}, "Guaranteed 2,500 views"),
         ("never_lead", {"lasts": 0}, "Never leads in any slot"),
         ("block", {"lasts": 0}, "Blocked from every slot"),
-        ("section_cap", {"value": 1, "section": "Sport", "lasts": 0}, "At most 1 from Sport"),
+        ("section_cap", {"value": 1, "section": "news", "lasts": 0}, "At most 1 from News"),
         ("freeze", {"lasts": 1}, "Frozen to the editors’ order by anna"),
     ],
 )
@@ -141,15 +131,6 @@ def test_every_rule_is_set_shown_and_lifted(kind, data, shown, stories, editor):
     editor.post("lift_rule", Rule.standing().get(kind=kind).pk)
     assert not Rule.standing().exists()
     assert AuditEntry.objects.filter(actor="anna").count() == 2
-
-
-def test_an_editor_is_told_when_a_pin_has_to_wait(node, stories, editor):
-    node.put_article("a3", published_at=(timezone.now() + timedelta(hours=1)).isoformat())
-    assert "under embargo, so a pin waits" in editor.read("pin", stories["a3"].pk)
-    node.pick(candidates="a0,a1")
-    node.sync()
-    editor.post("pin", stories["a2"].pk, position=f"{node.slot.pk}:1", lasts=1)
-    assert "not yet among them" in editor.read("desk")
 
 
 def test_a_refusal_stands_beside_its_field(node, stories, editor):

@@ -151,9 +151,10 @@ def test_history_tells_the_two_half_past_twos_apart(node, at):
 
 
 def test_times_typed_into_a_pin_are_the_newsrooms(node, stories, at):
+    node.put_article("a0", published_at="2026-01-01T00:00Z")
+
     def pin(editor, until, status=302):
-        place = f"{node.slot.pk}:1"
-        data = {"position": place, "replace": place, "lasts": 1, "until": until}
+        data = {"position": f"{node.slot.pk}:1", "lasts": 1, "until": until}
         return editor.post("pin", stories["a0"].pk, status=status, **data)
 
     editor = at(datetime(2026, 3, 28, 20, tzinfo=UTC))
@@ -166,6 +167,7 @@ def test_times_typed_into_a_pin_are_the_newsrooms(node, stories, at):
 
 
 def test_a_pin_for_three_hours_lasts_three_hours_across_a_clock_change(node, stories, at):
+    node.put_article("a0", published_at="2026-01-01T00:00Z")
     editor = at(datetime(2026, 10, 24, 20, tzinfo=UTC))
     data = {"position": f"{node.slot.pk}:1", "lasts": 3, "starts_at": "2026-10-25T01:00"}
     editor.post("pin", stories["a0"].pk, **data)
@@ -174,6 +176,7 @@ def test_a_pin_for_three_hours_lasts_three_hours_across_a_clock_change(node, sto
 
 @pytest.mark.slow
 def test_history_says_what_led_why_and_what_the_pin_cost(node, stories, at):
+    node.put_article("a4", published_at="2026-01-01T00:00Z")
     start = datetime(2026, 6, 10, 7, tzinfo=UTC)  # 09:00
     at(start).post("pin", stories["a4"].pk, position=f"{node.slot.pk}:1", lasts=1)
     editor = at(NOON)

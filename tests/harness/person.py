@@ -41,5 +41,10 @@ class Person:
         assert response.status_code == status, words(response)
         return response
 
+    def confirm(self, asked):
+        """Go ahead from the page that lists an action's consequences."""
+        token = {"confirm": asked.context["unconfirmed"].token}
+        return self.client.post(asked.request["PATH_INFO"], asked.wsgi_request.POST.dict() | token)
+
     def read(self, name, /, *args, **query):
         return words(self.get(name, *args, **query))

@@ -30,17 +30,22 @@ def test_an_editor_finds_pins_and_withdraws(node, article, client, member):
     node.sync()
     assert "a2" not in {node.shown()[0] for _ in range(60)}
     selection = {"action": "undo_selected", "_selected_action": AuditEntry.objects.first().pk}
-    client.post("/admin/newsroom/auditentry/", selection)
+    asked = client.post("/admin/newsroom/auditentry/", selection).context["unconfirmed"]
+    assert asked.consequences[0].startswith("This brings back")
+    client.post("/admin/newsroom/auditentry/", {**selection, "confirm": asked.token})
     node.sync()
     assert node.shown() == ["a2"]
 
 
-def test_a_conflict_shows_beside_the_position(node, article, client, member):
+def test_replacing_a_pin_is_confirmed_first(node, article, client, member):
     node.cms("POST", "slots/top/pins", {"article": "a0"})
     client.force_login(member(node.site))
     page = client.post("/admin/newsroom/pin/add/", pin_form(node, article))
-    assert "Already pinned by the CMS" in page.context["adminform"].form.errors["position"][0]
-    client.post("/admin/newsroom/pin/add/", pin_form(node, article, replace="on"))
+    assert "This ends the CMS’s pin of “Story a0”" in page.text
+    client.post(
+        "/admin/newsroom/pin/add/",
+        pin_form(node, article, confirm=page.context["unconfirmed"].token),
+    )
     assert Pin.standing().get().article == article
 
 

@@ -5,6 +5,7 @@ was pinned (a placebo), and its usual error there sets the range.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,13 +31,22 @@ class MinuteSeries:
 
     def __init__(self, times: Floats, views: Floats, clicks: Floats, pinned_views: Floats) -> None:
         counts, unpinned = np.column_stack([views, clicks]), pinned_views == 0
-        self._times, self._sums = times, _cumulative(counts)
+        self._times = times
+        self._pinned_times, self._pinned = times[~unpinned], _cumulative(counts[~unpinned])
         self._unpinned_times, self._unpinned = times[unpinned], _cumulative(counts[unpinned])
 
-    def effect(self, start: float, end: float) -> PinEffect | None:
-        """Clicks gained (negative: lost) with a 95% range, or None if too little surrounds it."""
+    def effect(self, spans: Sequence[tuple[float, float]]) -> PinEffect | None:
+        """Clicks gained (negative: lost) with a 95% range, or None if too little surrounds it.
+
+        `spans` are the times when the pin held, in order.
+        """
+        start, end = spans[0][0], spans[-1][1]
         first, last = self._times.searchsorted([start - start % 60, end])
-        views, clicks = self._sums[last] - self._sums[first]
+        views, clicks, counted = 0.0, 0.0, 0
+        for since, until in spans:
+            low, high = self._pinned_times.searchsorted([since - since % 60, until]).tolist()
+            views, clicks = (views, clicks) + self._pinned[high] - self._pinned[max(low, counted)]
+            counted = high  # two spans may touch the same minute
         edges = [start - REACH, start - start % 60, end, end + REACH]
         earliest, before, after, latest = self._unpinned_times.searchsorted(edges).tolist()
         lead, lag = min(AROUND, before - earliest), min(AROUND, latest - after)

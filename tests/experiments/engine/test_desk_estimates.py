@@ -64,7 +64,7 @@ def pinned_week(rng, views, effect):
     clicks = rng.binomial(seen, rates * np.where(pinned, effect, 1))
     series = MinuteSeries(*np.array([60 * minutes, seen, clicks, seen * pinned], float))
     truth = clicks[pinned].sum() - (seen * rates)[pinned].sum()
-    return series.effect(60 * start, 60 * (start + 120)), truth
+    return series.effect([(60 * start, 60 * (start + 120))]), truth
 
 
 @pytest.mark.parametrize("views", [20, 2000])
@@ -76,5 +76,5 @@ def test_a_pins_range_covers_its_true_cost_under_drift(views):
 
 
 def test_a_pin_with_nothing_around_it_has_no_estimate():
-    assert MinuteSeries(*np.array([[0.0, 100, 10, 100]]).T).effect(0, 60) is None
-    assert MinuteSeries(*np.zeros((4, 0))).effect(0, 60) is None
+    assert MinuteSeries(*np.array([[0.0, 100, 10, 100]]).T).effect([(0, 60)]) is None
+    assert MinuteSeries(*np.zeros((4, 0))).effect([(0, 60)]) is None
