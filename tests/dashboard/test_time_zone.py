@@ -38,5 +38,5 @@ def test_every_form_that_takes_a_time_names_its_zone(node, editor, stories):
 
     assert admin_form("pin_add").count("America/Lima time") == 2
     node.another_site().site.members.create(user=editor.user)
-    assert admin_form("article_change", pk).count("America/Lima time") == 1
+    assert admin_form("article_change", pk).count("America/Lima time") == 2  # the page, the field
     assert admin_form("article_add").count("UTC time") == 1
