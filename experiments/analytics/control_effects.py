@@ -5,17 +5,16 @@ The controls come from the database, so an action can ask about a change that it
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from functools import cache
 from itertools import islice
 
 from django.utils import timezone
 
 from experiments.analytics.guarantee_views import guarantees, views_so_far
 from experiments.core.served import Reason
-from experiments.models import Pick
 from experiments.serving import snapshot
+from experiments.serving.callers import slot_callers
 from experiments.serving.catalogue import Candidate, DatabaseCatalogue
-from experiments.serving.config_loader import last_offered, load_site_config
+from experiments.serving.config_loader import load_site_config
 from experiments.serving.model_state import ModelState
 from experiments.serving.page import fill_page
 from experiments.serving.pools import Exclusion, Pool
@@ -42,19 +41,6 @@ class _Catalogue(DatabaseCatalogue):
         found = live.config.catalogue.latest(sections, now)
         while ids := [candidate.id for candidate in islice(found, 100)]:
             yield from self.candidates(ids)
-
-
-def _on_different_pages(one: int, other: int, now: float) -> bool:
-    """Only if recent page views show it."""
-    recent = Pick.objects.filter(time__gte=now - 900)
-    for slot, beside in ((one, other), (other, one)):
-        picks = list(recent.filter(slot_id=slot).order_by("-time").values_list("time", "page")[:50])
-        if not picks:
-            return False
-        times, pages = zip(*picks, strict=True)
-        if recent.filter(slot_id=beside, time__in=times, page__in=pages).exists():
-            return False
-    return True
 
 
 def _left_out(article: Article, reason: Exclusion | None, slot: str) -> Effect:
@@ -109,8 +95,7 @@ class _Judge:
         self.config = load_site_config(site, _Catalogue(site.pk))
         self.site = SiteSnapshot(self.config, ModelState(0))
         self.guarantees = guarantees(self.config)
-        self.now = timezone.now().timestamp()
-        self._offers = cache(lambda slot: [last_offered(slot, self.now)])
+        self.callers = slot_callers(self.config, timezone.now().timestamp())
 
     def effect(self, control: Pin | Rule, at: float) -> Effect:
         slots = [s for s in self.config.slots.values() if control.slot_id in (None, s.id)]
@@ -127,7 +112,12 @@ class _Judge:
 
     def _pools(self, slot: SlotSpec, at: float) -> Iterator[Pool]:
         """One for each way in which pages have lately asked for the slot."""
-        return (self.site.pool(slot, offered, at) for offered in self._offers(slot.id))
+        return (self.site.pool(slot, caller.cards, at) for caller in self.callers[slot.id])
+
+    def _on_different_pages(self, one: int, other: int) -> bool:
+        """Only if recent page views of both show it."""
+        own, others = ([p for c in self.callers[slot] for p in c.pages] for slot in (one, other))
+        return bool(own and others) and not any(c.slot == other for page in own for c in page)
 
     def _of_pin(self, pin: Pin, pool: Pool, at: float) -> Effect:
         slot, article = pool.slot, self.config.candidate(pin.article.cms_id)
@@ -145,7 +135,7 @@ class _Judge:
             return Effect(f"The slot {slot.name} has no position {pin.position}.", unfit=True)
         if pin.position == 1 and article.story.id in pool.never_lead:
             return Effect(NEVER_LEADS, unfit=True)
-        if pool.offered and article.id not in pool.ids and reason is not None:
+        if pool.cards is not None and article.id not in pool.cards:
             return _left_out(pin.article, Exclusion.NOT_OFFERED, slot.name)
         return _overridden(pin)
 
@@ -156,7 +146,7 @@ class _Judge:
             pinned = {self.config.candidate(pin.article).story.id for pin in slot.pins}
             if slot is pool.slot or story not in pinned:
                 continue
-            if _on_different_pages(slot.id, pool.slot.id, self.now):
+            if self._on_different_pages(slot.id, pool.slot.id):
                 continue
             for other in self._pools(slot, at):
                 both = sorted([pool, other], key=lambda one: one.slot.id)

@@ -161,6 +161,15 @@ def test_a_guarantee_that_cannot_be_kept_says_why(desk, why, arrange):
     assert "Guaranteed views 1,000,000 for" in AuditEntry.objects.first().summary
 
 
+def test_a_pin_is_in_force_while_any_caller_can_show_it(desk):
+    offer_others(desk)
+    assert "not yet among them" in confirmed(desk, PINS, {"article": "a2"})
+    for options in ({}, {"candidates": "a0,a1"}):
+        desk.view_page({}, **options)
+        desk.sync()
+        assert obstacles(desk) == [""]
+
+
 def test_a_guarantee_shows_its_progress_and_when_it_is_met(desk):
     assert desk.cms("POST", "rules", {**GUARANTEE, "value": 10}, confirm="").json["views"] == 0
     for views, in_force in ((6, True), (12, False)):
