@@ -73,7 +73,7 @@ class Explainer:
         self._rules = {rule.pk: rule for rule in rules}
         self._pins = {
             (pin.slot_id, pin.position - 1, pin.article.cms_id): pin
-            for pin in pins.select_related("slot", "article")
+            for pin in pins.select_related("slot", "article").order_by("pk")
         }
 
     def everywhere(self) -> Why | None:

@@ -2,11 +2,10 @@
 
 from datetime import datetime
 
-import orjson
 from django.utils import timezone
 
 from experiments.core.addresses import clients_told_apart
-from experiments.models import Bucket, CandidateSet, Phase
+from experiments.models import Bucket, Phase
 from experiments.serving.catalogue import Candidate, Catalogue, DatabaseCatalogue
 from experiments.serving.site_config import (
     FOREVER,
@@ -31,13 +30,6 @@ def _start(control: Pin | Rule, now: datetime) -> float:
 
 def as_candidate(article: Article) -> Candidate:
     return DatabaseCatalogue(article.site_id).candidate(article.cms_id)
-
-
-def last_offered(slot: int, now: float) -> tuple[str, ...] | None:
-    """The candidates that pages last named for a slot, or None if they use its own pool."""
-    used = CandidateSet.objects.filter(slot_id=slot, last_used__gte=now - 86400)
-    last = used.order_by("-last_used").first()
-    return tuple(orjson.loads(last.cards or last.articles)) if last and last.offered else None
 
 
 def load_site_config(site: Site, catalogue: Catalogue | None = None) -> SiteConfig:
@@ -116,4 +108,5 @@ def _rule(rule: Rule, slot: Slot, now: datetime) -> RuleSpec:
         value=rule.value or 0.0,
         starts=_start(rule, now),
         until=_seconds(rule.until),
+        everywhere=rule.slot_id is None,
     )

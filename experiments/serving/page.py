@@ -13,6 +13,7 @@ from experiments.serving.slot_filling import fill
 from experiments.serving.snapshot import SiteSnapshot
 
 _TURN = attrgetter("turn")
+_AGE = attrgetter("slot.id")  # a story pinned in two slots goes to the same one on every page
 
 
 class FilledSlot(NamedTuple):
@@ -48,7 +49,7 @@ def fill_page(
     # Pins are claimed first, so that no slot above draws a pinned story.
     claimed = {
         pool: _claim_pins(pool, set() if pool.slot.allow_repeats else taken)
-        for pool in pools
+        for pool in (sorted(pools, key=_AGE) if len(pools) > 1 else pools)
         if pool.pins and not observing
     }
     filled = []

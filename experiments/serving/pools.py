@@ -44,7 +44,10 @@ class Pool:
         self.since, self.expires = -FOREVER, FOREVER
         self._now = now
         rules = [] if self.observed else slot.rules
-        self.rules = [rule for rule in rules if self._holds(rule.starts, rule.until)]
+        holding = (rule for rule in rules if self._holds(rule.starts, rule.until))
+        # Rules and pins come oldest first, and a newer one interrupts those like it.
+        newest = {(r.kind, r.story, r.section.lower(), r.everywhere): r for r in holding}
+        self.rules = sorted(newest.values())
         self.frozen = bool(self.rules_of(FREEZE))
         self.never_lead = {rule.story for rule in self.rules_of(NEVER_LEAD)}
         self._blocked = {rule.story for rule in self.rules_of(BLOCK)}
@@ -57,7 +60,7 @@ class Pool:
         else:
             self._take_offered(config, offered)
         self.pins: dict[int, Candidate] = {}
-        for pin in slot.pins:
+        for pin in reversed(slot.pins):
             pinned = config.candidate(pin.article)
             if (
                 self._holds(pin.starts, pin.until)
@@ -65,8 +68,9 @@ class Pool:
                 and pin.position < slot.size
                 and (offered is None or pinned.id in offered)
                 and (pin.position > 0 or pinned.story.id not in self.never_lead)
+                and all(pinned.story.id != newer.story.id for newer in self.pins.values())
             ):
-                self.pins[pin.position] = pinned
+                self.pins.setdefault(pin.position, pinned)
         self.ids = [candidate.id for candidate in self.candidates]
         # A slot with nothing to spare chooses first, or the others could leave it empty.
         tight = len(self.candidates) <= slot.size and not self.reserve

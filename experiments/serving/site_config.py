@@ -26,6 +26,7 @@ class RuleSpec(NamedTuple):
     value: float
     starts: float
     until: float
+    everywhere: bool = False  # it is for every slot
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from experiments.slots.phases import renew_phase
 from newsroom import limits
 from newsroom.actions.base import Actor, changing, record
 from newsroom.actions.consequences import consequence
-from newsroom.models import Role, Site, Slot
+from newsroom.actions.effects import stating_effects
+from newsroom.models import Pin, Role, Site, Slot
 
 
 def check_slot(slot: Slot) -> None:
@@ -70,7 +71,8 @@ def put_slot(actor: Actor, site: Site, name: str, **changes: Any) -> tuple[Slot,
             setattr(slot, key, value)
         slot.full_clean()
         check_slot(slot)
-        slot.save()
+        with stating_effects(site, [] if new else list(Pin.standing().filter(slot=slot))):
+            slot.save()
         _state_consequences(slot, changed, goal_before)
         renew_phase(slot)
         if new:

@@ -96,7 +96,7 @@ def test_a_pin_that_is_about_to_show_keeps_its_place(desk):
 def test_a_pin_beyond_a_slot_that_has_shrunk_is_not_in_force(desk):
     desk.put_slot(size=2)
     desk.cms("POST", PINS, {"article": "a2", "position": 2})
-    desk.put_slot(size=1)
+    assert "suspends the CMS’s pin" in confirmed(desk, "slots/top", {"size": 1}, "PUT")
     assert obstacles(desk) == ["The slot top has no position 2."]
 
 
@@ -136,6 +136,31 @@ def test_a_short_rule_only_interrupts_a_longer_one(desk):
     assert "resumes" in confirmed(desk, "rules", {**block, "until": later(minutes=5)})
     with time_machine.travel(timezone.now() + timedelta(minutes=6)):
         assert "a0" not in ever_shown(desk, times=30)
+
+
+def test_a_short_pin_moves_a_story_for_its_own_time(desk):
+    desk.put_slot(size=2, policy="latest")
+    desk.cms("POST", PINS, {"article": "a2"})
+    confirmed(desk, PINS, {"article": "a2", "position": 2, "until": later(minutes=5)})
+    assert desk.shown() == ["a0", "a2"] and [bool(why) for why in obstacles(desk)] == [True, False]
+    with time_machine.travel(timezone.now() + timedelta(minutes=6)):
+        assert desk.shown() == ["a2", "a0"]
+
+
+def test_an_interrupted_weight_does_not_count_meanwhile(desk):
+    desk.put_slot(policy="latest")
+    rule = {"kind": "news_value", "article": "a0"}
+    desk.cms("POST", "rules", {**rule, "value": 5})
+    confirmed(desk, "rules", {**rule, "value": 3, "until": later(minutes=5)})
+    assert obstacles(desk, "rules") == ["A newer rule by the CMS has its place.", ""]
+
+
+def test_a_story_pinned_twice_goes_to_the_same_slot_in_any_order(desk):
+    desk.put_slot("more")
+    for slot in ("top", "more"):
+        desk.cms("POST", f"slots/{slot}/pins", {"article": "a2"})
+    desk.sync()
+    assert desk.picks("more", "top").json["slots"]["top"]["articles"][0]["id"] == "a2"
 
 
 def offer_others(node):
