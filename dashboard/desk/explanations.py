@@ -142,8 +142,9 @@ class Explainer:
             sentences.append(OBSERVED)
         elif pins:
             sentences += ["Its pin has no effect here.", *self._told(slot.pk, pins)]
-        sentences += self._told(slot.pk, [*rules])
-        return Why(status, badge, list(dict.fromkeys(sentences)))
+        if others := [text for text in self._told(slot.pk, [*rules]) if text not in sentences]:
+            sentences += ["On this story:", *others]
+        return Why(status, badge, sentences)
 
     def _shown(self, slot: Slot, preview: SlotPreview, own: ArticlePreview) -> list[str]:
         ((position, _),) = own.positions.most_common(1)
@@ -211,12 +212,13 @@ class Explainer:
         if not (found := obstacles(preview, self._candidate)):
             return []
         kinds = {"pin" if isinstance(c, PinSpec) else "rule" for c in found.controls}
-        cause = f"this {min(kinds)}"
+        cause = min(kinds)
         if len(found.controls) > 1:
-            cause = "these " + " and ".join(f"{kind}s" for kind in sorted(kinds))
+            cause = " and ".join(f"{kind}s" for kind in sorted(kinds))
         place = f"position {found.position}" + " or higher" * (found.position > 1)
         return [
-            f"Without {cause}, {_readers(found.share)} readers would get it at {place}:",
+            f"{_readers(found.share).capitalize()} readers would get it at {place}, "
+            f"but for the following {cause}.",
             *self._told(preview.pool.slot.id, found.controls),
         ]
 

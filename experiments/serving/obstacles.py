@@ -13,7 +13,8 @@ from experiments.serving.previews import DRAWS, SlotPreview
 from experiments.serving.site_config import PinSpec, RuleSpec
 from newsroom.rule_kinds import BLOCK, FREEZE, NEVER_LEAD, RULE_KINDS, SECTION_CAP
 
-MATTERS = 0.2  # of readers
+MATTERS = 0.2  # of readers, well above the noise between two draws
+MATTERS_IF_OUT = 0.05  # for a story that nobody gets
 MOST_OF_IT = 0.8  # of the gain, which the controls that are named must account for
 
 Control = PinSpec | RuleSpec
@@ -65,7 +66,7 @@ def obstacles(preview: SlotPreview, article: Candidate) -> Obstacles | None:
         return None
     freed = reach_without(suspects)
     gains = [after - before for after, before in zip(freed, now, strict=True)]
-    if max(gains) < MATTERS:
+    if max(gains) < (MATTERS if now[-1] else MATTERS_IF_OUT):
         return None
     place = next(n for n, gain in enumerate(gains) if gain >= MOST_OF_IT * max(gains))
     needed, share = suspects, freed[place]

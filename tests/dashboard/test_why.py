@@ -96,10 +96,10 @@ def test_it_names_the_pin_that_displaces_it_and_no_idle_rule(node, why, control)
     node.put_slot(size=2)
     control("pin", "a4", position=1)
     control("section_cap", value=2)
-    assert "Without this pin, nearly all readers would get it at position 2" in why("a1")
+    assert "would get it at position 2 or higher, but for the following pin" in why("a1")
     assert "“Story a4”: Pinned at position 1 of top, by bert" in why("a1")
     assert "At most" not in why("a1")
-    assert "would get it at position 1: “Story a4”" in why("a0")
+    assert "would get it at position 1, but for the following pin. “Story a4”" in why("a0")
     assert why("a3") == "The slot shows the newest stories, and others are newer."
 
 
@@ -113,7 +113,7 @@ def test_it_names_a_cap_only_for_the_story_that_would_show(node, why, control):
 
 def test_it_names_a_boost_on_another_story(why, control):
     control("boost", "a1", value=4)
-    assert "Without this rule" in why("a0")
+    assert "but for the following rule" in why("a0")
     assert "“Story a1”: Boosted ×4" in why("a0")
 
 
