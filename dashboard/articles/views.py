@@ -67,7 +67,8 @@ def articles(request: Request) -> HttpResponse:
         PageColumn("Status"),
         PageColumn("Published", "time", wide_only=True),
         PageColumn("Views", "number", wide_only=True),
-        *figures.MEASURE_COLUMNS[1:3],
+        PageColumn("Clicks", "number", wide_only=True),
+        PageColumn("CTR", "percent", wide_only=True),
         PageColumn("", "actions"),
     ]
     rows = [

@@ -10,7 +10,7 @@ from django.utils import timezone
 from experiments.models import CandidateSet
 from newsroom.actions.base import OPERATOR
 from newsroom.actions.sites import configure_site
-from newsroom.models import Feed, Pin, Rule
+from newsroom.models import Feed, Pin, Role, Rule
 from tests.harness.api import later
 from tests.harness.past_views import past_views
 
@@ -162,10 +162,12 @@ def test_an_observed_template_is_on_the_desk_as_it_stands(node, editor, whys):
     assert shown(node, editor) == ["a0"]
 
 
-def test_a_dead_feed_shows_on_the_desk_and_on_articles(node, editor):
-    Feed.objects.create(site=node.site, url="https://me:pw@news.example/rss?k=1", failures=3)
+def test_a_dead_feed_shows_on_the_desk_and_on_articles(node, person):
+    viewer = person(Role.VIEWER)
+    feed = Feed.objects.create(site=node.site, url="https://me:pw@news.example/rss?k=1", failures=3)
     for name in ("desk", "articles"):
-        assert "The feed news.example/rss cannot be read" in editor.read(name)
+        assert "The feed news.example/rss cannot be read" in viewer.read(name)
+    assert viewer.client.get(f"/admin/newsroom/feed/{feed.pk}/change/").status_code == 200
 
 
 def test_a_phone_shows_an_articles_status(node, editor):
