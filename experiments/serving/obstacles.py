@@ -49,9 +49,11 @@ def obstacles(preview: SlotPreview, article: Candidate) -> Obstacles | None:
     """None of the controls can be left in place without losing most of what the story gains."""
     pool, page = preview.pool, preview.page
     slot, present = pool.slot, {"", *pool.by_story()}
-    pinned = {(c.id, position) for position, c in pool.pins.items() if c.id != article.id}
-    suspects: list[Control] = [pin for pin in slot.pins if (pin.article, pin.position) in pinned]
-    suspects += [r for r in pool.rules if r.story in present and _may_hinder(r, article)]
+    # Interrupted ones too, which would resume if the newer were lifted.
+    pins = [pin for pin in slot.pins if pin.article != article.id]
+    rules = [r for r in slot.rules if r.story in present and _may_hinder(r, article)]
+    controls: list[Control] = [] if pool.observed else [*pins, *rules]
+    suspects = [control for control in controls if control.starts <= page.now < control.until]
 
     def reach_without(lifted: list[Control]) -> list[float]:
         pins = [pin for pin in slot.pins if pin not in lifted]

@@ -103,6 +103,13 @@ def test_it_names_the_pin_that_displaces_it_and_no_idle_rule(node, why, control)
     assert why("a3") == "The slot shows the newest stories, and others are newer."
 
 
+def test_it_names_an_interrupted_pin_that_would_resume(node, why, control):
+    node.put_slot(size=2)
+    control("pin", "a4", position=1)
+    control("pin", "a3", position=1)
+    assert "but for the following pins. “Story a4”" in why("a1")
+
+
 def test_it_names_a_cap_only_for_the_story_that_would_show(node, why, control):
     node.put_slot(size=2)
     node.put_article("a4", section="Sport")
