@@ -1,6 +1,7 @@
 import pytest
 from django.contrib import admin
 from django.urls import reverse
+from django.utils import timezone
 
 from newsroom.models import Article, AuditEntry, Pin, Role, Rule, Slot
 
@@ -51,10 +52,11 @@ def test_replacing_a_pin_is_confirmed_first(node, article, client, member):
 
 def test_edits_of_articles_rules_slots_and_sites_go_live(node, article, client, member):
     client.force_login(member(node.site, Role.ADMIN))
-    site = node.site.pk
+    site, now = node.site.pk, timezone.now()
     slot = {"size": 2, "pool_size": 5, "policy": "latest", "holdout": 0, "goal": "clicks"}
     for path, form in {
-        "article/add": {"site": site, "cms_id": "new", "title": "New", "topic_name": "flood"},
+        "article/add": {"site": site, "cms_id": "new", "title": "New", "topic_name": "flood"}
+        | {"published_at_0": f"{now:%F}", "published_at_1": f"{now:%T}"},
         "rule/add": {"site": site, "kind": "block", "article": Article.objects.get(cms_id="a0").pk},
         f"slot/{node.slot.pk}/change": slot,
         "slot/add": {"site": site, "name": "more", **slot},
