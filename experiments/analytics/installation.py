@@ -3,20 +3,25 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Literal
 
 from django.core.exceptions import ValidationError
 from django.db.models import Sum
+from django.utils import timezone
 
 from experiments.core import addresses
 from experiments.models import HealthCount, UnknownId
-from newsroom.models import Article, Site
-from newsroom.validators import origin_of, validate_slot_name
+from newsroom.actions.wording import describe_time
+from newsroom.models import ApiKey, Article, Site
+from newsroom.models.feeds import FAILING_AFTER
+from newsroom.validators import allowed_origin, origin_allowed, validate_slot_name
 
 WINDOW_MINUTES = 15
 FALLBACKS_HIGH, FALLBACKS_BAD = 0.1, 0.5
 # A phone that changes network looks like a second browser, so a few are normal.
 REPLAYS_HIGH = 0.05
+POLL_LATE = timedelta(minutes=10)
 _LISTED = 10
 
 HealthCounts = defaultdict[str, Counter[str]]  # by name, then detail
@@ -70,7 +75,7 @@ def _counted(count: int, noun: str) -> str:
 
 def _could_be_origin(text: str) -> bool:
     try:
-        return origin_of(text) == text
+        return "*" not in text and allowed_origin(text) == text
     except ValidationError:
         return False
 
@@ -85,7 +90,8 @@ def _could_be_slot(name: str) -> bool:
 
 def _origin(site: Site, counts: HealthCounts) -> Check:
     about = "origin", "Origin allowed"
-    refused = [name for name, _ in counts["origin"].most_common() if name not in site.origins]
+    asked = [name for name, _ in counts["origin"].most_common()]
+    refused = [name for name in asked if not origin_allowed(name, site.origins)]
     arriving = counts["pick"].total() or counts["unknown_slot"].total()
     if refused := refused[:_LISTED]:
         return Check(
@@ -101,6 +107,55 @@ def _origin(site: Site, counts: HealthCounts) -> Check:
     if arriving:
         return Check(*about, "good", f"{allowed} None was refused.")
     return Check(*about, "waiting", allowed)
+
+
+def _keys(site: Site, counts: HealthCounts) -> Iterator[Check]:
+    """Shown while an old key is still about."""
+    about = "keys", "Keys current"
+    callers = {"public": "Pages", "secret": "Your CMS or servers"}
+    if ended := sorted(counts["ended_key"].items()):
+        yield Check(
+            *about,
+            "bad",
+            " ".join(
+                f"{callers[kind]} called with a {kind} key that has ended, and "
+                f"{_counted(count, 'request')} got nothing."
+                for kind, count in ended
+            ),
+            "Give them the current key. The public one is in the script tag on this page, and "
+            "cached pages may still hold the old one. A secret key is replaced under Settings.",
+        )
+    elif old := ApiKey.valid().filter(site=site).exclude(expires_at=None).order_by("expires_at"):
+        ends = [
+            f"An old {'secret' if key.secret else 'public'} key ends on "
+            f"{describe_time(key.expires_at, site)}."
+            for key in old[:_LISTED]
+            if key.expires_at
+        ]
+        yield Check(*about, "warn", " ".join(ends), "Put the new one in its place before then.")
+
+
+def _feeds(site: Site) -> Iterator[Check]:
+    about = "feeds", "Feeds read"
+    feeds = list(site.feeds.filter(active=True))
+    if failing := [feed for feed in feeds if feed.failures]:
+        findings = [
+            f"{feed} has failed {_counted(feed.failures, 'time')} in a row. {feed.last_error}"
+            for feed in failing[:_LISTED]
+        ]
+        yield Check(
+            *about,
+            "bad" if any(feed.failures >= FAILING_AFTER for feed in failing) else "warn",
+            " ".join(findings),
+            "No new articles arrive from there. An admin manages feeds under Settings.",
+        )
+    elif late := [str(feed) for feed in feeds if feed.next_poll_at < timezone.now() - POLL_LATE]:
+        finding = f"Nothing is polling {', '.join(late[:_LISTED])}."
+        yield Check(*about, "bad", finding, "Check that Celery's worker and beat are running.")
+    elif any(not feed.last_success_at for feed in feeds):
+        yield Check(*about, "waiting", "A feed is waiting for its first poll.")
+    elif feeds:
+        yield Check(*about, "good", f"{_counted(len(feeds), 'feed')} read at the last poll.")
 
 
 def _slots(site: Site, counts: HealthCounts) -> Check:
@@ -273,10 +328,12 @@ def check_installation(site: Site, now: float) -> list[Check]:
     for name, detail, count in rows.values_list("name", "detail").annotate(total=Sum("count")):
         counts[name][detail] = int(count)
     return [
+        *_keys(site, counts),
         _origin(site, counts),
         _slots(site, counts),
         *_arrivals(counts),
         _fallbacks(counts),
         _cache(counts),
+        *_feeds(site),
         *_occasional_checks(site, counts, now),
     ]

@@ -3,12 +3,14 @@
 from typing import Any
 
 from django.contrib.auth.models import AnonymousUser
+from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework import exceptions
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
+from experiments.core import counters
 from newsroom.models import ApiKey, Site
 
 
@@ -17,9 +19,12 @@ class SecretKeyAuthentication(BaseAuthentication):
         scheme, _, key = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             return None
-        keys = ApiKey.valid().select_related("site")
+        keys = ApiKey.objects.select_related("site")
         if not (found := keys.filter(secret=True, value=ApiKey.digest(key.strip())).first()):
             raise exceptions.AuthenticationFailed("This is not a site's secret key.")
+        if found.expires_at and found.expires_at <= timezone.now():
+            counters.add(found.site_id, "ended_key", "secret")
+            raise exceptions.AuthenticationFailed("This key has ended. Use the newer one.")
         return AnonymousUser(), found.site
 
     def authenticate_header(self, request: Request) -> str:

@@ -7,6 +7,7 @@
 | event             | type       | accepted events, repeats included                       |
 | refused           | reason     | refused events and requests                             |
 | origin            | the origin | requests refused for their origin                       |
+| ended_key         | its kind   | requests with a public or secret key that has ended     |
 | unknown_slot      | its name   | picks asked of a slot that does not exist               |
 | fallback          | slot:cause | pages that kept the editors' order                      |
 | reader_ignored    | why        | requests whose reader id was guessable or badly signed  |
