@@ -67,8 +67,12 @@ class ExperimentDetail(ExperimentView):
     )
     def patch(self, request: Request, id: int) -> Response:
         """Rename it, or redesign a draft."""
-        changes = self.validated(shapes.DesignSerializer, request.data)
-        actions.edit_experiment(CMS, self.experiment(id), **changes)
+        experiment, body = self.experiment(id), request.data
+        shown = shapes.ExperimentSerializer(experiment).data
+        if isinstance(body, dict):  # a design that comes back as it was is no redesign
+            body = {k: v for k, v in body.items() if k not in shown or shown[k] != v}
+        if changes := self.validated(shapes.DesignSerializer, body, lambda: shown):
+            actions.edit_experiment(CMS, experiment, **changes)
         return self.reply(id)
 
     @extend_schema(responses=responses(None, 204))
@@ -79,6 +83,8 @@ class ExperimentDetail(ExperimentView):
 
 
 class ExperimentStart(ExperimentView):
+    takes_fields = False
+
     @extend_schema(request=None, responses=responses(shapes.ExperimentSerializer))
     def post(self, request: Request, id: int) -> Response:
         """Start a draft, or resume a stopped experiment."""
@@ -97,6 +103,8 @@ class ExperimentRamp(ExperimentView):
 
 
 class ExperimentStop(ExperimentView):
+    takes_fields = False
+
     @extend_schema(request=None, responses=responses(shapes.ExperimentSerializer))
     def post(self, request: Request, id: int) -> Response:
         """Give the traffic back to the slot's own policy."""

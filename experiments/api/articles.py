@@ -1,3 +1,4 @@
+from functools import cache
 from typing import Any
 
 from django.db import transaction
@@ -7,13 +8,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from experiments.core.rest import SiteView, responses
+from experiments.core.rest import Shown, SiteView, responses, stray_fields
 from newsroom import limits
 from newsroom.actions.articles import put_article, upsert_articles
 from newsroom.actions.base import CMS
 from newsroom.actions.withdrawals import restore, withdraw_id
 from newsroom.intake.importing import BATCH_ROWS
-from newsroom.models import Article
+from newsroom.models import Article, Site
 
 
 def _optional(max_length: int, **options: Any) -> serializers.CharField:
@@ -61,6 +62,17 @@ class ArticleSerializer(serializers.ModelSerializer[Article]):
         return article.withdrawn_at is not None
 
 
+def _shown(site: Site, cms_id: object) -> Shown:
+    """What a GET says of an article besides the fields that a PUT takes."""
+
+    @cache
+    def shown() -> dict[str, object]:
+        found = site.articles.filter(cms_id=str(cms_id).replace("\0", ""))
+        return {"id": cms_id, "withdrawn": found.exclude(withdrawn_at=None).exists()}
+
+    return shown
+
+
 class ArticleList(SiteView):
     serializer_class = ArticleSerializer
 
@@ -79,7 +91,10 @@ class ArticleDetail(SiteView):
     @extend_schema(request=ArticleFields, responses=responses(ArticleSerializer, 200, 201))
     def put(self, request: Request, id: str) -> Response:
         """Create or update an article. This never undoes a withdrawal."""
-        fields = self.validated(ArticleFields, request.data)
+        body, stored = request.data, self.site.articles.filter(cms_id=id)
+        if isinstance(body, dict) and body.get("url") == "" and stored.filter(url="").exists():
+            body = {name: value for name, value in body.items() if name != "url"}  # as GET gave it
+        fields = self.validated(ArticleFields, body, _shown(self.site, id))
         with transaction.atomic():
             article, new = put_article(CMS, self.site, {**fields, "id": id})
             if new and not article.url:
@@ -94,6 +109,8 @@ class ArticleDetail(SiteView):
 
 
 class ArticleRestore(SiteView):
+    takes_fields = False
+
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if request.method in ("GET", "PUT", "DELETE"):  # then "/restore" is the end of the id
             return ArticleDetail.as_view()(request, id=f"{kwargs['id']}/restore")
@@ -138,10 +155,16 @@ class BulkArticles(SiteView):
         if not isinstance(items, list) or len(items) > ARTICLES_PER_CALL:
             message = f"Send a list of at most {ARTICLES_PER_CALL:,} articles."
             raise serializers.ValidationError({"articles": [message]})
+        if strays := stray_fields(Bulk(), dict(request.data, articles=[])):
+            raise serializers.ValidationError(strays)
         checker, created, updated = BulkArticle(), 0, 0
         faults: dict[int, Any] = {}
         valid = []
         for index, item in enumerate(items):
+            cms_id = item.get("id") if isinstance(item, dict) else None
+            if strays := stray_fields(checker, item, _shown(self.site, cms_id)):
+                faults[index] = strays
+                continue
             try:
                 valid.append((index, checker.run_validation(item)))
             except serializers.ValidationError as error:

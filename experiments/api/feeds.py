@@ -7,7 +7,7 @@ from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from experiments.core.rest import SiteView, responses
+from experiments.core.rest import MOVING, SiteView, responses
 from newsroom.actions.base import CMS
 from newsroom.intake import actions
 from newsroom.models import Feed
@@ -48,9 +48,9 @@ class FeedDetail(FeedView):
 
     @extend_schema(request=FeedSerializer, responses=responses(FeedSerializer))
     def patch(self, request: Request, id: int) -> Response:
-        feed, changes = self.feed(id), FeedSerializer(data=request.data, partial=True)
-        changes.is_valid(raise_exception=True)
-        for name, value in changes.validated_data.items():
+        feed, shown = self.feed(id), dict.fromkeys(FeedSerializer.Meta.fields, MOVING) | {"id": id}
+        changes = self.validated(FeedSerializer, request.data, lambda: shown, partial=True)
+        for name, value in changes.items():
             setattr(feed, name, value)
         return Response(FeedSerializer(actions.save_feed(CMS, feed)).data)
 
@@ -62,6 +62,8 @@ class FeedDetail(FeedView):
 
 
 class FeedPoll(FeedView):
+    takes_fields = False
+
     @extend_schema(request=None, responses=responses(None, 202))
     def post(self, request: Request, id: int) -> Response:
         """Poll within seconds: for a CMS to call when it publishes."""

@@ -27,6 +27,6 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("rules", controls.RuleList.as_view()),
     path("rules/<int:id>", controls.RuleDetail.as_view()),
     path("audit", controls.AuditList.as_view()),
-    path("audit/<int:id>/undo", controls.AuditUndo.as_view()),
+    path("audit/<int:id>/undo", controls.AuditUndo.as_view(takes_fields=False)),
     re_path("", unknown, name="unknown"),
 ]

@@ -1,6 +1,10 @@
 """What the CMS's endpoints share."""
 
 import math
+from collections.abc import Callable, Mapping
+from difflib import get_close_matches
+from functools import cache
+from itertools import islice
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -19,6 +23,10 @@ from rest_framework.views import exception_handler
 from newsroom.actions.base import Conflict
 from newsroom.actions.consequences import Unconfirmed, reviewing
 from newsroom.models import Article, Site, Slot
+
+Shown = Callable[[], Mapping[str, Any]]  # what a GET would say now
+MOVING = object()  # in `Shown`: a figure that changes by itself, so any value may come back
+_NAMED_AT_MOST = 20
 
 
 def handle_exception(error: Exception, context: dict[str, object]) -> Response | None:
@@ -46,8 +54,38 @@ def responses(reply: Any, *statuses: int) -> dict[int, Any]:
     }
 
 
+def stray_fields(shape: Any, data: Any, shown: Shown = dict) -> dict[Any, Any]:
+    """What is wrong with each name in `data`, at any depth, that the serializer would ignore."""
+    faults: dict[Any, Any] = {}
+    if isinstance(shape, s.ListSerializer | s.ListField) and isinstance(data, list):
+        found = ((n, stray_fields(shape.child, item)) for n, item in enumerate(data))
+        return dict(islice(((n, fault) for n, fault in found if fault), _NAMED_AT_MOST))
+    if isinstance(shape, s.Serializer) and isinstance(data, dict):
+        for name, value in data.items():
+            field = shape.fields.get(name)
+            if field is not None and not field.read_only:
+                if isinstance(value, dict | list) and (inner := stray_fields(field, value)):
+                    faults[name] = inner
+            elif name in (now := shown()):
+                if now[name] is not MOVING and now[name] != value:
+                    faults[name] = ["It cannot be changed here. Leave it out, or as it is."]
+            elif field is not None:
+                faults[name] = ["Abovefold sets it. Leave it out."]
+            else:
+                takes = [key for key, each in shape.fields.items() if not each.read_only]
+                like = get_close_matches(name[:100].lower(), takes, 1)
+                known = f"It takes: {', '.join(takes) or 'nothing'}."
+                hint = f"Did you mean {like[0]}?" if like else known
+                faults[name[:100]] = [f"Unknown field. {hint}"]
+            if len(faults) == _NAMED_AT_MOST:
+                break
+    return faults
+
+
 class SiteView(GenericAPIView[Any]):
     """An endpoint for the site whose secret key came with the request."""
+
+    takes_fields = True  # False for a POST that only says "do it"
 
     @property
     def site(self) -> Site:
@@ -60,13 +98,28 @@ class SiteView(GenericAPIView[Any]):
         for name, value in (*kwargs.items(), *request.query_params.items()):
             if "\0" in str(value):
                 raise exceptions.ValidationError({name: ["Null characters are not allowed."]})
+        sent_json = request.method == "POST" and "json" in request.content_type
+        body = request.data if sent_json and not self.takes_fields else None
+        if body and (faults := stray_fields(s.Serializer(), body)):
+            raise exceptions.ValidationError(faults)
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         with timezone.override(None), reviewing(request.GET.get("confirm")):
             return super().dispatch(request, *args, **kwargs)
 
-    def validated(self, serializer: type[serializers.Serializer[Any]], data: Any) -> Any:
-        checked = serializer(data=data, context={"view": self, "request": self.request})
+    def validated(
+        self,
+        serializer: type[serializers.Serializer[Any]],
+        data: Any,
+        shown: Shown = dict,
+        partial: bool = False,
+    ) -> Any:
+        """A body may hold only the serializer's fields, and what is `shown`, unchanged."""
+        context = {"view": self, "request": self.request}
+        checked = serializer(data=data, context=context, partial=partial)
+        is_query = self.request.method in ("GET", "HEAD")
+        if not is_query and (faults := stray_fields(checked, data, cache(shown))):
+            raise exceptions.ValidationError(faults)
         checked.is_valid(raise_exception=True)
         return checked.validated_data
 

@@ -6,7 +6,7 @@ from rest_framework import exceptions
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from experiments.core.rest import SiteView, responses
+from experiments.core.rest import MOVING, SiteView, responses
 from experiments.insights import serializers as shapes
 from experiments.insights.actions import decide_insight
 from experiments.insights.cards import compare_segments, insight_cards
@@ -38,7 +38,9 @@ class InsightDetail(SiteView):
     def patch(self, request: Request, id: int) -> Response:
         if not (card := Insight.objects.filter(site=self.site, pk=id).first()):
             raise exceptions.NotFound({"id": [f"There is no insight {id}."]})
-        decide_insight(CMS, card, **self.validated(shapes.InsightDecisionSerializer, request.data))
+        shown = dict.fromkeys(shapes.InsightCardSerializer().fields, MOVING) | {"id": id}
+        decision = self.validated(shapes.InsightDecisionSerializer, request.data, lambda: shown)
+        decide_insight(CMS, card, **decision)
         return Response(shapes.InsightCardSerializer(insight_cards(self.site, [card])[0]).data)
 
 

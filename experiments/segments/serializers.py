@@ -22,6 +22,10 @@ class SegmentationSettingsSerializer(s.Serializer[Any]):
     rules = s.ListField(child=SegmentRuleSerializer(), required=False, max_length=MAX_RULES)
 
 
+class SegmentationChangeSerializer(SegmentationSettingsSerializer):
+    settings = SegmentationSettingsSerializer(required=False, help_text="As a GET gives them.")
+
+
 class FavouriteSerializer(s.Serializer[Any]):
     id = s.CharField()
     title = s.CharField()

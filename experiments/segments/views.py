@@ -9,7 +9,7 @@ from rest_framework import exceptions
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from experiments.core.rest import SiteView, responses
+from experiments.core.rest import MOVING, SiteView, responses
 from experiments.core.segmentation_keys import GENERAL
 from experiments.models import ClickClustering, ReaderAttributes, Segmentation
 from experiments.segments import actions, reports
@@ -49,12 +49,19 @@ class SegmentationDetail(SegmentationView):
         return Response(_body(self.segmentation(key)))
 
     @extend_schema(
-        request=shapes.SegmentationSettingsSerializer,
+        request=shapes.SegmentationChangeSerializer,
         responses=responses(shapes.SegmentationDetailSerializer, 200, 201),
     )
     def put(self, request: Request, key: str) -> Response:
         """Set up general, hot, section:NAME or rules:NAME. Training follows within a minute."""
-        changes = self.validated(shapes.SegmentationSettingsSerializer, request.data)
+        shown = dict.fromkeys(shapes.SegmentationDetailSerializer().fields, MOVING) | {"key": key}
+        body = request.data
+        if isinstance(body, dict) and "settings" in body:
+            # In a GET's reply these two are the trained results; their numbers are in `settings`.
+            results = [name for name in ("segments", "themes") if isinstance(body.get(name), list)]
+            body = {name: value for name, value in body.items() if name not in results}
+        changes = self.validated(shapes.SegmentationChangeSerializer, body, lambda: shown)
+        changes = changes.pop("settings", {}) | changes
         segmentation, new = actions.put_segmentation(CMS, self.site, key, **changes)
         return Response(_body(segmentation), 201 if new else 200)
 
@@ -66,6 +73,8 @@ class SegmentationDetail(SegmentationView):
 
 @extend_schema(tags=TAGS, request=None, responses=responses(None, 202))
 class SegmentationTrain(SegmentationView):
+    takes_fields = False
+
     def post(self, request: Request, key: str) -> Response:
         """Train now, in the background."""
         actions.retrain(CMS, self.segmentation(key))
@@ -74,6 +83,8 @@ class SegmentationTrain(SegmentationView):
 
 @extend_schema(tags=TAGS, request=None, responses=responses(None, 202))
 class SegmentationPerplexity(SegmentationView):
+    takes_fields = False
+
     def post(self, request: Request, key: str) -> Response:
         """Compare numbers of themes on held-out articles, in the background."""
         actions.measure_perplexity(CMS, self.segmentation(key))
@@ -98,7 +109,9 @@ class SegmentDetail(SegmentationView):
         segment = self.segmentation(key).groups.filter(number=number, retired_at=None).first()
         if not segment:
             raise exceptions.NotFound({"number": [f"There is no segment {number}."]})
-        body = self.validated(shapes.SegmentNameSerializer, request.data)
+        shown = dict.fromkeys(shapes.SegmentDetailSerializer().fields, MOVING)
+        shown["number"] = segment.number
+        body = self.validated(shapes.SegmentNameSerializer, request.data, lambda: shown)
         actions.name_segment(CMS, segment, body["name"])
         (summary,) = reports.segment_summaries(self.site, [segment])
         return Response(shapes.SegmentDetailSerializer(summary).data)

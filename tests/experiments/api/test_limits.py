@@ -57,7 +57,11 @@ REFUSED = [  # the limit, what the refusal names, and a call of a given size
     ),
     ("EVENTS_BYTES", "body", lambda node, n: post_events(node, padded({"events": []}, n))),
     ("CMS_BYTES", "body", lambda node, n: node.cms("PUT", "slots/top", padded({}, n))),
-    ("NESTING", "nested", lambda node, n: article(node, other=nested(n - 1))),
+    (
+        "NESTING",
+        "nested",
+        lambda node, n: node.cms("PUT", "segmentations/hot", {"medians": nested(n - 1)}),
+    ),
 ]
 TESTED_BELOW = {
     "SLOTS_PER_SITE",
