@@ -8,7 +8,7 @@ from celery.schedules import crontab
 import experiments.whatif.tasks  # noqa: F401  (registers its task, which has no schedule)
 from experiments.abtests.tasks import expire_reader_totals, judge_experiments
 from experiments.headlines.tasks import ROUND_SECONDS, advance_headline_tests
-from experiments.ingest.tasks import expire
+from experiments.ingest.tasks import expire, purge_removed
 from experiments.insights.tasks import find_insights
 from experiments.learning.tasks import recompute_greedy
 from experiments.privacy.tasks import SCRUB_SECONDS, scrub
@@ -18,6 +18,7 @@ from experiments.segments.tasks import expire_and_recluster, train_due
 SCHEDULE = {
     recompute_greedy.name: crontab(minute="*/10"),
     expire.name: crontab(minute="3-59/10"),
+    purge_removed.name: 60,
     advance_headline_tests.name: ROUND_SECONDS,
     judge_experiments.name: crontab(minute="6-59/10"),
     expire_reader_totals.name: crontab(minute=37, hour=3),

@@ -11,6 +11,7 @@ from experiments.core.segmentation_keys import GENERAL
 from experiments.engine.policies import POLICY_LABELS, POLICY_SETTINGS, policy_settings
 from experiments.models import Bucket, Experiment
 from newsroom import limits
+from newsroom.forms import ChangesOnly
 from newsroom.models import Site, Slot
 
 SPARE_BUCKETS = 1
@@ -57,14 +58,14 @@ class PlanForm(SlotChoiceForm):
         return {**data, "lift": data["lift"] / 100, "ctr": data["ctr"] and data["ctr"] / 100}
 
 
-class DesignForm(forms.Form):
+class DesignForm(ChangesOnly, forms.Form):
     name = forms.CharField(max_length=limits.LABEL_LENGTH)
     margin = forms.FloatField(
         label="Smallest difference that matters, in %", min_value=0.1, max_value=50
     )
 
 
-class BucketForm(forms.Form):
+class BucketForm(ChangesOnly, forms.Form):
     name = forms.CharField(max_length=limits.SLOT_NAME_LENGTH, required=False)
     policy = forms.ChoiceField(label="Ordered by", choices=POLICY_LABELS.items(), initial="auto")
     segmentation = forms.ChoiceField(label="Reader segments", required=False)
@@ -123,7 +124,7 @@ def _initial(bucket: Bucket) -> dict[str, Any]:
     return {**own, **bucket.settings, "learns_from": str(bucket.learns_from or "")}
 
 
-class RampForm(forms.Form):
+class RampForm(ChangesOnly, forms.Form):
     def __init__(self, experiment: Experiment, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._names = {}

@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import path
 
 from dashboard.abtests import figures, forms
-from dashboard.shell.forms import form_page
+from dashboard.shell.forms import form_page, typed
 from dashboard.shell.pages import Request, attempt, go, page, url
 from dashboard.shell.tables import Cell, PageColumn, PageTable
 from experiments.abtests import actions
@@ -66,7 +66,11 @@ def experiments(request: Request) -> HttpResponse:
             [PageColumn("Experiment", "title"), PageColumn("State", wide_only=True), *outcome],
             [
                 [
-                    Cell(e.name, url(site, "experiment", e.pk), f"Slot: {e.slot}"),
+                    Cell(
+                        e.name,
+                        url(site, "experiment", e.pk),
+                        f"{e.get_status_display()} · {e.slot}",
+                    ),
                     Cell(e.get_status_display(), badge=_STATUS_TONES.get(e.status, "plain")),
                     *_outcome(e),
                 ]
@@ -140,15 +144,20 @@ def design(request: Request, pk: int) -> HttpResponse:
     if draft.status != Status.DRAFT:
         messages.error(request, "Only a draft's buckets can be changed.")
         return go(request, "experiment", pk)
-    initial = {"name": draft.name, "margin": f"{100 * draft.margin:g}"}
+    initial = {"name": draft.name, "margin": typed(100 * draft.margin)}
     form = forms.DesignForm(request.POST or None, initial=initial)
     buckets = forms.bucket_forms(draft, request.POST or None)
     if all(each.is_valid() for each in (form, *buckets)):
         with attempt(form):
             wanted = [bucket.design() for bucket in buckets if bucket.cleaned_data["name"]]
             marked = [{**bucket, "control": not index} for index, bucket in enumerate(wanted)]
-            name, margin = form.cleaned_data["name"], form.cleaned_data["margin"] / 100
-            actions.edit_experiment(request.actor, draft, marked, name=name, margin=margin)
+            changes = form.changes()
+            if "margin" in changes:
+                changes["margin"] /= 100
+            if any(bucket.has_changed() for bucket in buckets):
+                changes["buckets"] = marked
+            if changes:
+                actions.edit_experiment(request.actor, draft, **changes)
             return go(request, "experiment", pk)
     context = {"experiment": draft, "form": form, "buckets": buckets}
     return render(request, "dashboard/experiments/design.html", context)

@@ -20,6 +20,7 @@ from dashboard.shell.forms import base_template, dialog_link, form_page
 from dashboard.shell.pages import Request, attempt, done, go, page, url
 from dashboard.shell.tables import Cell, PageColumn, PageTable
 from newsroom.actions import members
+from newsroom.forms import ChangesOnly
 from newsroom.models import Member, Role
 
 ROLES = {
@@ -55,6 +56,10 @@ class RoleForm(forms.Form):
         widget=forms.RadioSelect,
         initial=Role.EDITOR,
     )
+
+
+class ChangeRoleForm(ChangesOnly, RoleForm):
+    pass
 
 
 class MemberForm(RoleForm):
@@ -115,7 +120,7 @@ def people(request: Request) -> HttpResponse:
 @page("people", Role.ADMIN)
 def add(request: Request) -> HttpResponse:
     started, form = timezone.now(), MemberForm(request.POST or None)
-    form.fields["name"].help_text = f"Such as anna, who then logs in as anna@{request.site.slug}."
+    form.fields["name"].help_text = f"Such as anna. In full that is anna@{request.site.slug}."
     if request.user.is_superuser:
         form.fields["name"].help_text += " As the operator, you may also name an existing account."
     if form.is_valid():
@@ -132,7 +137,7 @@ def add(request: Request) -> HttpResponse:
 @page("people", Role.ADMIN)
 def role(request: Request, pk: int) -> HttpResponse:
     started, member = timezone.now(), _member(request, pk)
-    form = RoleForm(request.POST or None, initial={"role": member.role})
+    form = ChangeRoleForm(request.POST or None, initial={"role": member.role})
     if form.is_valid():
         with attempt(form):
             members.set_role(request.actor, member, form.cleaned_data["role"])

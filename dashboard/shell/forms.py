@@ -12,6 +12,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.shell.pages import Request
+from newsroom.actions.consequences import Unconfirmed
 from newsroom.time_zones import with_zone
 from newsroom.validators import validate_moment
 
@@ -42,6 +43,11 @@ class MomentField(forms.DateTimeField):
         return datetime.fromtimestamp(chosen, timezone.get_fixed_timezone(0))
 
 
+def typed(number: float) -> str:
+    """For a field: 10 and 1000000, not 10.0 or 1e+06."""
+    return f"{number:.9f}".rstrip("0").rstrip(".")
+
+
 def base_template(request: Request) -> str:
     return "dashboard/dialog.html" if request.htmx else "dashboard/form_page.html"
 
@@ -53,6 +59,16 @@ def form_page(
     context = {"title": title, "form": form, "submit": submit, **more}
     context["base_template"] = base_template(request)
     return render(request, more.get("template", "dashboard/form.html"), context)
+
+
+def removal_page(
+    request: Request, title: str, form: forms.BaseForm, unconfirmed: Unconfirmed, cancel: str
+) -> HttpResponse:
+    """What would go, above the form that confirms it."""
+    seen = request.POST.get("confirm")
+    lead = "Something changed meanwhile. Look again." if seen and not form.errors else ""
+    more = {"unconfirmed": unconfirmed, "came_from": cancel, "template": "dashboard/remove.html"}
+    return form_page(request, title, form, "Remove for good", lead=lead, danger=True, **more)
 
 
 def post_button(request: Request, href: str, label: str, about: str = "") -> SafeString:

@@ -1,12 +1,15 @@
 from django import forms
+from django.http import QueryDict
 
 from newsroom import limits
+from newsroom.forms import ChangesOnly, origins_field
 from newsroom.intake.fetch import FetchError, check_url
+from newsroom.models import Site
 
 GRACES = {24: "For a day", 168: "For a week", 1: "For an hour", 0: "Not at all: it has leaked"}
 
 
-class SiteForm(forms.Form):
+class SiteForm(ChangesOnly, forms.Form):
     name = forms.CharField(max_length=limits.LABEL_LENGTH)
     time_zone = forms.CharField(
         max_length=64,
@@ -14,24 +17,29 @@ class SiteForm(forms.Form):
         help_text="Such as Europe/Amsterdam. Every time and day here follows it.",
     )
     language = forms.CharField(max_length=32, help_text="Of the articles: English, nl, Polski…")
-    origins = forms.CharField(
-        label="Addresses of your site",
-        required=False,
-        max_length=20_000,
-        widget=forms.Textarea({"rows": 3}),
-        help_text="One a line, such as https://www.example.com. Only pages there get picks.",
-    )
+    origins = origins_field()
     observe_only = forms.BooleanField(
         label="Only observe",
         required=False,
         help_text="Count the editors’ order and change nothing.",
     )
 
-    def clean_origins(self) -> list[str]:
-        return str(self.cleaned_data["origins"]).replace(",", " ").split()
+
+class RemoveSiteForm(forms.Form):
+    name = forms.CharField(widget=forms.TextInput({"autofocus": True, "autocomplete": "off"}))
+
+    def __init__(self, data: QueryDict | None, site: Site) -> None:
+        super().__init__(data, auto_id="remove_%s")  # the page behind has a name field too
+        self.fields["name"].label = f"To confirm, type: {site}"
+        self._name = site.name
+
+    def clean_name(self) -> str:
+        if self.cleaned_data["name"] != self._name.strip():
+            raise forms.ValidationError("That is not this site’s name.")
+        return self._name
 
 
-class WebhookForm(forms.Form):
+class WebhookForm(ChangesOnly, forms.Form):
     webhook_url = forms.CharField(
         label="Address",
         required=False,

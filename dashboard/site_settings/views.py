@@ -7,18 +7,22 @@ from zoneinfo import available_timezones
 
 from django import forms
 from django.contrib import messages
+from django.contrib.auth import logout
+from django.contrib.auth.models import User
 from django.http import Http404, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils import timezone
 
 from dashboard.alerts import notifications
 from dashboard.models import Alert
-from dashboard.shell.forms import base_template, form_page
+from dashboard.shell.forms import base_template, form_page, removal_page
 from dashboard.shell.pages import Request, attempt, back, done, go, page, url
 from dashboard.shell.tables import Cell, PageColumn, PageTable
-from dashboard.site_settings.forms import GraceForm, SiteForm, WebhookForm
+from dashboard.site_settings.forms import GraceForm, RemoveSiteForm, SiteForm, WebhookForm
+from experiments.slots.removal import remove_site
 from newsroom.actions import sites
+from newsroom.actions.consequences import Unconfirmed, reviewing
 from newsroom.models import ApiKey, Role
 
 KEYS = {
@@ -57,11 +61,11 @@ def _deliveries(request: Request) -> PageTable:
 def settings(request: Request) -> HttpResponse:
     site = request.site
     initial = {name: getattr(site, name) for name in SiteForm.base_fields}
-    form = SiteForm(request.POST or None, initial=initial | {"origins": "\n".join(site.origins)})
+    form = SiteForm(request.POST or None, initial=initial)
     if form.is_valid():
         with attempt(form):
-            sites.configure_site(request.actor, site, **form.cleaned_data)
-            messages.success(request, "Saved.")
+            sites.configure_site(request.actor, site, **form.changes())
+            messages.success(request, "Saved." if form.has_changed() else "You changed nothing.")
             return go(request, "settings")
         site.refresh_from_db()
     keys = list(ApiKey.valid().filter(site=site).order_by("-pk"))
@@ -111,7 +115,7 @@ def webhook(request: Request) -> HttpResponse:
     form = WebhookForm(request.POST or None, initial={"webhook_url": request.site.webhook_url})
     if form.is_valid():
         with attempt(form):
-            sites.configure_site(request.actor, request.site, **form.cleaned_data)
+            sites.configure_site(request.actor, request.site, **form.changes())
             return done(request, started)
     return form_page(request, "Webhook", form)
 
@@ -131,10 +135,26 @@ def try_webhook(request: Request) -> HttpResponse:
     return go(request, "settings")
 
 
+@page("settings", Role.ADMIN)
+def remove(request: Request) -> HttpResponse:
+    site = request.site
+    form = RemoveSiteForm(request.POST or None, site)
+    try:
+        with reviewing(request.POST.get("confirm", "") if form.is_valid() else ""):
+            remove_site(request.actor, site)
+    except Unconfirmed as unconfirmed:
+        return removal_page(request, f"Remove {site}", form, unconfirmed, url(site, "settings"))
+    if not User.objects.filter(username=request.actor.name).exists():
+        logout(request)
+    messages.success(request, f"Removed {site}.")
+    return redirect("home")
+
+
 urlpatterns = [
     path("settings/", settings, name="settings"),
     path("settings/time-zone/", confirm_zone, name="confirm_zone"),
     path("settings/keys/<slug:kind>/", rotate, name="rotate"),
+    path("settings/remove/", remove, name="site_remove"),
     path("settings/webhook/", webhook, name="webhook"),
     path("settings/webhook/test/", try_webhook, name="webhook_test"),
 ]

@@ -2,17 +2,21 @@
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
+from django.forms import Form
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path
 
+from dashboard.shell.forms import removal_page
 from dashboard.shell.pages import Request, attempt, go, page, url
 from dashboard.shell.tables import Cell, PageColumn, PageTable
 from dashboard.slots.forms import SlotForm
 from experiments.engine.goals import GOALS
 from experiments.engine.policies import POLICY_LABELS
 from experiments.slots.actions import put_slot
+from experiments.slots.removal import remove_slot
 from newsroom import limits
+from newsroom.actions.consequences import Unconfirmed
 from newsroom.models import Role, Slot
 
 
@@ -60,8 +64,22 @@ def slot(request: Request, pk: int | None = None) -> HttpResponse:
     return render(request, "dashboard/slots/slot.html", {"slot": found, "form": form})
 
 
+@page("slots", Role.ADMIN)
+def remove(request: Request, pk: int) -> HttpResponse:
+    """Until its consequences are confirmed, by a POST, this only shows them."""
+    found = get_object_or_404(request.site.slots, pk=pk)
+    try:
+        remove_slot(request.actor, found)
+    except Unconfirmed as unconfirmed:
+        cancel = url(request.site, "slot", pk)
+        return removal_page(request, f"Remove the slot {found}", Form(), unconfirmed, cancel)
+    messages.success(request, f"Removed the slot {found}.")
+    return go(request, "slots")
+
+
 urlpatterns = [
     path("slots/", slots, name="slots"),
     path("slots/new/", slot, name="slot_new"),
     path("slots/<int:pk>/", slot, name="slot"),
+    path("slots/<int:pk>/remove/", remove, name="slot_remove"),
 ]

@@ -22,6 +22,7 @@ from experiments.ingest import count_batches, merge, rollups
 from experiments.ingest.client_guard import ClientGuard
 from experiments.models import CandidateSet, HealthCount, Reading
 from experiments.privacy.late_events import without_erased
+from newsroom.models import Site, Slot
 
 ROW_BYTES = 100  # what a stored candidate list takes besides its text
 # Each gets every change exactly once, inside the batch's transaction.
@@ -73,6 +74,18 @@ def _write_candidates(entries: list[CandidatesEntry], guard: ClientGuard) -> Non
     upsert(CandidateSet, keys, rows.values(), put=put, greatest=["last_used"], first=["first_used"])
 
 
+def _without_removed(entries: Sequence[Entry]) -> list[Entry]:
+    """Picks of a removed slot are left to the merge, which counts them."""
+    sites = {0, *Site.objects.values_list("pk", flat=True)}
+    named = {entry.slot for entry in entries if isinstance(entry, CandidatesEntry)}
+    slots = set(Slot.objects.filter(pk__in=named).values_list("pk", flat=True))
+    return [
+        entry
+        for entry in entries
+        if (entry.slot in slots if isinstance(entry, CandidatesEntry) else entry.site in sites)
+    ]
+
+
 @contextmanager
 def _without_gc() -> Iterator[None]:
     """A batch makes many tuples and no cycles, so the garbage collector would only rescan them."""
@@ -89,6 +102,7 @@ def store(entries: Sequence[Entry], guard: ClientGuard, now: int, learn: bool = 
     counters: merge.DrainCounters = Counter()
     guard.start_batch(now)
     with exclusive():
+        entries = _without_removed(entries)
         picks, readings = without_erased(
             [entry for entry in entries if isinstance(entry, PickEntry)],
             [entry for entry in entries if isinstance(entry, ReadingEntry)],

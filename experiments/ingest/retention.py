@@ -13,7 +13,6 @@ from experiments.core.periods import DAY
 from experiments.core.pick_state import MEASURES
 from experiments.ingest import partitions
 from experiments.models import (
-    AudienceHour,
     CandidateSet,
     Checkpoint,
     CountBatch,
@@ -26,7 +25,6 @@ from experiments.models import (
     StorySegmentDay,
     UnknownId,
 )
-from experiments.models.rollups import Counts
 from experiments.privacy import late_events
 from newsroom.models import Article, Slot
 
@@ -43,18 +41,6 @@ def _delete_before(rows: QuerySet[Any], cutoff: int) -> None:
         rows.filter(time__lte=edge[0]).delete()
         time.sleep(SQLITE_GAP)
     old.delete()
-
-
-def _forget_deleted_slots() -> None:
-    """Rollups name their slot without a foreign key, so nothing cascades to them."""
-    highest = AudienceHour.objects.aggregate(last=Max("slot_id"))["last"] or 0
-    gone = set(range(1, highest + 1)).difference(Slot.objects.values_list("pk", flat=True))
-    for slot in gone:
-        if (counted := AudienceHour.objects.filter(slot_id=slot)).exists():
-            for model in Counts.__subclasses__():
-                if model is not AudienceHour:
-                    model._default_manager.filter(slot_id=slot).delete()
-            counted.delete()
 
 
 def _expire_unknown_ids(cutoff: int) -> None:
@@ -89,7 +75,6 @@ def expire(now: int) -> None:
     for slot in Slot.objects.values_list("pk", flat=True):
         _delete_before(StoryMinute.objects.filter(slot_id=slot), cutoff)
     _expire_unknown_ids(cutoff)
-    _forget_deleted_slots()
     late_events.expire(now)
     if connection.vendor == "postgresql":
         partitions.drop_before(first_day)

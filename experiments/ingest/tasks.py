@@ -2,7 +2,7 @@ import time
 
 from django.core.management import call_command
 
-from experiments.ingest import retention
+from experiments.ingest import purge, retention
 from experiments.segments.temp_cleanup import remove_temp_files
 from newsroom.celery import app
 
@@ -12,3 +12,8 @@ def expire() -> None:
     retention.expire(int(time.time()))
     remove_temp_files(time.time())
     call_command("clearsessions")
+
+
+@app.task(name="experiments.ingest.purge_removed", slow=True, expires=60)
+def purge_removed() -> None:
+    purge.purge()

@@ -92,7 +92,7 @@ class LearnerRegistry:
         }
         entries: dict[int, list[HistoryEntry]] = defaultdict(list)
         for site, reader, slot, article, position, variant, time, read in body.reader_views:
-            if variant or site in remembering:
+            if site in self._configs and (variant or site in remembering):
                 digest, visits = article_digest(article), READ if read else 1
                 entries[reader].append(HistoryEntry(digest, slot, variant, time, position, visits))
         for reader, views in entries.items():

@@ -11,7 +11,7 @@ from django.db import DatabaseError, InterfaceError
 
 from experiments.core.count_batch import KEEP_SECONDS
 from experiments.headlines.live_variants import live_variants
-from experiments.learning import guarantees
+from experiments.learning import guarantees, removed_sites
 from experiments.learning.registry import BATCHES_A_STEP, LearnerRegistry
 from experiments.segments.lookup import node_tables
 from experiments.serving import snapshot_files
@@ -69,6 +69,9 @@ class SnapshotBuilder:
             self._histories.clear()
             self._learners, self._sites = LearnerRegistry(self._histories), {}
         self._last_step = now
+        tidy = not self._published_at or self._sites.keys() - revisions.keys()
+        if tidy and removed_sites.remove_files(revisions):
+            self._histories.clear()  # its rows do not say whose readers they are
         changed = self._renew_configs(revisions, now)
         batches = 0
         with _contained("A count batch was not learned"):
@@ -90,13 +93,13 @@ class SnapshotBuilder:
             self._learners.sync(pk, None, now)
             del self._sites[pk]
             self._catalogues.pop(pk).remove()
-            snapshot_files.path(snapshot_files.config_name(pk)).unlink(missing_ok=True)
             changed = True
         for pk, revision in revisions.items():
             old = self._sites.get(pk)
             if old and old.revision == revision and 0 <= now - old.compiled_at < RECOMPILE_SECONDS:
                 continue
-            site = Site.objects.get(pk=pk)
+            if not (site := Site.objects.filter(pk=pk).first()):
+                continue  # removed this instant
             catalogue = self._catalogues.setdefault(pk, CatalogueWriter(pk)).renew(site.revision)
             config = load_site_config(site, catalogue)
             if old and config == old.config:

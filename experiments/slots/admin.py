@@ -2,23 +2,34 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
 
 from experiments.engine.goals import goal_choices
 from experiments.engine.policies import POLICY_LABELS
 from experiments.slots.actions import check_slot, put_slot
+from experiments.slots.removal import remove_slot
+from experiments.slots.sections import split_sections
 from newsroom.actions.base import Actor
+from newsroom.actions.consequences import Unconfirmed, reviewing
 from newsroom.admin.base import ActionForm, SiteScopedAdmin
+from newsroom.forms import ChangesOnly, LinesField
 from newsroom.models import Role, Slot
 
 
-class SlotAdminForm(ActionForm):
+class SlotAdminForm(ChangesOnly, ActionForm):
     policy = forms.ChoiceField(choices=list(POLICY_LABELS.items()))
     goal = forms.ChoiceField(choices=goal_choices)
+
+    sections = LinesField(required=False, help_text="One a line, or with commas. Empty: all.")
 
     def clean(self) -> dict[str, Any]:
         for name, empty in (("sections", []), ("policy_settings", {}), ("goal_settings", {})):
             self.cleaned_data[name] = self.cleaned_data.get(name) or empty
+        data = self.cleaned_data
+        if "sections" in self.changed_data and (self.instance.pk or "site" in data):
+            slot = self.instance if self.instance.pk else Slot(site=data["site"])
+            data["sections"] = split_sections(slot, data["sections"], typed=True)
         return self.cleaned_data
 
     def check(self) -> None:
@@ -27,6 +38,7 @@ class SlotAdminForm(ActionForm):
 
 @admin.register(Slot)
 class SlotAdmin(SiteScopedAdmin):
+    actions = None  # slots are removed one at a time
     changed_by = Role.ADMIN
     form = SlotAdminForm
     list_display = ["name", "site", "size", "pool_size", "policy", "holdout", "goal"]
@@ -35,5 +47,24 @@ class SlotAdmin(SiteScopedAdmin):
         return ["site", "name"] if obj else []
 
     def save_model(self, request: HttpRequest, obj: Slot, form: Any, change: bool) -> None:
-        changes = {k: v for k, v in form.cleaned_data.items() if k not in ("site", "name")}
+        given = form.changes() if change else form.cleaned_data
+        changes = {k: v for k, v in given.items() if k not in ("site", "name")}
         obj.pk = put_slot(Actor.of(request.user), obj.site, obj.name, **changes)[0].pk
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.may(request, self.changed_by, obj)
+
+    def delete_view(
+        self, request: HttpRequest, object_id: str, extra_context: Any = None
+    ) -> HttpResponse:
+        if not (slot := self.get_object(request, object_id)):
+            raise Http404
+        try:
+            with reviewing(request.POST.get("confirm", "")):
+                remove_slot(Actor.of(request.user), slot)
+        except Unconfirmed as unconfirmed:
+            context = self.admin_site.each_context(request) | {"title": f"Remove the slot {slot}"}
+            context |= {"unconfirmed": unconfirmed, "came_from": "../change/"}
+            return render(request, "admin/confirm_consequences.html", context)
+        self.message_user(request, f"Removed the slot {slot}.")
+        return redirect("admin:newsroom_slot_changelist")

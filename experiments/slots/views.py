@@ -10,6 +10,7 @@ from experiments.core.rest import SiteView, responses
 from experiments.engine.goals import GOALS
 from experiments.engine.policies import POLICIES
 from experiments.slots.actions import put_slot
+from experiments.slots.removal import remove_slot
 from newsroom import limits
 from newsroom.actions.base import CMS
 from newsroom.models import Slot
@@ -46,8 +47,15 @@ class SlotDetail(SiteView):
     @extend_schema(request=SlotSerializer, responses=responses(SlotSerializer, 200, 201))
     def put(self, request: Request, name: str) -> Response:
         """Create or change a slot. Omitted settings keep their values."""
-        slot, new = put_slot(CMS, self.site, name, **self.validated(SlotSerializer, request.data))
+        changes = self.validated(SlotSerializer, request.data, lambda: {"name": name})
+        slot, new = put_slot(CMS, self.site, name, **changes)
         return Response(SlotSerializer(slot).data, 201 if new else 200)
+
+    @extend_schema(responses=responses(None, 204))
+    def delete(self, request: Request, name: str) -> Response:
+        """Remove a slot for good, with its pins, rules, experiments and history."""
+        remove_slot(CMS, self.slot(name))
+        return Response(status=204)
 
 
 urlpatterns = [

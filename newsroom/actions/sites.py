@@ -9,8 +9,18 @@ from django.utils.text import slugify
 
 from newsroom import limits
 from newsroom.actions.base import Actor, changing, record
+from newsroom.actions.consequences import consequence
+from newsroom.actions.wording import describe_time, describe_value
+from newsroom.languages import has_word_lists
 from newsroom.models import ApiKey, Role, Site
 from newsroom.models.sites import new_key
+
+# As forms and the audit log name the settings.
+LABELS = {
+    "origins": "Addresses of your site",
+    "observe_only": "Only observe",
+    "webhook_url": "Webhook",
+}
 
 
 def _issue_key(site: Site, secret: bool) -> str:
@@ -34,18 +44,32 @@ def create_site(actor: Actor, name: str, **fields: Any) -> tuple[Site, str]:
         return site, _issue_key(site, secret=True)
 
 
+def _describe(name: str, value: object) -> str:
+    if name == "webhook_url" and value:
+        value = "a new address"  # which is a secret
+    label = LABELS.get(name) or name.replace("_", " ").capitalize()
+    return f"{label}: {describe_value(value)}"
+
+
 def configure_site(actor: Actor, site: Site, **fields: Any) -> None:
     with changing(actor, site, Role.ADMIN):
         site.refresh_from_db()
-        changed = [name for name, value in fields.items() if getattr(site, name) != value]
-        for name in changed:
-            setattr(site, name, fields[name])
+        before = {name: getattr(site, name) for name in fields}
+        for name, value in fields.items():
+            setattr(site, name, value)
         site.full_clean(exclude=["old_signing_keys"])
-        if changed:
+        if changed := [name for name, value in before.items() if getattr(site, name) != value]:
             site.time_zone_confirmed |= "time_zone" in changed
             site.save(update_fields=[*changed, "time_zone_confirmed"])
-            names = ", ".join(changed).replace("_", " ")
-            record(actor, site, "configure_site", f"Changed the site's {names}")
+            if "language" in changed and not has_word_lists(site.language):
+                consequence(
+                    f"Abovefold has no word lists for “{site.language}”, so themes and reader "
+                    "segments are found from words as they are written."
+                )
+            if "origins" in changed and not site.origins:
+                consequence("Without an address, no page in a browser gets picks.")
+            summary = "; ".join(_describe(name, getattr(site, name)) for name in changed)
+            record(actor, site, "configure_site", f"Changed the site. {summary}")
 
 
 def confirm_time_zone(actor: Actor, site: Site, zone: str) -> None:
@@ -63,7 +87,9 @@ def rotate_key(actor: Actor, site: Site, secret: bool, grace: timedelta = timede
         end = timezone.now() + grace
         old = ApiKey.objects.filter(site=site, secret=secret)
         old.exclude(expires_at__lte=end).update(expires_at=end)
-        record(actor, site, "rotate_key", f"Replaced the {'secret' if secret else 'public'} key")
+        kind = "secret" if secret else "public"
+        ends = f"works until {describe_time(end, site)} at the latest" if grace else "ended at once"
+        record(actor, site, "rotate_key", f"Replaced the {kind} key. The old one {ends}")
         return _issue_key(site, secret)
 
 

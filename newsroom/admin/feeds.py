@@ -6,13 +6,14 @@ from django.http import HttpRequest
 
 from newsroom.actions.base import Actor
 from newsroom.admin.base import ModelForm, SiteScopedAdmin
+from newsroom.forms import ChangesOnly
 from newsroom.intake.actions import SETTINGS, check_feed, remove_feed, request_poll, save_feed
 from newsroom.models import Feed, Role
 
 STATE = ["state", "last_polled_at", "last_success_at", "entries", "warnings"]
 
 
-class FeedForm(ModelForm):
+class FeedForm(ChangesOnly, ModelForm):
     def clean(self) -> dict[str, Any]:
         values = self.cleaned_data
         if not self.errors:

@@ -149,7 +149,7 @@ ENDPOINTS = {
         {"GET": None, "PUT": {"title": "T"}, "DELETE": None},
     ),
     "slots": ("slots", {"GET": None}),
-    "slots/<str:name>": ("slots/top", {"GET": None, "PUT": {"holdout": 0.2}}),
+    "slots/<str:name>": ("slots/top", {"GET": None, "PUT": {"holdout": 0.2}, "DELETE": None}),
     "slots/<str:name>/stats": ("slots/top/stats", {"GET": None}),
     "slots/<str:name>/pins": ("slots/top/pins", {"GET": None, "POST": {"article": "article"}}),
     "slots/<str:name>/pins/<int:id>": ("slots/side/pins/{pin}", {"DELETE": None}),

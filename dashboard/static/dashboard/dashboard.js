@@ -6,6 +6,7 @@
   const polls = (element) => element.getAttribute?.("hx-trigger")?.includes("every");
   let opener = null;
   let pressed = false;
+  let outdated = false; // the dialog has changed what the page behind it shows
 
   const offer = document.querySelector("[data-browser-zone]");
   const zone = offer && Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -64,6 +65,7 @@
 
   dialog.addEventListener("close", () => {
     dialog.replaceChildren();
+    if (outdated) location.replace(location.pathname + location.search);
     if (opener) document.getElementById(opener)?.focus();
   });
 
@@ -99,6 +101,8 @@
 
   document.addEventListener("htmx:afterSwap", (event) => {
     if (event.detail.target !== dialog) return;
+    // A refusal or a question comes back as a form; anything else is a result.
+    outdated ||= event.detail.requestConfig.verb === "post" && !dialog.querySelector("form");
     if (!dialog.open) dialog.showModal();
     const first = dialog.querySelector("[aria-invalid]") ?? dialog.querySelector("[autofocus], .submit");
     first?.focus({ preventScroll: !first.matches("[aria-invalid]") });

@@ -19,7 +19,6 @@ from experiments.models import (
     StorySegmentDay,
     UnknownId,
 )
-from experiments.models.rollups import Counts
 
 NOW = int(time.time())
 
@@ -74,17 +73,6 @@ def test_made_up_ids_expire_but_stay_in_the_totals(paper):
     for model in (StoryHour, StoryDay, StorySegmentDay):
         clicks = dict(model.objects.values_list("article").annotate(Sum("clicks")))
         assert clicks == {"": 2, "later-filed": 1, "recent": 1}
-
-
-def test_a_deleted_slot_leaves_no_rollups(paper):
-    paper.put_slot("side")
-    paper.sync()
-    click(paper, 0)
-    click(paper, 0, "side")
-    paper.site.slots.get(name="side").delete()
-    retention.expire(NOW)
-    for model in Counts.__subclasses__():
-        assert set(model.objects.values_list("slot_id", flat=True)) == {paper.slot.pk}
 
 
 @pytest.mark.django_db(transaction=True)
