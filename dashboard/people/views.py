@@ -154,6 +154,8 @@ def remove(request: Request, pk: int) -> HttpResponse:
     lead = (
         "They lose this site at once. Their pins and rules stay, and so does their name in the log."
     )
+    if members.is_own_account(member.user, request.site):
+        lead += " Their account is deleted."
     return form_page(
         request, f"Remove {member.user}", forms.Form(), "Remove", lead=lead, danger=True
     )

@@ -83,6 +83,11 @@ def _state_consequences(slot: Slot, changed: Container[str], goal_before: str) -
                 f"No recent article is in the section {' or '.join(missing)}. Until one is, the "
                 f"slot has {outcome}."
             )
+    kind, _, section = slot.segmentation.partition(":")
+    if "segmentation" in changed and kind == "section":
+        known = known_sections(slot.site)
+        if known and section.lower() not in known:
+            consequence(f"No recent article is in “{section}”, so it has no reader segments yet.")
     running = slot.experiments.filter(standing=False, status=Experiment.Status.RUNNING).first()
     if running and any(key in changed for key in ("policy", "policy_settings", "segmentation")):
         consequence(

@@ -94,6 +94,12 @@ def test_sections_with_commas_are_understood(node, open_form):
     assert asked.save().saved
 
 
+def test_segments_within_a_section_that_nobody_writes_in_are_questioned(node):
+    node.put_article("a", section="Sport")
+    asked = node.cms("PUT", "slots/top", {"segmentation": "section:Sprot"}, confirm="")
+    assert "No recent article is in “Sprot”" in asked.json["consequences"][0]
+
+
 def test_an_old_mistake_blocks_no_other_change(site, open_form):
     Site.objects.update(origins=["https://*"], language="??")
     assert open_form("site").save(observe_only="on").saved

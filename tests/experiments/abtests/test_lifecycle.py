@@ -123,9 +123,9 @@ def test_a_bad_ramp_is_refused(desk):
 def test_another_site_sees_and_changes_nothing(desk):
     path, rival = running(desk), desk.another_site()
     assert rival.cms("GET", "experiments").json["count"] == 1
-    body = {"share": 0.5, "winner": "b"}
     for method, tail in [("GET", ""), ("GET", "/results"), ("PATCH", ""), ("DELETE", "")] + [
         ("POST", f"/{step}") for step in ("start", "ramp", "stop", "decide")
     ]:
+        body = {"/ramp": {"share": 0.5}, "/decide": {"winner": "b"}}.get(tail, {})
         assert rival.cms(method, path + tail, body).status == 404
         assert desk.request(method, f"/api/v1/{path}{tail}", body).status == 401
