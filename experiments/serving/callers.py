@@ -46,7 +46,7 @@ class SlotCaller:
         return sorted(fullest, key=lambda caller: caller.slot)
 
     def replaces(self, other: "SlotCaller") -> bool:
-        """Whether this is a later edition of the same page."""
+        """Whether this is a later version of the same page."""
         if not (self.cards and other.cards) or self.first_used <= other.last_used:
             return False
         shared = set(self.cards).intersection(other.cards)

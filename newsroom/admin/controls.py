@@ -14,8 +14,9 @@ from newsroom.actions.effects import statuses
 from newsroom.actions.pins import check_pin, pin, unpin
 from newsroom.actions.rules import add_rule, check_rule, end_rule
 from newsroom.admin.base import ActionForm, SiteScopedAdmin
-from newsroom.models import Pin, Rule
+from newsroom.models import Article, Pin, Rule
 from newsroom.rule_kinds import RULE_KINDS
+from newsroom.search import matching
 from newsroom.time_zones import with_zone
 
 
@@ -86,6 +87,12 @@ class PinAdmin(ControlAdmin):
     list_filter = [("slot", admin.RelatedOnlyFieldListFilter)]
     search_fields = ["article__title"]
     actions = ["unpin_selected"]
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Pin], search_term: str
+    ) -> tuple[QuerySet[Pin], bool]:
+        pinned = Article.objects.filter(pk__in=queryset.values("article"))
+        return queryset.filter(article__in=matching(pinned, search_term)), False
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         more = ["created_by", "status"] if obj else []

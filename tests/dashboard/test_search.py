@@ -50,6 +50,8 @@ def test_every_page_searches_alike(node, editor):
     ]
     for text in ("goalkeeper's, CAFE", "d'ete", "it"):
         pages.append(editor.client.get("/admin/newsroom/article/", {"q": text}))
+    node.cms("POST", "slots/top/pins", {"article": "it"})
+    pages.append(editor.client.get("/admin/newsroom/pin/", {"q": "goalkeeper's, CAFE"}))
     for page in pages:
         assert "Goalkeeper’s café" in page.text
         assert "Story other" not in page.text
