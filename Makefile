@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/.runtime
 	$(BIN)/python manage.py demo $(ARGS)
 
+# More workers than two cores, since many tests wait for a server or a browser.
 test: .venv/.development
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 quick: .venv/.development
 	$(BIN)/pytest -n 2 -m "not slow" $(ARGS)

@@ -22,7 +22,12 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 
+# Started first, so that no worker is left alone with one of them at the end.
+LONGEST = ("test_accessibility", "test_demo", "test_engines", "test_editors_day", "test_faults")
+
+
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem not in LONGEST)
     for item in items:
         if item.path.is_relative_to(Path(__file__).parent / "experiments" / "engine"):
             item.add_marker(pytest.mark.once)

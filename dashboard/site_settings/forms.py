@@ -21,7 +21,7 @@ class SiteForm(ChangesOnly, forms.Form):
     observe_only = forms.BooleanField(
         label="Only observe",
         required=False,
-        help_text="Count the editors’ order and change nothing.",
+        help_text="Count the editors’ order. Only withdrawn and embargoed stories are removed.",
     )
 
 

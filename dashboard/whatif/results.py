@@ -50,7 +50,7 @@ def _tile(label: str, ctr: float, note: str = PER_PAGE.lower()) -> AnswerTile:
 
 
 def _value(value: float) -> str:
-    return {True: "yes", False: "no"}[value] if isinstance(value, bool) else f"{value:g}"
+    return {True: "yes", False: "no"}[value] if isinstance(value, bool) else f"{value:.10g}"
 
 
 def _settings(score: Score) -> str:

@@ -20,7 +20,8 @@ class Setting:
 
     @property
     def allowed(self) -> str:
-        return "true or false" if self.is_switch else f"a number from {self.low:g} to {self.high:g}"
+        numbers = f"a number from {self.low:.10g} to {self.high:.10g}"
+        return "true or false" if self.is_switch else numbers
 
     def describe(self, value: float) -> str:
         return "" if value is False else self.wording.format(value)

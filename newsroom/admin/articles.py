@@ -14,11 +14,12 @@ from newsroom.actions.base import Actor, record
 from newsroom.actions.withdrawals import restore, withdraw
 from newsroom.admin.base import ModelForm, SiteScopedAdmin
 from newsroom.folding import fold
+from newsroom.forms import ChangesOnly
 from newsroom.models import Article, Role, Site, Topic
 from newsroom.search import matching
 
 
-class ArticleForm(ModelForm):
+class ArticleForm(ChangesOnly, ModelForm):
     topic_name = forms.CharField(
         label="Topic",
         max_length=limits.LABEL_LENGTH,

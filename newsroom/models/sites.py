@@ -50,7 +50,8 @@ class Site(models.Model):
     time_zone = models.CharField(max_length=64, default="UTC", validators=[validate_time_zone])
     time_zone_confirmed = models.BooleanField(default=False, db_default=False, editable=False)
     observe_only = models.BooleanField(
-        default=False, help_text="Count the editors' order and change nothing."
+        default=False,
+        help_text="Count the editors’ order. Only withdrawn and embargoed stories are removed.",
     )
     webhook_url = models.CharField(
         max_length=limits.URL_LENGTH, blank=True, validators=[validate_http_url]

@@ -43,3 +43,10 @@ def test_an_origin_under_a_wildcard_is_no_longer_missing(node):
     assert check(node, "origin").missing == ["https://m.example.com"]
     configure_site(OPERATOR, node.site, origins=["https://*.example.com"])
     assert "m.example.com" not in check(node, "origin").finding
+
+
+def test_pages_that_call_with_an_ended_key_show(node):
+    rotate_key(OPERATOR, node.site, secret=False, grace=timedelta(0))
+    node.sync()
+    assert node.picks().status == 401
+    assert "Pages called with a public key that has ended" in check(node, "keys").finding

@@ -108,3 +108,15 @@ def test_an_old_mistake_blocks_no_other_change(site, open_form):
 def test_the_log_keeps_a_webhooks_address_secret(site):
     configure_site(OPERATOR, site, webhook_url="https://hooks.example/secret")
     assert logged(site) == "Changed the site. Webhook: a new address"
+
+
+def test_an_old_article_form_keeps_the_cmss_correction_and_embargo(node, admin):
+    node.put_article("a", text="One\nTwo", published_at="2026-01-01T10:00:00.123Z")
+    tab = Tab(admin.client, f"/admin/newsroom/article/{node.site.articles.get().pk}/change/")
+    theirs = node.put_article("a", title="Corrected", text="", published_at="2999-01-01T00:00:00Z")
+    assert tab.save(section="Sport").saved
+    assert node.cms("GET", "articles/a").json == theirs | {"section": "Sport"}
+    refused = tab.save(published_at_0="2026-02-02")
+    assert "while you had the form open" in refused.words
+    again = refused.save()
+    assert again.saved or again.save().saved

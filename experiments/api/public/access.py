@@ -91,11 +91,15 @@ class SnapshotKeyAuthentication(BaseAuthentication):
             if site and now < until:
                 crawler, device = user_agents.classify(agent, True)
                 return None, Caller(site, current.histories, environ, now, device, crawler)
+            if site:
+                counters.add(site.id, "ended_key", "secret")
             if not key:  # else it may be an app's own login, sent to every address
                 message = "This is not a site's secret key."
                 raise RequestRefused(401, "bad_key", "authorization", message)
         site, until = current.public_keys.get(key, (None, 0))
         if not site or now >= until:
+            if site:
+                counters.add(site.id, "ended_key", "public")
             fault = "This key has expired." if site else "No site has this key." if key else ""
             message = f"{fault} Give the site's public key, which Installation shows."
             raise RequestRefused(401, "bad_key", "key", message.strip())

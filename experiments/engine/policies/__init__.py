@@ -16,7 +16,7 @@ POLICY_SETTINGS = {
         "Weight on uncertain stories",
         high=100,
         help="How much ucb explores (alpha).",
-        wording="weight {:g} on uncertain stories",
+        wording="weight {:.10g} on uncertain stories",
     ),
     "epsilon": Setting(
         0.1,

@@ -105,7 +105,7 @@ def test_any_ids_come_through_a_query(offered, key):
     query = picks.parse(
         f"slot=top&x={quote(key)}&candidates=" + ",".join(quote(x) for x in offered)
     )
-    assert query.slots == (("top", tuple(offered)),)
+    assert query.slots == (("top", tuple(offered), None),)
 
 
 def test_no_query_breaks_an_endpoint(node):
