@@ -6,11 +6,13 @@ database, and for the probes not even a known Host header.
 
 import io
 from collections.abc import Iterable
+from http.client import responses
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.core.handlers.wsgi import WSGIRequest
 
 from experiments.api.public import urls as public
+from experiments.api.public.base import JsonReply
 from experiments.runtime import health
 from experiments.runtime.concurrency_limit import limit_concurrency
 from newsroom import limits, proxies
@@ -49,9 +51,12 @@ def around(django: WSGIApplication) -> WSGIApplication:
         if not (view := _VIEWS.get(environ["PATH_INFO"])):
             return limited(environ, start_response)
         response = view(_DirectRequest(environ))
-        body = response.content
-        headers = [*response.items(), ("content-length", str(len(body)))]
-        start_response(f"{response.status_code} {response.reason_phrase}", headers)
+        if isinstance(response, JsonReply):
+            body, headers = response.body, response.header_list
+        else:
+            body, headers = response.content, response.items()
+        status = f"{response.status_code} {responses[response.status_code]}"
+        start_response(status, [*headers, ("content-length", str(len(body)))])
         return [body]
 
     return application

@@ -49,18 +49,26 @@ REFUSALS = {
 
 
 Headers = list[tuple[str, str]]
-_HEADERS = [("cache-control", "no-store"), ("x-content-type-options", "nosniff")]
+_HEADERS = [
+    ("content-type", "application/json"),
+    ("cache-control", "no-store"),
+    ("x-content-type-options", "nosniff"),
+]
 
 
 class JsonReply(HttpResponse):
-    """DRF's Response, with Django's checks of each header, would cost more than the pick."""
+    """Setting up Django's response costs a tenth of a pick, so that waits until it is needed.
+
+    `runtime.application` reads only the three attributes.
+    """
 
     def __init__(self, data: object, status: int, headers: Headers) -> None:
-        super().__init__(orjson.dumps(data), "application/json", status)
-        self._trusted_headers = headers
+        self.body, self.status_code, self.header_list = orjson.dumps(data), status, headers
 
-    def items(self) -> Headers:
-        return [*super().items(), *self._trusted_headers]
+    def __getattr__(self, name: str) -> Any:
+        if "headers" not in vars(self):
+            super().__init__(self.body, status=self.status_code, headers=dict(self.header_list))
+        return object.__getattribute__(self, name)
 
 
 class PublicView(APIView):

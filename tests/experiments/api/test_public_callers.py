@@ -7,6 +7,8 @@ import pytest
 from newsroom import limits
 from newsroom.actions.base import OPERATOR
 from newsroom.actions.sites import configure_site, rotate_key
+from tests.harness.api import ORIGIN
+from tests.harness.person import Browser
 
 
 @pytest.mark.parametrize("name", ["candidates", "candidates.top"])
@@ -53,3 +55,13 @@ def test_a_page_can_read_why_its_key_was_refused(node):
         reply = node.picks(key=key, headers={"Origin": "https://news.example"})
         assert (reply.status, reply.headers["access-control-allow-origin"]) == (401, "*")
         assert fault in reply.json["key"][0]
+
+
+def test_a_reply_is_the_same_through_djangos_own_handler(desk):
+    direct = desk.picks(headers={"Origin": ORIGIN})
+    query = {"key": desk.public_key, "slot": "top"}
+    reply = Browser().get("/api/v1/picks", query, headers={"Origin": ORIGIN})
+    assert reply.json()["slots"].keys() == direct.json["slots"].keys()
+    assert all(
+        reply[name] == direct.headers[name] for name in direct.headers.keys() - {"content-length"}
+    )
