@@ -2,29 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from datetime import timedelta
-from typing import Literal
 
 from django.core.exceptions import ValidationError
 from django.db.models import Sum
-from django.utils import timezone
 
+from experiments.analytics.installation_check import LISTED, Check, HealthCounts, counted
+from experiments.analytics.upkeep_checks import feed_checks, key_checks
 from experiments.core import addresses
 from experiments.models import HealthCount, UnknownId
-from newsroom.actions.wording import describe_time
-from newsroom.models import ApiKey, Article, Site
-from newsroom.models.feeds import FAILING_AFTER
+from newsroom.models import Article, Site
 from newsroom.validators import allowed_origin, origin_allowed, validate_slot_name
 
 WINDOW_MINUTES = 15
 FALLBACKS_HIGH, FALLBACKS_BAD = 0.1, 0.5
 # A phone that changes network looks like a second browser, so a few are normal.
 REPLAYS_HIGH = 0.05
-POLL_LATE = timedelta(minutes=10)
-_LISTED = 10
 
-HealthCounts = defaultdict[str, Counter[str]]  # by name, then detail
 
 _CAUSES = {
     "timeout": (
@@ -59,20 +52,6 @@ _IGNORED_READERS = {
 }
 
 
-@dataclass(frozen=True)
-class Check:
-    name: str
-    title: str
-    state: Literal["good", "waiting", "warn", "bad"]
-    finding: str
-    advice: str = ""
-    missing: list[str] = field(default_factory=list)  # origins or slots that could be added
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _could_be_origin(text: str) -> bool:
     try:
         return "*" not in text and allowed_origin(text) == text
@@ -93,7 +72,7 @@ def _origin(site: Site, counts: HealthCounts) -> Check:
     asked = [name for name, _ in counts["origin"].most_common()]
     refused = [name for name in asked if not origin_allowed(name, site.origins)]
     arriving = counts["pick"].total() or counts["unknown_slot"].total()
-    if refused := refused[:_LISTED]:
+    if refused := refused[:LISTED]:
         return Check(
             *about,
             "warn" if arriving else "bad",
@@ -109,60 +88,11 @@ def _origin(site: Site, counts: HealthCounts) -> Check:
     return Check(*about, "waiting", allowed)
 
 
-def _keys(site: Site, counts: HealthCounts) -> Iterator[Check]:
-    """Shown while an old key is still about."""
-    about = "keys", "Keys current"
-    callers = {"public": "Pages", "secret": "Your CMS or servers"}
-    if ended := sorted(counts["ended_key"].items()):
-        yield Check(
-            *about,
-            "bad",
-            " ".join(
-                f"{callers[kind]} called with a {kind} key that has ended, and "
-                f"{_counted(count, 'request')} got nothing."
-                for kind, count in ended
-            ),
-            "Give them the current key. The public one is in the script tag on this page, and "
-            "cached pages may still hold the old one. A secret key is replaced under Settings.",
-        )
-    elif old := ApiKey.valid().filter(site=site).exclude(expires_at=None).order_by("expires_at"):
-        ends = [
-            f"An old {'secret' if key.secret else 'public'} key ends on "
-            f"{describe_time(key.expires_at, site)}."
-            for key in old[:_LISTED]
-            if key.expires_at
-        ]
-        yield Check(*about, "warn", " ".join(ends), "Put the new one in its place before then.")
-
-
-def _feeds(site: Site) -> Iterator[Check]:
-    about = "feeds", "Feeds read"
-    feeds = list(site.feeds.filter(active=True))
-    if failing := [feed for feed in feeds if feed.failures]:
-        findings = [
-            f"{feed} has failed {_counted(feed.failures, 'time')} in a row. {feed.last_error}"
-            for feed in failing[:_LISTED]
-        ]
-        yield Check(
-            *about,
-            "bad" if any(feed.failures >= FAILING_AFTER for feed in failing) else "warn",
-            " ".join(findings),
-            "No new articles arrive from there. An admin manages feeds under Settings.",
-        )
-    elif late := [str(feed) for feed in feeds if feed.next_poll_at < timezone.now() - POLL_LATE]:
-        finding = f"Nothing is polling {', '.join(late[:_LISTED])}."
-        yield Check(*about, "bad", finding, "Check that Celery's worker and beat are running.")
-    elif any(not feed.last_success_at for feed in feeds):
-        yield Check(*about, "waiting", "A feed is waiting for its first poll.")
-    elif feeds:
-        yield Check(*about, "good", f"{_counted(len(feeds), 'feed')} read at the last poll.")
-
-
 def _slots(site: Site, counts: HealthCounts) -> Check:
     about = "slots", "Slots found"
     known = set(site.slots.values_list("name", flat=True))
     asked = [name for name, _ in counts["unknown_slot"].most_common()]
-    if missing := [name for name in asked if name not in known][:_LISTED]:
+    if missing := [name for name in asked if name not in known][:LISTED]:
         possible = list(filter(_could_be_slot, missing))
         return Check(
             *about,
@@ -214,7 +144,7 @@ def _arrivals(counts: HealthCounts) -> Iterator[Check]:
             "Reading time arriving" if name == "read" else f"{name.title()}s arriving",
         )
         if count:
-            yield Check(*about, "good", f"{_counted(count, 'report' if name == 'read' else name)}.")
+            yield Check(*about, "good", f"{counted(count, 'report' if name == 'read' else name)}.")
         elif overdue:
             yield Check(*about, "warn" if name == "read" else "bad", "None has arrived.", advice)
         else:
@@ -230,7 +160,7 @@ def _fallbacks(counts: HealthCounts) -> Check:
     if not total:
         return Check(*about, "waiting", "No page has been shown yet.")
     rate = causes.total() / total
-    finding = f"{rate:.1%} of {_counted(total, 'slot')} shown fell back to the editors' order"
+    finding = f"{rate:.1%} of {counted(total, 'slot')} shown fell back to the editors' order"
     if not causes:
         return Check(*about, "good", f"{finding}.")
     why = "; ".join(f"{_CAUSES[cause][0]} ({count:,})" for cause, count in causes.most_common())
@@ -245,9 +175,9 @@ def _cache(counts: HealthCounts) -> Check:
     picks, pages = counts["pick"].total(), counts["event"]["page"]
     replayed = counts["replayed"].total()
     if replayed > REPLAYS_HIGH * max(picks, pages):
-        finding = f"{_counted(replayed, 'report')} came with a token that another browser had used."
+        finding = f"{counted(replayed, 'report')} came with a token that another browser had used."
     elif pages > 2 * picks + 10:
-        finding = f"{_counted(pages, 'slot')} were shown from only {_counted(picks, 'pick')}."
+        finding = f"{counted(pages, 'slot')} were shown from only {counted(picks, 'pick')}."
     elif pages or counts["event"]["view"]:
         return Check(*about, "good", "No sign that a cache gives one pick to several readers.")
     else:
@@ -301,7 +231,7 @@ def _occasional_checks(site: Site, counts: HealthCounts, now: float) -> Iterator
             "muted",
             "Learning from everyone",
             "warn",
-            f"{_counted(muted, 'page view')} of {pages:,} came from unusually busy addresses. "
+            f"{counted(muted, 'page view')} of {pages:,} came from unusually busy addresses. "
             "They count in totals, and decide nothing.",
             f"That is right for robots, offices and load tests. If it is your readers: {remedy}",
         )
@@ -309,7 +239,7 @@ def _occasional_checks(site: Site, counts: HealthCounts, now: float) -> Iterator
     unknown = seen.exclude(cms_id__in=Article.objects.filter(site=site).values("cms_id"))
     if count := unknown.count():
         examples = ", ".join(unknown.values_list("cms_id", flat=True)[:3])
-        ids, capped = _counted(count, "id"), counts["unknown_over_cap"]
+        ids, capped = counted(count, "id"), counts["unknown_over_cap"]
         over = " There are too many: new ones are not learned from." if capped else ""
         yield Check(
             "catalogue",
@@ -328,12 +258,12 @@ def check_installation(site: Site, now: float) -> list[Check]:
     for name, detail, count in rows.values_list("name", "detail").annotate(total=Sum("count")):
         counts[name][detail] = int(count)
     return [
-        *_keys(site, counts),
+        *key_checks(site, counts),
         _origin(site, counts),
         _slots(site, counts),
         *_arrivals(counts),
         _fallbacks(counts),
         _cache(counts),
-        *_feeds(site),
+        *feed_checks(site),
         *_occasional_checks(site, counts, now),
     ]

@@ -22,6 +22,8 @@ MAX_SAMPLERS = 2048
 
 log = logging.getLogger(__name__)
 
+# NumPy keeps letting go of the GIL, so threads that planned at once would hold each other up.
+_planning = threading.Lock()
 _EDITORIAL = make_policy("editorial").beliefs(0, [], 1)
 
 
@@ -62,12 +64,15 @@ class SiteSnapshot:
 
     def sampler(self, pool: Pool, bucket: BucketSpec, segment: int, now: float) -> SlotSampler:
         key = (pool.serial, bucket.id, segment)
-        sampler = self._samplers.get(key)
-        if sampler is None or abs(now - sampler.built_at) >= 1:
-            if len(self._samplers) >= MAX_SAMPLERS:
-                self._samplers.clear()
-            sampler = self._samplers[key] = self._new_sampler(pool, bucket, segment, now)
-        return sampler
+        cached = self._samplers.get(key)
+        if cached and abs(now - cached.built_at) < 1:
+            return cached
+        with _planning:
+            if (sampler := self._samplers.get(key)) is None or sampler is cached:
+                if len(self._samplers) >= MAX_SAMPLERS:
+                    self._samplers.clear()
+                sampler = self._samplers[key] = self._new_sampler(pool, bucket, segment, now)
+            return sampler
 
     def _new_sampler(self, pool: Pool, bucket: BucketSpec, segment: int, now: float) -> SlotSampler:
         """The editors' order stands in for a policy that fails."""
