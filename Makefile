@@ -10,10 +10,10 @@ demo: .venv/.runtime
 
 # More workers than two cores, since many tests wait for a server or a browser.
 test: .venv/.development
-	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 quick: .venv/.development
-	$(BIN)/pytest -n 2 -m "not slow" $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m "not slow" $(ARGS)
 
 lint: .venv/.development
 	$(BIN)/ruff check .

@@ -23,7 +23,7 @@ hypothesis_settings.load_profile("seeded")
 
 
 # Started first, so that no worker is left alone with one of them at the end.
-LONGEST = ("test_accessibility", "test_demo", "test_engines", "test_editors_day", "test_faults")
+LONGEST = ("test_demo", "test_engines", "test_editors_day", "test_faults")
 
 
 def pytest_collection_modifyitems(items):

@@ -7,6 +7,7 @@ it is known. So what is admitted is a fair sample of every bucket, variant and o
 """
 
 import math
+import mmap
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
@@ -35,7 +36,7 @@ class _HashedCounts:
     """Counts by a key's hash in a fixed table, so that memory does not grow with the audience."""
 
     def __init__(self) -> None:
-        self._cells = memoryview(bytearray(4 * _CELLS)).cast("I")
+        self._cells = memoryview(mmap.mmap(-1, 4 * _CELLS)).cast("I")  # unused pages cost nothing
         self._total = 0
 
     def __getitem__(self, key: object) -> int:

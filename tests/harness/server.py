@@ -6,11 +6,13 @@ import os
 import secrets
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import threading
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -33,6 +35,15 @@ def _administer(url, statement):
     with closing(psycopg2.connect(url)) as connection:
         connection.autocommit = True
         connection.cursor().execute(statement)
+
+
+@cache
+def _migrated_sqlite():
+    """Migrating takes most of a server's set-up."""
+    with tempfile.TemporaryDirectory() as folder:
+        Server(folder, DATABASE_URL="").run("migrate")
+        with closing(sqlite3.connect(f"{folder}/abovefold.sqlite3")) as database:
+            return database.serialize()
 
 
 class Server(Api):
@@ -72,6 +83,10 @@ class Server(Api):
         return done
 
     def setup(self):
+        database = self.directory / "abovefold.sqlite3"
+        if not self.environment.get("DATABASE_URL") and not database.exists():
+            self.directory.mkdir(mode=0o700, exist_ok=True)
+            database.write_bytes(_migrated_sqlite())
         origins = [f"--origin={origin}" for origin in self.origins]
         self.account = json.loads(
             self.run("setup", "--site=The Example", *origins, "--json").stdout

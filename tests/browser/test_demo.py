@@ -1,4 +1,4 @@
-"""One real `abovefold demo`, stopped and started again."""
+"""One real `abovefold demo`: its data, its pages' accessibility, and a second start."""
 
 import re
 import sqlite3
@@ -8,7 +8,10 @@ from urllib.parse import urlencode
 
 import pytest
 
+from tests.harness.accessibility import faults
 from tests.harness.api import eventually
+from tests.harness.browser import log_in
+from tests.harness.crawling import crawl
 from tests.harness.demo import Demo
 
 pytestmark = [pytest.mark.once, pytest.mark.slow]
@@ -61,6 +64,37 @@ def test_a_second_demo_leaves_the_running_one_alone(demo):
     done = demo.run("demo", "--fresh", f"--port={demo.port}", check=False)
     assert done.returncode and "Already serving" in done.stderr
     assert demo.stats()["views"] > 1000
+
+
+def test_no_page_has_a_serious_accessibility_finding(demo, page):
+    home = demo.url
+    found = {}
+    for address in ("/accounts/login/", "/nowhere"):
+        page.goto(home + address)
+        found[address] = faults(page)
+    log_in(page, home, demo.account["admin_user"], demo.account["admin_password"])
+    pages, dialogs = crawl(lambda address: page.request.get(home + address).text())
+    assert {"article", "experiment", "headline", "themes", "why", "installation"} <= pages.keys()
+    for name in pages.keys() - dialogs:
+        assert page.goto(home + pages[name]).ok
+        found[name] = faults(page)
+
+    page.goto(home + pages["slots"])
+    for name in dialogs:
+        page.evaluate(
+            """(href) => {
+                const link = Object.assign(document.createElement("a"), { href });
+                link.dataset.dialog = "";
+                document.body.appendChild(link).click();
+                link.remove();
+            }""",
+            pages[name],
+        )
+        page.get_by_role("dialog").wait_for()
+        found[name] = faults(page, "dialog")
+        page.get_by_role("button", name="Close").click()
+        page.locator("dialog:empty").wait_for(state="attached")
+    assert {name: listed for name, listed in found.items() if listed} == {}
 
 
 def test_a_later_run_keeps_the_data_fills_the_pause_and_follows_the_port(demo):
