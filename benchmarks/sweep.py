@@ -39,7 +39,7 @@ COMMANDS = [
     "restore {}/backup.zip --replace",
 ]
 UNSIZED = {"demo"}  # it brings its own data
-TIMED_APART = {"serve"}
+TIMED_APART = {"serve", "remove_site"}
 
 
 @contextlib.contextmanager
@@ -200,6 +200,10 @@ def measure(folder: Path, scale: int, only: str) -> Times:
             note("command", "serve, until healthy", _seconds(server.start))
         finally:
             server.stop()
+    if re.search(only, "remove_site"):
+        quiet = {"stdout": io.StringIO(), "stderr": io.StringIO()}
+        remove = partial(call_command, "remove_site", site=node.site.slug, yes=True, **quiet)
+        note("command", "remove_site", _seconds(remove))
     return times
 
 
