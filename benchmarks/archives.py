@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from experiments.engine.segmentation.pipeline import Catalogue
+from experiments.engine.segmentation.pipeline import ArticleTexts
 
 CREDITS = {
     "en": "AG News (Gulli; Zhang, Zhao, LeCun 2015): titles and blurbs",
@@ -42,8 +42,8 @@ def articles(folder: Path, language: str, count: int = 0) -> list[dict[str, str]
     return [{**row, "id": f"a{i}"} for i, row in enumerate(rows)]
 
 
-def catalogue(rows: list[dict[str, str]]) -> Catalogue:
-    return Catalogue(
+def catalogue(rows: list[dict[str, str]]) -> ArticleTexts:
+    return ArticleTexts(
         [row["id"] for row in rows],
         [row["section"] for row in rows],
         np.zeros(len(rows)),

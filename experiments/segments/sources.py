@@ -23,7 +23,7 @@ from newsroom.readers import hash_reader
 from newsroom.tables import Column, Table, TableError
 
 if TYPE_CHECKING:
-    from experiments.engine.segmentation.pipeline import Catalogue
+    pass
 
 READS = pa.schema([("reader", pa.int64()), ("article", pa.string()), ("time", pa.int64())])
 READER = Column("reader", aliases=("reader_id", "user", "user_id"))
@@ -48,8 +48,8 @@ def throttled(progress: Progress) -> Progress:
     return report
 
 
-def load_catalogue(site: Site) -> "Catalogue":
-    from experiments.engine.segmentation.pipeline import Catalogue
+def load_catalogue(site: Site) -> "ArticleTexts":
+    from experiments.engine.segmentation.pipeline import ArticleTexts
     from experiments.engine.segmentation.text import MAX_CHARACTERS
 
     articles = Article.objects.filter(site=site).order_by("pk")
@@ -69,7 +69,9 @@ def load_catalogue(site: Site) -> "Catalogue":
     published = np.array(
         [row.published_at.timestamp() if row.published_at else 0.0 for row in rows]
     )
-    return Catalogue([row.cms_id for row in rows], [row.section for row in rows], published, texts)
+    return ArticleTexts(
+        [row.cms_id for row in rows], [row.section for row in rows], published, texts
+    )
 
 
 def stored_reads(

@@ -15,7 +15,7 @@ from experiments.core.periods import midnight
 from experiments.engine.insights.theme_trends import daily_trends, theme_shares
 from experiments.engine.segmentation import describe, pipeline
 from experiments.engine.segmentation.local import LocalEngine
-from experiments.engine.segmentation.pipeline import Catalogue, SegmentationEngine, TrainedModel
+from experiments.engine.segmentation.pipeline import ArticleTexts, SegmentationEngine, TrainedModel
 from experiments.engine.segmentation.stored_types import VersionReport
 from experiments.engine.segmentation.text import prepare
 from experiments.engine.segmentation.themes import perplexity_curve
@@ -111,7 +111,7 @@ def _stale_history(segmentation: Segmentation, now: float) -> str:
 
 
 def _theme_report(
-    site: Site, catalogue: Catalogue, trained: TrainedModel, now: float, days: int
+    site: Site, catalogue: ArticleTexts, trained: TrainedModel, now: float, days: int
 ) -> VersionReport:
     vectors, published = trained.vectors[trained.indices], catalogue.published[trained.indices]
     first = datetime.fromtimestamp(now, site.zone).date() - timedelta(pipeline.TREND_DAYS - 1)

@@ -12,14 +12,14 @@ from newsroom.forms import ChangesOnly, origins_field
 from newsroom.models import Role, Site
 
 
-class SiteForm(ChangesOnly, ModelForm):
+class SiteAdminForm(ChangesOnly, ModelForm):
     origins = origins_field()
 
 
 @admin.register(Site)
 class SiteAdmin(SiteScopedAdmin):
     changed_by = Role.ADMIN
-    form = SiteForm
+    form = SiteAdminForm
     actions = None  # sites are removed one at a time
     list_display = ["name", "language", "time_zone"]
     fields = ["name", "public_key", "origins", "language", "time_zone", "observe_only"]

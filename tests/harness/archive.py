@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from experiments.engine.segmentation.pipeline import Catalogue
+from experiments.engine.segmentation.pipeline import ArticleTexts
 
 NOW = 1_800_000_000.0
 WORDS = {
@@ -35,7 +35,7 @@ def archive(per_section=30, seed=0):
 def catalogue(articles):
     ids, sections, texts = zip(*articles, strict=True)
     published = np.full(len(ids), NOW - 86_400)
-    return Catalogue(ids, sections, published, lambda indices: (texts[p] for p in indices))
+    return ArticleTexts(ids, sections, published, lambda indices: (texts[p] for p in indices))
 
 
 def section_of(words):

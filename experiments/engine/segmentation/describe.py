@@ -4,7 +4,7 @@ import numpy as np
 
 from experiments.engine.insights.underserved import favourites
 from experiments.engine.segmentation.clusters import Centres
-from experiments.engine.segmentation.pipeline import Catalogue, TrainedModel
+from experiments.engine.segmentation.pipeline import ArticleTexts, TrainedModel
 from experiments.engine.segmentation.stored_types import SegmentFields, ThemeLift
 from experiments.engine.segmentation.themes import Themes
 
@@ -35,7 +35,7 @@ def signature(centres: Centres, cluster: int, themes: Themes) -> dict[str, float
     return {themes.words[i]: round(float(surplus[i]), 5) for i in best if surplus[i] > 0}
 
 
-def clusters(trained: TrainedModel, catalogue: Catalogue) -> dict[int, SegmentFields]:
+def clusters(trained: TrainedModel, catalogue: ArticleTexts) -> dict[int, SegmentFields]:
     """What is known about each cluster, counted from 1."""
     centres, sample, words = trained.centres, trained.sample, trained.themes.top_words()
     count, assigned = len(centres.centres), centres.assign(sample, trained.vectors)

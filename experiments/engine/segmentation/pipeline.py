@@ -27,7 +27,7 @@ TREND_DAYS = 30
 
 
 @dataclass(frozen=True, slots=True)
-class Catalogue:
+class ArticleTexts:
     """Articles by index. Texts are fetched on demand, since an archive's do not fit in memory."""
 
     ids: Sequence[str]
@@ -71,7 +71,7 @@ class TrainedModel:
     members: Iterator[Members]  # lazy: consume it while the engine is open
 
 
-def in_section(catalogue: Catalogue, config: TrainingConfig) -> NDArray[np.bool_]:
+def in_section(catalogue: ArticleTexts, config: TrainingConfig) -> NDArray[np.bool_]:
     wanted = config.section.casefold()
     return np.array([not wanted or s.casefold() == wanted for s in catalogue.sections], dtype=bool)
 
@@ -104,7 +104,7 @@ def check_readers(counts: ReadCounts, config: TrainingConfig) -> None:
 
 
 def train(
-    catalogue: Catalogue,
+    catalogue: ArticleTexts,
     engine: SegmentationEngine,
     config: TrainingConfig,
     now: float,
