@@ -23,7 +23,7 @@ from newsroom.readers import hash_reader
 from newsroom.tables import Column, Table, TableError
 
 if TYPE_CHECKING:
-    pass
+    from experiments.engine.segmentation.pipeline import ArticleTexts
 
 READS = pa.schema([("reader", pa.int64()), ("article", pa.string()), ("time", pa.int64())])
 READER = Column("reader", aliases=("reader_id", "user", "user_id"))

@@ -4,6 +4,7 @@ import io
 import random
 from collections import Counter
 from contextlib import contextmanager
+from unittest.mock import patch
 from urllib.parse import unquote
 
 import numpy as np
@@ -21,8 +22,11 @@ from experiments.slots.actions import put_slot
 from newsroom import proxies
 from newsroom.actions.base import OPERATOR
 from newsroom.actions.sites import create_site
-from newsroom.wsgi import application
 from tests.harness.api import ORIGIN, Api, Reply
+
+# Without a worker's background threads: `sync` does their work.
+with patch.object(refresher, "start"):
+    from newsroom.wsgi import application
 
 LIFTED = 10**8
 
@@ -64,7 +68,6 @@ class Node(SiteApi):
     @classmethod
     @contextmanager
     def running(cls, monkeypatch):
-        monkeypatch.setattr(refresher, "start", lambda: None)
         monkeypatch.setattr(snapshot, "current", None)
         monkeypatch.setattr(sampler, "_rng", np.random.default_rng(0))
         random.seed(0)
