@@ -92,7 +92,9 @@ def database(url: str, directory: Path) -> dict[str, Any]:
                 "timeout": 30,
                 "transaction_mode": "IMMEDIATE",
                 # FULL, because the spool is deleted once its events are committed.
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+                # Many builds of SQLite leave secure_delete off.
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; "
+                "PRAGMA secure_delete=ON",
             },
             "TEST": {"NAME": directory / "test.sqlite3"},
         }

@@ -10,8 +10,6 @@ DATA_DIR = environment.data_directory(DEMO)
 DATABASES = {
     "default": environment.database("" if DEMO else environment.text("DATABASE_URL"), DATA_DIR)
 }
-if "init_command" in (_options := DATABASES["default"]["OPTIONS"]):
-    _options["init_command"] += "; PRAGMA secure_delete=ON"  # many builds of SQLite leave it off
 REDIS_URL = "" if DEMO else environment.text("REDIS_URL")
 SECRET_KEY = environment.text("ABOVEFOLD_SECRET_KEY") or environment.stored_secret(DATA_DIR)
 RATE_LIMIT = environment.whole_number("ABOVEFOLD_RATE_LIMIT", limits.REQUESTS_A_MINUTE)

@@ -10,7 +10,7 @@ from dashboard.articles.figures import history_charts, history_tables, variants_
 from dashboard.controls.listing import standing_controls
 from dashboard.desk.explanations import Explainer
 from dashboard.shell import figures
-from dashboard.shell.forms import base_template, dialog_link
+from dashboard.shell.forms import dialog_link
 from dashboard.shell.pages import Request, go, page, url
 from dashboard.shell.paging import ListPage
 from dashboard.shell.tables import Cell, PageColumn, PageTable
@@ -98,7 +98,6 @@ def choose(request: Request) -> HttpResponse:
     found = search(request).filter(withdrawn_at=None)[:8]
     context = {
         "title": "Pin a story",
-        "base_template": base_template(request),
         "found": found,
         "now": timezone.now(),
     }
@@ -124,7 +123,6 @@ def find_to_withdraw(request: Request) -> HttpResponse:
     listed = {*cards, *(name for article in found for name in (article.cms_id, article.url))}
     context = {
         "title": "Withdraw a story",
-        "base_template": base_template(request),
         "found": found,
         "cards": cards,
         "unseen": "" if text in listed else text,
@@ -149,7 +147,7 @@ def why(request: Request, pk: int, slot: int) -> HttpResponse:
     article = get_object_or_404(request.site.articles, pk=pk)
     place = get_object_or_404(request.site.slots, pk=slot)
     context = _explained(request, article, [place])
-    context |= {"title": article.title, "base_template": base_template(request), "slot": place}
+    context |= {"title": article.title, "slot": place}
     return render(request, "dashboard/articles/why.html", context)
 
 

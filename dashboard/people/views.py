@@ -16,7 +16,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.http import urlsafe_base64_encode
 
-from dashboard.shell.forms import base_template, dialog_link, form_page
+from dashboard.shell.forms import dialog_link, form_page
 from dashboard.shell.pages import Request, attempt, done, go, page, url
 from dashboard.shell.tables import Cell, PageColumn, PageTable
 from newsroom.actions import members
@@ -78,7 +78,6 @@ def _link_page(request: Request, member: Member) -> HttpResponse:
     )
     context = {
         "title": f"Send this link to {user}",
-        "base_template": base_template(request),
         "secret": request.build_absolute_uri(address),
         "lead": f"With it they choose their own password. It works once, for "
         f"{settings.PASSWORD_RESET_TIMEOUT // 86400} days, and is not shown again.",

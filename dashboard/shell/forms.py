@@ -48,16 +48,11 @@ def typed(number: float) -> str:
     return f"{number:.9f}".rstrip("0").rstrip(".")
 
 
-def base_template(request: Request) -> str:
-    return "dashboard/dialog.html" if request.htmx else "dashboard/form_page.html"
-
-
 def form_page(
     request: Request, title: str, form: forms.BaseForm, submit: str = "Save", **more: Any
 ) -> HttpResponse:
     """A link with `data-dialog` opens this in a dialog. `more`: lead, danger, template."""
     context = {"title": title, "form": form, "submit": submit, **more}
-    context["base_template"] = base_template(request)
     return render(request, more.get("template", "dashboard/form.html"), context)
 
 

@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from dashboard.alerts import notifications
 from dashboard.models import Alert
-from dashboard.shell.forms import base_template, form_page, removal_page
+from dashboard.shell.forms import form_page, removal_page
 from dashboard.shell.pages import Request, attempt, back, done, go, page, url
 from dashboard.shell.tables import Cell, PageColumn, PageTable
 from dashboard.site_settings.forms import GraceForm, RemoveSiteForm, SiteForm, WebhookForm
@@ -103,7 +103,6 @@ def rotate(request: Request, kind: str) -> HttpResponse:
         "secret": sites.rotate_key(request.actor, request.site, kind == "secret", grace),
         "title": f"The new {kind} key",
         "lead": "Copy it now: it is not shown again." if kind == "secret" else KEYS[kind],
-        "base_template": base_template(request),
         "next": url(request.site, "settings"),
     }
     return render(request, "dashboard/settings/secret.html", context)

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from experiments.core.addresses import clients_told_apart
 from experiments.models import Bucket, Phase
-from experiments.serving.catalogue import Candidate, Catalogue, DatabaseCatalogue
+from experiments.serving.catalogue import Catalogue, DatabaseCatalogue
 from experiments.serving.site_config import (
     FOREVER,
     BucketSpec,
@@ -15,7 +15,7 @@ from experiments.serving.site_config import (
     SiteConfig,
     SlotSpec,
 )
-from newsroom.models import ApiKey, Article, Pin, Rule, Site, Slot
+from newsroom.models import ApiKey, Pin, Rule, Site, Slot
 
 
 def _seconds(moment: datetime | None) -> float:
@@ -26,10 +26,6 @@ def _start(control: Pin | Rule, now: datetime) -> float:
     """One that was to start at once holds even if the clock was ahead when it was made."""
     at_once = control.starts_at <= control.created_at
     return _seconds(min(control.starts_at, now) if at_once else control.starts_at)
-
-
-def as_candidate(article: Article) -> Candidate:
-    return DatabaseCatalogue(article.site_id).candidate(article.cms_id)
 
 
 def load_site_config(site: Site, catalogue: Catalogue | None = None) -> SiteConfig:
