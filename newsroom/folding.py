@@ -1,6 +1,7 @@
 """Text as search compares it: without case, accents or punctuation."""
 
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,26 @@ def _fold_character(character: str) -> str:
 def fold(text: str) -> str:
     """Folded text is stored, so a change here needs a migration that folds it again."""
     return " ".join(unicodedata.normalize("NFC", "".join(map(_fold_character, text))).split())
+
+
+def caseless(label: str) -> str:
+    """What a section, tag or author is compared by. Accents count, but not the dot of an i.
+
+    Turkish pairs its dotted and dotless i otherwise than other languages, and a CMS may use either
+    rule, so all four are one letter.
+    """
+    if label.isascii():
+        return label.lower()
+    lower = unicodedata.normalize("NFD", label).casefold().replace("\u0131", "i")
+    return unicodedata.normalize("NFC", lower.replace("i\u0307", "i"))
+
+
+def distinct(labels: Iterable[str]) -> list[str]:
+    """Trimmed, without blanks, and each in its first spelling."""
+    first: dict[str, str] = {}
+    for label in filter(None, map(str.strip, labels)):
+        first.setdefault(caseless(label), label)
+    return list(first.values())
 
 
 class FoldedField(TextField):

@@ -3,7 +3,14 @@
 ID_LENGTH = 500
 TITLE_LENGTH = 1000
 URL_LENGTH = 2000
-LABEL_LENGTH = 200  # sections, topics
+LABEL_LENGTH = 200  # sections, tags, authors, topics, the names of a site's own fields
+SECTIONS = 100  # per article, as are the next three
+TAGS = 500
+AUTHORS = 100
+FIELDS = 100
+FIELD_LENGTH = 2000
+TEASER_LENGTH = 5000
+SRCSET_LENGTH = 20_000
 TEXT_LENGTH = 1_000_000
 SLOT_NAME_LENGTH = 64
 POSITIONS = 30  # the drain keeps a pick's positions in the bits of one integer

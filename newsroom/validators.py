@@ -16,6 +16,8 @@ _ORIGIN = re.compile(r"(https?://)((?:[a-z0-9_-]{1,63}\.){1,20}[a-z0-9_-]{1,63}(
 _NO_OWNER = re.compile(
     r"(?!localhost$)[^.]+\.?|(ac|co|com|edu|go|gov|ne|net|or|org)\.[a-z]{2}\.?|[0-9.]+"
 )
+_SRCSET = re.compile(r"([^\s,]\S*+)(?:(?<=,)|([^,]*))", re.ASCII)
+_SIZE = re.compile(r"\d+w(\s+\d+h)?|(\d+|\d*\.\d+)x", re.ASCII)
 
 validate_slot_name = RegexValidator(
     r"\A[A-Za-z0-9][A-Za-z0-9_.-]*\Z", "Use letters, digits, dots, hyphens and underscores."
@@ -34,6 +36,14 @@ def validate_http_url(value: str) -> None:
         parts = urlsplit("")
     if parts.scheme not in ("http", "https") or not parts.hostname or _CONTROL.search(value):
         raise ValidationError("Enter a full address that starts with http:// or https://.")
+
+
+def validate_srcset(value: str) -> None:
+    """As in HTML, an address may hold commas but does not end in one."""
+    for url, size in _SRCSET.findall(value):
+        validate_http_url(url.rstrip(","))
+        if size.strip() and not _SIZE.fullmatch(size.strip()):
+            raise ValidationError("After each address, give its width or density: 800w or 2x.")
 
 
 def validate_moment(value: datetime) -> None:

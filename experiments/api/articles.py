@@ -1,14 +1,13 @@
 from functools import cache
 from typing import Any
 
-from django.db import transaction
 from django.http import HttpRequest, HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from experiments.core.rest import Shown, SiteView, responses, stray_fields
+from experiments.core.rest import MOVING, Shown, SiteView, responses, stray_fields
 from newsroom import limits
 from newsroom.actions.articles import put_article, upsert_articles
 from newsroom.actions.base import CMS
@@ -16,10 +15,22 @@ from newsroom.actions.withdrawals import restore, withdraw_id
 from newsroom.intake.importing import BATCH_ROWS
 from newsroom.models import Article, Site
 
+REQUIRED = ("id", "title", "url")
+
 
 def _optional(max_length: int, **options: Any) -> serializers.CharField:
     return serializers.CharField(
         max_length=max_length, required=False, allow_blank=True, allow_null=True, **options
+    )
+
+
+def _labels(most: int, help_text: str = "") -> serializers.ListField:
+    return serializers.ListField(
+        child=serializers.CharField(max_length=limits.LABEL_LENGTH, allow_blank=True),
+        max_length=most,
+        required=False,
+        allow_null=True,
+        help_text=help_text,
     )
 
 
@@ -35,6 +46,24 @@ class ArticleFields(serializers.Serializer[object]):
     topic = _optional(limits.LABEL_LENGTH)
     text = _optional(limits.TEXT_LENGTH, trim_whitespace=False)
     image_url = _optional(limits.URL_LENGTH)
+    status = serializers.ChoiceField(
+        Article.Status.values,
+        required=False,
+        allow_null=True,
+        help_text="The CMS's own state. It neither makes nor undoes a withdrawal.",
+    )
+    sections = _labels(limits.SECTIONS, "Without `section`, the first is the main one.")
+    tags = _labels(limits.TAGS)
+    authors = _labels(limits.AUTHORS)
+    teaser = _optional(limits.TEASER_LENGTH)
+    kicker = _optional(limits.TITLE_LENGTH)
+    image_srcset = _optional(limits.SRCSET_LENGTH)
+    paywalled = serializers.BooleanField(required=False, allow_null=True)
+    sponsored = serializers.BooleanField(required=False, allow_null=True)
+    # The metaclass takes declared fields off the class, so this hides nothing.
+    fields = serializers.DictField(  # type: ignore[assignment]
+        required=False, allow_null=True, help_text="Your own names, to texts, numbers or booleans."
+    )
 
 
 class ArticleSerializer(serializers.ModelSerializer[Article]):
@@ -42,24 +71,21 @@ class ArticleSerializer(serializers.ModelSerializer[Article]):
     url = serializers.CharField(allow_blank=True)
     image_url = serializers.CharField(allow_blank=True)
     topic = serializers.CharField(source="topic.name", default="", allow_blank=True)
+    sections = serializers.ListField(child=serializers.CharField())
+    tags = serializers.ListField(child=serializers.CharField())
+    authors = serializers.ListField(child=serializers.CharField())
     withdrawn = serializers.SerializerMethodField()
+    suspended = serializers.SerializerMethodField(help_text="Its address gave 404 or 410.")
 
     class Meta:
         model = Article
-        fields = [
-            "id",
-            "title",
-            "url",
-            "published_at",
-            "section",
-            "topic",
-            "text",
-            "image_url",
-            "withdrawn",
-        ]
+        fields = ["id", *ArticleFields().fields, "withdrawn", "suspended"]
 
     def get_withdrawn(self, article: Article) -> bool:
         return article.withdrawn_at is not None
+
+    def get_suspended(self, article: Article) -> bool:
+        return article.suspended_at is not None
 
 
 def _shown(site: Site, cms_id: object) -> Shown:
@@ -68,7 +94,8 @@ def _shown(site: Site, cms_id: object) -> Shown:
     @cache
     def shown() -> dict[str, object]:
         found = site.articles.filter(cms_id=str(cms_id).replace("\0", ""))
-        return {"id": cms_id, "withdrawn": found.exclude(withdrawn_at=None).exists()}
+        withdrawn = found.exclude(withdrawn_at=None).exists()
+        return {"id": cms_id, "withdrawn": withdrawn, "suspended": MOVING}
 
     return shown
 
@@ -94,11 +121,8 @@ class ArticleDetail(SiteView):
         body, stored = request.data, self.site.articles.filter(cms_id=id)
         if isinstance(body, dict) and body.get("url") == "" and stored.filter(url="").exists():
             body = {name: value for name, value in body.items() if name != "url"}  # as GET gave it
-        fields = self.validated(ArticleFields, body, _shown(self.site, id))
-        with transaction.atomic():
-            article, new = put_article(CMS, self.site, {**fields, "id": id})
-            if new and not article.url:
-                raise serializers.ValidationError({"url": ["This field is required."]})
+        row = {**self.validated(ArticleFields, body, _shown(self.site, id)), "id": id}
+        article, new = put_article(CMS, self.site, row, required=REQUIRED, by_put=True)
         return Response(ArticleSerializer(article).data, 201 if new else 200)
 
     @extend_schema(responses=responses(None, 204))
@@ -171,7 +195,7 @@ class BulkArticles(SiteView):
                 faults[index] = serializers.as_serializer_error(error)
         for start in range(0, len(valid), BATCH_ROWS):
             indices, rows = zip(*valid[start : start + BATCH_ROWS], strict=True)
-            result = upsert_articles(CMS, self.site, rows, required=("id", "title", "url"))
+            result = upsert_articles(CMS, self.site, rows, required=REQUIRED, by_put=True)
             created, updated = created + result.created, updated + result.updated
             for at, refused in result.refused.items():
                 faults[indices[at]] = {name: [fault] for name, fault in refused.items()}

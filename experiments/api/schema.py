@@ -34,5 +34,5 @@ def refuse_unknown_fields(result: dict[str, Any], **details: Any) -> dict[str, A
                 for name in _body(result, operation["responses"]["200"])["properties"]:
                     body["properties"].setdefault(name, {"readOnly": True})
     bulk = result["components"]["schemas"]["BulkArticleRequest"]
-    bulk["properties"]["withdrawn"] = {"readOnly": True}
+    bulk["properties"] |= {"withdrawn": {"readOnly": True}, "suspended": {"readOnly": True}}
     return result

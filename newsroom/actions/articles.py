@@ -1,35 +1,28 @@
 """Creating and updating articles, one or many."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from newsroom import limits
+from newsroom.actions.article_checks import faults_in
 from newsroom.actions.base import SYSTEM, Actor, changing
 from newsroom.actions.withdrawals import withdraw_id
-from newsroom.models import Article, SectionMove, Site, Topic
-from newsroom.validators import validate_http_url, validate_id, validate_moment
+from newsroom.folding import caseless, distinct
+from newsroom.models import Article, AuditEntry, SectionMove, Site, Topic
 
-LENGTHS = {
-    "id": limits.ID_LENGTH,
-    "title": limits.TITLE_LENGTH,
-    "url": limits.URL_LENGTH,
-    "section": limits.LABEL_LENGTH,
-    "topic": limits.LABEL_LENGTH,
-    "text": limits.TEXT_LENGTH,
-    "image_url": limits.URL_LENGTH,
-}
-CHECKS: dict[str, Callable[[Any], None]] = {
-    "id": validate_id,
-    "url": validate_http_url,
-    "image_url": validate_http_url,
-    "published_at": validate_moment,
-}
-STORED = ["title", "url", "published_at", "section", "topic", "text", "image_url"]
-DERIVED = ["folded_title", "folded_section", "placeholder", "revision"]
+STORED = [
+    *("title", "url", "published_at", "section", "other_sections", "topic", "text", "image_url"),
+    *("status", "tags", "authors", "teaser", "kicker", "image_srcset", "paywalled", "sponsored"),
+    "fields",
+]
+DERIVED = [
+    *("folded_title", "folded_section", "placeholder", "revision", "suspended_at", "checked_at")
+]
 
 
 @dataclass
@@ -39,22 +32,51 @@ class Upserted:
     refused: dict[int, dict[str, str]] = field(default_factory=dict)  # row index, field, why
 
 
-def _faults(row: Mapping[str, Any], new: bool, required: Sequence[str]) -> dict[str, str]:
-    faults = {}
-    for name in required:
-        if (new or name in row) and not row.get(name):
-            faults[name] = "This field is required."
-    for name, value in row.items():
-        if name in LENGTHS and len(value) > LENGTHS[name]:
-            faults[name] = f"Longer than {LENGTHS[name]:,} characters."
-        elif name in LENGTHS and "\0" in value:
-            faults[name] = "Null characters are not allowed."
-        elif value and name in CHECKS:
-            try:
-                CHECKS[name](value)
-            except ValidationError as error:
-                faults[name] = error.messages[0]
-    return faults
+def _sections(article: Article, main: str | None, listed: Sequence[str] | None) -> list[str]:
+    """The main one first. A new main section that comes alone takes the old one's place."""
+    stored = article.sections
+    # What a GET gave may come back with only `section` changed.
+    if main is not None and (listed is None or listed == stored):
+        among = caseless(main) in map(caseless, stored)
+        listed = stored if among else article.other_sections
+    return distinct([main or "", *(listed or [])])
+
+
+def _apply(article: Article, row: dict[str, Any], by_put: bool) -> bool:
+    """Whether the row changes the article."""
+    if "section" in row or "sections" in row:
+        sections = _sections(article, row.get("section"), row.pop("sections", None))
+        row["section"], *row["other_sections"] = sections or [""]
+    for name in row.keys() & {"tags", "authors"}:
+        row[name] = distinct(row[name])
+    if "fields" in row:
+        row["fields"] = {name: value for name, value in row["fields"].items() if value is not None}
+    vouched = by_put and row.get("status", "published" if "url" in row else "") == "published"
+    if row.get("url", article.url) != article.url or (vouched and article.suspended_at):
+        row["suspended_at"] = row["checked_at"] = None
+    changes = {name: value for name, value in row.items() if _differs(article, name, value)}
+    for name, value in changes.items():
+        setattr(article, name, value)
+    return bool(changes)
+
+
+def _differs(article: Article, name: str, value: Any) -> bool:
+    stored = getattr(article, name)
+    if name == "fields" and stored == value:  # to Python, true is 1
+        return any(isinstance(stored[k], bool) != isinstance(v, bool) for k, v in value.items())
+    return bool(stored != value)
+
+
+def _news(old: Article, new: Article, now: datetime) -> Iterator[tuple[str, str]]:
+    """For the audit log: the changes that take an article from readers or give it back."""
+    if old.status != new.status:
+        verb = "unpublish" if new.unpublished else "republish"
+        yield verb, f"{verb.capitalize()}ed “{new}”"
+    if old.suspended_at and not new.suspended_at:
+        why = "it was published again" if old.url == new.url else "it has a new address"
+        yield "release", f"Ended the suspension of “{new}”: {why}"
+    if old.published_at and new.published_at and old.published_at <= now < new.published_at:
+        yield "reschedule", f"Rescheduled “{new}”: it is under embargo until its new time"
 
 
 def _topic_ids(site: Site, names: set[str]) -> dict[str, int]:
@@ -68,7 +90,7 @@ def _topic_ids(site: Site, names: set[str]) -> dict[str, int]:
 def _withdraw_by_address(site: Site, urls: Mapping[str, str]) -> None:
     """An address that was withdrawn unseen takes down the article that turns out to have it."""
     placeholders = site.articles.filter(placeholder=True, cms_id__in=urls.values())
-    withdrawn = set(placeholders.values_list("cms_id", flat=True))
+    withdrawn = set(placeholders.exclude(withdrawn_at=None).values_list("cms_id", flat=True))
     for cms_id, url in urls.items():
         if url in withdrawn:
             withdraw_id(SYSTEM, site, cms_id)
@@ -80,34 +102,44 @@ def upsert_articles(
     rows: Sequence[Mapping[str, Any]],
     undated_is_new: bool = True,
     required: Sequence[str] = ("id", "title"),
+    by_put: bool = False,
 ) -> Upserted:
-    """Store up to about a thousand rows: `id`, texts, and an aware `published_at`.
+    """Store up to about a thousand rows, with the API's fields and an aware `published_at`.
 
-    A field that is absent or None keeps its stored value, so an embargo is never lifted by
-    omission; a withdrawal is never lifted here at all.
+    A field that is absent or None keeps its stored value, so neither an embargo nor `unpublished`
+    is lifted by omission; a withdrawal is never lifted here at all. A suspension ends with a new
+    address, or when the CMS itself, `by_put`, publishes the article again.
+
+    An unknown id needs only its status to be unpublished: a placeholder then holds that.
     """
     result, now = Upserted(), timezone.now()
     given = [{name: value for name, value in row.items() if value is not None} for row in rows]
     with changing(actor, site):
         ids = {row["id"] for row in given if "\0" not in row.get("id", "\0")}
-        # A placeholder counts as absent. The new article takes its row, and so its withdrawal.
-        described = Article.objects.filter(site=site, cms_id__in=ids, placeholder=False)
-        stored = {article.cms_id: article for article in described}
-        sections = {article: article.section for article in stored.values() if article.section}
+        stored = {article.cms_id: article for article in site.articles.filter(cms_id__in=ids)}
+        before = {cms_id: copy(article) for cms_id, article in stored.items()}
         changed: dict[str, Article] = {}
         accepted = []
         for index, row in enumerate(given):
-            if faults := _faults(row, row.get("id") not in stored, required):
+            article = stored.get(row.get("id", ""))
+            new = not article or article.placeholder
+            missing = [name for name in required if (new or name in row) and not row.get(name)]
+            if missing and new and _needs_only_status(row, article):
+                row, missing = {"id": row["id"], "status": row["status"]}, []
+                new = False
+            if faults := dict.fromkeys(missing, "This field is required.") | faults_in(row):
                 result.refused[index] = faults
                 continue
-            if (cms_id := row.pop("id")) in stored:
-                result.updated += 1
-            else:
-                changed[cms_id] = stored[cms_id] = Article(
-                    site_id=site.pk, cms_id=cms_id, published_at=now if undated_is_new else None
-                )
-                result.created += 1
-            accepted.append((stored[cms_id], row))
+            cms_id = row.pop("id")
+            if not article:
+                article = Article(site_id=site.pk, cms_id=cms_id, title=cms_id, placeholder=True)
+                changed[cms_id] = stored[cms_id] = article
+            if new:  # it takes a placeholder's row, and so its withdrawal and status
+                article.placeholder, article.published_at = False, now if undated_is_new else None
+                changed[cms_id] = article
+            result.created += new
+            result.updated += not new
+            accepted.append((article, row))
         topics = _topic_ids(site, {row["topic"] for _, row in accepted if row.get("topic")})
         moved = {
             article.cms_id: row["url"]
@@ -117,32 +149,56 @@ def upsert_articles(
         for article, row in accepted:
             if "topic" in row:
                 row["topic_id"] = topics.get(row.pop("topic"))
-            for name, value in row.items():
-                if getattr(article, name) != value:
-                    setattr(article, name, value)
-                    changed[article.cms_id] = article
-        for article in changed.values():
-            article.revision = site.revision
-        Article.objects.bulk_create(
-            changed.values(),
-            update_conflicts=True,
-            unique_fields=["site", "cms_id"],
-            update_fields=[*STORED, *DERIVED],
-        )
-        SectionMove.objects.bulk_create(
-            SectionMove(article=article, time=int(now.timestamp()), left=section)
-            for article, section in sections.items()
-            if article.section.lower() != section.lower()
-        )
+            if _apply(article, row, by_put):
+                changed[article.cms_id] = article
+        _save(site, list(changed.values()))
+        edits = [(before[cms_id], new) for cms_id, new in changed.items() if cms_id in before]
+        _keep_history(actor, site, [(old, new) for old, new in edits if not old.placeholder], now)
         _withdraw_by_address(site, moved)
     return result
 
 
+def _needs_only_status(row: Mapping[str, Any], placeholder: Article | None) -> bool:
+    if row.get("status") == "published":
+        return bool(placeholder and placeholder.unpublished and len(row) == 2)
+    return bool(row.get("id")) and row.get("status") == "unpublished"
+
+
+def _save(site: Site, articles: list[Article]) -> None:
+    for article in articles:
+        article.revision = site.revision
+    Article.objects.bulk_create(
+        articles,
+        update_conflicts=True,
+        unique_fields=["site", "cms_id"],
+        update_fields=[*STORED, *DERIVED],
+    )
+    if spent := [a.cms_id for a in articles if a.placeholder and not a.absence]:
+        site.articles.filter(cms_id__in=spent).delete()
+
+
+def _keep_history(
+    actor: Actor, site: Site, edits: list[tuple[Article, Article]], now: datetime
+) -> None:
+    SectionMove.objects.bulk_create(
+        SectionMove(article=new, time=int(now.timestamp()), left=old.section)
+        for old, new in edits
+        if old.section and caseless(old.section) != caseless(new.section)
+    )
+    AuditEntry.objects.bulk_create(
+        AuditEntry(site=site, actor=actor.name, verb=verb, summary=text, detail={"article": new.pk})
+        for old, new in edits
+        for verb, text in _news(old, new, now)
+    )
+
+
 def put_article(
-    actor: Actor, site: Site, row: Mapping[str, Any], undated_is_new: bool = True
+    actor: Actor, site: Site, row: Mapping[str, Any], undated_is_new: bool = True, **options: Any
 ) -> tuple[Article, bool]:
-    """The stored article, and whether it is new."""
-    result = upsert_articles(actor, site, [row], undated_is_new)
+    """The stored article, and whether it is new. The options are those of `upsert_articles`."""
+    result = upsert_articles(actor, site, [row], undated_is_new, **options)
     if result.refused:
         raise ValidationError(dict(result.refused[0]))
-    return Article.objects.get(site=site, cms_id=row["id"]), bool(result.created)
+    article = site.articles.filter(cms_id=row["id"]).first()
+    # A placeholder goes once it holds nothing back.
+    return article or Article(site=site, cms_id=row["id"]), bool(result.created)

@@ -38,6 +38,6 @@ def restore(actor: Actor, article: Article) -> None:
             withdrawn = row.exclude(withdrawn_at=None)
             restored = withdrawn.update(withdrawn_at=None, revision=article.site.revision)
         if restored:
-            row.filter(placeholder=True).delete()
+            row.filter(placeholder=True, status="published").delete()
             detail = {"article": article.pk, "id": article.cms_id}
             record(actor, article.site, "restore", f"Restored “{article}”", **detail)

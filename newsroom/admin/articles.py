@@ -38,7 +38,7 @@ class ArticleForm(ChangesOnly, ModelForm):
 @admin.register(Article)
 class ArticleAdmin(SiteScopedAdmin):
     form = ArticleForm
-    list_display = ["title", "controls", "status", "section", "published_at"]
+    list_display = ["title", "controls", "state", "section", "published_at"]
     list_filter = [
         ("site", admin.RelatedOnlyFieldListFilter),
         ("withdrawn_at", admin.EmptyFieldListFilter),
@@ -66,16 +66,16 @@ class ArticleAdmin(SiteScopedAdmin):
         topic = "topic_name" if self.may(request, Role.EDITOR, obj) else "topic"
         return [
             *("site", "cms_id", "title", "url", "published_at", "section", topic),
-            *("image_url", "text", *(["status", "controls"] if obj else [])),
+            *("image_url", "text", *(["state", "controls"] if obj else [])),
         ]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        return ["site", "cms_id", "status", "controls"] if obj else []
+        return ["site", "cms_id", "state", "controls"] if obj else []
 
-    @admin.display
-    def status(self, article: Article) -> str:
-        if article.withdrawn_at:
-            return "Withdrawn"
+    @admin.display(description="Status")
+    def state(self, article: Article) -> str:
+        if article.absence:
+            return article.absence.capitalize()
         if article.published_at is None:
             return "Undated"
         return "Under embargo" if article.published_at > timezone.now() else "Published"

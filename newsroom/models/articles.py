@@ -4,7 +4,7 @@ from django.utils import timezone
 from newsroom import limits
 from newsroom.folding import FoldedField
 from newsroom.models.sites import Site
-from newsroom.validators import validate_http_url, validate_id, validate_moment
+from newsroom.validators import validate_http_url, validate_id, validate_moment, validate_srcset
 
 
 def story_key(cms_id: str, topic: str | None = None) -> str:
@@ -23,7 +23,16 @@ class Topic(models.Model):
         return self.name
 
 
+OFFLINE = models.Q(status="unpublished") | models.Q(suspended_at__isnull=False)
+# Neither taken down nor offline. An embargo depends on the clock, so it is checked apart.
+SERVABLE = models.Q(withdrawn_at=None, status="published", suspended_at=None)
+
+
 class Article(models.Model):
+    class Status(models.TextChoices):
+        PUBLISHED = "published"
+        UNPUBLISHED = "unpublished"
+
     site = models.ForeignKey(Site, models.CASCADE, related_name="articles", db_index=False)
     cms_id = models.CharField("id", max_length=limits.ID_LENGTH, validators=[validate_id])
     title = models.CharField(max_length=limits.TITLE_LENGTH)
@@ -42,9 +51,32 @@ class Article(models.Model):
     image_url = models.CharField(
         max_length=limits.URL_LENGTH, blank=True, validators=[validate_http_url]
     )
+    other_sections = models.JSONField(default=list, db_default=[], blank=True)
+    tags = models.JSONField(default=list, db_default=[], blank=True)
+    authors = models.JSONField(default=list, db_default=[], blank=True)
+    teaser = models.TextField(
+        max_length=limits.TEASER_LENGTH, blank=True, default="", db_default=""
+    )
+    kicker = models.CharField(max_length=limits.TITLE_LENGTH, blank=True, default="", db_default="")
+    image_srcset = models.TextField(
+        max_length=limits.SRCSET_LENGTH,
+        blank=True,
+        default="",
+        db_default="",
+        validators=[validate_srcset],
+    )
+    paywalled = models.BooleanField(default=False, db_default=False)
+    sponsored = models.BooleanField(default=False, db_default=False)
+    fields = models.JSONField(default=dict, db_default={}, blank=True)  # the site's own
+    # The CMS owns the status, editors the withdrawal, and the check of its address the suspension.
+    status = models.CharField(
+        max_length=16, choices=Status, default="published", db_default="published"
+    )
+    suspended_at = models.DateTimeField(null=True, blank=True, editable=False)
+    checked_at = models.DateTimeField(null=True, blank=True, editable=False)
     withdrawn_at = models.DateTimeField(null=True, blank=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
-    # It only holds the withdrawal of an id that nobody has described.
+    # It only holds back an id that nobody has described: withdrawn, or unpublished.
     placeholder = models.BooleanField(default=False, db_default=False, editable=False)
     # The site's revision at its last change. Nodes copy only what is newer than what they have.
     revision = models.BigIntegerField(default=0, db_default=0, editable=False)
@@ -69,10 +101,30 @@ class Article(models.Model):
                 condition=models.Q(withdrawn_at__isnull=False),
                 name="withdrawn",
             ),
+            models.Index(
+                fields=["site", "id"], condition=models.Q(placeholder=True), name="placeholders"
+            ),
+            models.Index(fields=["site", "published_at"], condition=OFFLINE, name="offline"),
         ]
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def sections(self) -> list[str]:
+        """The main one first."""
+        return [self.section, *self.other_sections] if self.section else []
+
+    @property
+    def unpublished(self) -> bool:
+        return self.status == self.Status.UNPUBLISHED
+
+    @property
+    def absence(self) -> str:
+        """In a word, why no reader gets it, whatever the time. Usually empty."""
+        if self.withdrawn_at:
+            return "withdrawn"
+        return "unpublished" if self.unpublished else "suspended" if self.suspended_at else ""
 
     def same_story(self) -> models.Q:
         """Selects the pins or rules on this article's story."""
