@@ -20,12 +20,12 @@ class LinesField(forms.CharField):
 
     widget = forms.Textarea({"rows": 3})
 
-    def __init__(self, *, words: bool = False, **options: Any) -> None:
+    def __init__(self, *, words: bool = False, most: int = 200, **options: Any) -> None:
         """With `words`, commas and spaces also separate them."""
-        super().__init__(max_length=200, **options)
+        super().__init__(max_length=most, **options)
         self.words = words
         self.widget.attrs["maxlength"] = 20_000
-        self.error_messages["max_length"] = "Give at most 200."
+        self.error_messages["max_length"] = f"Give at most {most}."
 
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(value) if isinstance(value, list) else value

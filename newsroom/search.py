@@ -1,29 +1,53 @@
 """Finding articles, the same way on every page and database."""
 
 import re
+from collections.abc import Iterable
 
 from django.db.models import Q, QuerySet
 
-from newsroom.folding import fold
-from newsroom.models import Article
+from newsroom.addresses import lookup_digests
+from newsroom.folding import distinct, fold
+from newsroom.models import Article, Site
+from newsroom.models.derived import CUT
 
 MAX_LENGTH = 2000
 MAX_WORDS = 10
+RECENT = 20_000  # articles
+
+
+def recent_labels(site: Site, kind: str, articles: int = RECENT) -> list[str]:
+    """The sections, tags or authors of the articles that came last."""
+    latest = site.articles.order_by("-pk")[:articles]
+    if kind != "sections":
+        return distinct({n: 0 for names in latest.values_list(kind, flat=True) for n in names})
+    rows = latest.values_list("section", "other_sections")
+    return distinct({name: 0 for main, others in rows for name in (main, *others)})
+
+
+def _labelled(folded: str) -> Q:
+    return Q(folded_labels__contains=f",{folded},")
+
+
+def maybe_labelled(names: Iterable[str]) -> Q:
+    """Selects all that have one of these sections, tags or authors, and few others."""
+    each = [_labelled(fold(name)) for name in names]
+    return Q(*each, Q(folded_labels__endswith=CUT), _connector=Q.OR)
 
 
 def matching(articles: QuerySet[Article], text: str) -> QuerySet[Article]:
-    """Every word in the headline or as the section, or the whole of the id or address."""
+    """Every word in the headline or as a section, tag or author; or the whole id or address."""
     if not (text := text.replace("\0", "").strip()[:MAX_LENGTH]):
         return articles
     exact = Q(cms_id=text)
-    if text.startswith(("http://", "https://")):
-        # A pasted address also stands for the same without its parameters or last slash.
+    if digests := lookup_digests(text):
+        # A pasted address also stands for the same without its parameters.
         plain = re.split(r"[?#]", text)[0].rstrip("/")
-        spellings = [text, plain, f"{plain}/"]
-        exact = Q(cms_id__in=spellings) | Q(url__in=spellings)
+        exact = Q(cms_id__in=[text, plain, f"{plain}/"])
+        digests += lookup_digests(plain)
     # Looked up apart, so that the search itself reads nothing but its index.
-    found = Q(pk__in=list(articles.filter(exact).order_by().values_list("pk", flat=True)[:100]))
+    keys = articles.order_by().values_list("pk", flat=True)
+    found = Q(pk__in=[*keys.filter(exact), *keys.filter(url_digest__in=digests)[:100]])
     if words := fold(text).split()[:MAX_WORDS]:
-        each = [Q(folded_title__contains=word) | Q(folded_section=word) for word in words]
-        found |= Q(*each) | Q(folded_section=" ".join(words))
+        each = [Q(folded_title__contains=word) | _labelled(word) for word in words]
+        found |= Q(*each) | _labelled(" ".join(words))
     return articles.filter(found)

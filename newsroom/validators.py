@@ -6,6 +6,7 @@ from datetime import datetime
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
+from ada_url import URL
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 
@@ -66,14 +67,10 @@ def validate_words(value: object) -> None:
 def origin_of(url: str) -> str:
     """The Origin header that a browser sends from a page at `url`."""
     validate_http_url(url)
-    parts = urlsplit(url)
     try:
-        host, port = str(parts.hostname).encode("idna").decode(), parts.port
+        return URL(url).origin
     except ValueError:
         raise ValidationError(f"{url!r} has an invalid host or port.") from None
-    host = f"[{host}]" if ":" in host else host
-    usual = port in (None, {"http": 80, "https": 443}[parts.scheme])
-    return f"{parts.scheme}://{host}" if usual else f"{parts.scheme}://{host}:{port}"
 
 
 def allowed_origin(text: str) -> str:

@@ -21,9 +21,19 @@ from experiments.serving import previews
 from experiments.serving.callers import slot_callers
 from experiments.serving.catalogue import DatabaseCatalogue
 from newsroom.models import Article, Feed, Role, Slot
+from newsroom.models.articles import OFFLINE
 from newsroom.rule_kinds import RULE_KINDS
 from newsroom.search import matching
+from newsroom.slot_filters import FLAGS, LISTS, field_text
 
+SHOWS = {
+    "": "All",
+    "withdrawn": "Withdrawn",
+    "unpublished": "Unpublished",
+    "suspended": "Suspended: page gone",
+    "embargo": "Under embargo",
+    "undated": "Without a date",
+}
 CARDS = 30
 EXPLAINED = 12  # slots on an article's page; the desk explains any other
 
@@ -34,6 +44,8 @@ def search(request: Request) -> QuerySet[Article]:
     if not text:
         if (show := request.GET.get("show")) == "withdrawn":
             return found.order_by("-withdrawn_at")
+        if show in ("unpublished", "suspended"):
+            return found.filter(OFFLINE).order_by(F("published_at").desc(nulls_last=True), "-pk")
         found = found.filter(published_at__isnull=show == "undated", placeholder=False)
         return found.order_by("-published_at", "-pk")
     found = matching(found, text)
@@ -41,8 +53,8 @@ def search(request: Request) -> QuerySet[Article]:
 
 
 def _status(article: Article) -> Cell:
-    if article.withdrawn_at:
-        return Cell("Withdrawn", badge="bad")
+    if article.absence:
+        return Cell(article.absence.capitalize(), badge="bad")
     if article.published_at and article.published_at > timezone.now():
         return Cell("Embargo", badge="warn")
     return Cell("")
@@ -53,6 +65,10 @@ def articles(request: Request) -> HttpResponse:
     found, show = search(request), request.GET.get("show", "")
     if show == "withdrawn":
         found = found.exclude(withdrawn_at=None)
+    elif show == "unpublished":
+        found = found.filter(status=show)
+    elif show == "suspended":
+        found = found.exclude(suspended_at=None)
     elif show == "embargo":
         found = found.filter(published_at__gt=timezone.now())
     elif show == "undated":
@@ -79,7 +95,7 @@ def articles(request: Request) -> HttpResponse:
             article.published_at,
             *figures.measures(totals.get(article.cms_id, Totals()))[:3],
             dialog_link(f"{base}{article.pk}/pin/", "Pin", article.title)
-            if request.may_edit and not article.withdrawn_at
+            if request.may_edit and not article.absence
             else "",
         ]
         for article in list_page.items
@@ -87,7 +103,7 @@ def articles(request: Request) -> HttpResponse:
     empty = "No article matches. Try fewer words, or the CMS’s id."
     table = PageTable("articles", columns, rows, "Newest first", "Counts are of all time.", empty)
     bare = not rows and not request.site.articles.exists()
-    context = {"table": table, "list_page": list_page, "show": show, "bare": bare}
+    context = {"table": table, "list_page": list_page, "show": show, "bare": bare, "shows": SHOWS}
     context["failing_feeds"] = Feed.objects.failing().filter(site=request.site)
     return render(request, "dashboard/articles/list.html", context)
 
@@ -95,7 +111,7 @@ def articles(request: Request) -> HttpResponse:
 @page("desk", Role.EDITOR)
 def choose(request: Request) -> HttpResponse:
     """The search inside the Pin dialog."""
-    found = search(request).filter(withdrawn_at=None)[:8]
+    found = search(request).filter(withdrawn_at=None, placeholder=False)[:8]
     context = {
         "title": "Pin a story",
         "found": found,
@@ -130,6 +146,15 @@ def find_to_withdraw(request: Request) -> HttpResponse:
     return render(request, "dashboard/articles/find_to_withdraw.html", context)
 
 
+def _facts(article: Article) -> dict[str, str]:
+    """What slots can filter by."""
+    flags = [name for name in FLAGS if getattr(article, name)]
+    facts = {name.capitalize(): ", ".join(getattr(article, name)) for name in LISTS}
+    facts["Marked as"] = ", ".join(flags)
+    facts["Your own fields"] = "; ".join(f"{k}: {field_text(v)}" for k, v in article.fields.items())
+    return {name: text for name, text in facts.items() if text}
+
+
 def _explained(request: Request, article: Article, slots: list[Slot]) -> dict[str, object]:
     explainer = Explainer(article, timezone.now())
     everywhere = explainer.everywhere()
@@ -157,6 +182,7 @@ def article(request: Request, pk: int) -> HttpResponse:
     slots = list(request.site.slots.all())
     life = article_history(found, [slot.pk for slot in slots])
     context = _explained(request, found, slots[:EXPLAINED]) | variants_table(found) | {"life": life}
+    context["facts"] = _facts(found)
     context["other_slots"] = slots[EXPLAINED:]
     if life:
         context |= history_charts(life) | history_tables(request, life, slots)

@@ -10,6 +10,7 @@ from dashboard.controls.listing import ControlRow
 from dashboard.desk.explanations import REASONS, ReasonWords
 from dashboard.desk.wording import caller_words, goal_words
 from dashboard.shell import figures
+from dashboard.shell.formats import duration
 from dashboard.shell.tables import PageColumn, PageTable
 from experiments.analytics.recent_ctr import RecentCtr, StoryCtr
 from experiments.core.served import Reason
@@ -19,6 +20,8 @@ from experiments.models import Experiment, GreedyTopic, HeadlineTest
 from experiments.serving import previews
 from experiments.serving.previews import ArticlePreview, PreviewAudience, Previewer, SlotPreview
 from newsroom.models import Pin, Site, Slot
+from newsroom.models.articles import SERVABLE
+from newsroom.slot_filters import conditions_of
 
 CONTENDERS = 3  # rows below the page itself, unless one slot is in focus
 COLUMNS = [
@@ -78,6 +81,15 @@ class Board:
     @property
     def illustrated(self) -> bool:
         return any(row.thumbnail for row in self.rows)
+
+    @property
+    def filtered_out(self) -> str:
+        """For a slot that is empty although the site has published stories."""
+        published = self.slot.site.articles.filter(SERVABLE, published_at__lte=timezone.now())
+        parts = [condition.words() for condition in conditions_of(self.slot)]
+        if hours := self.slot.max_age_hours:
+            parts.append(f"takes nothing older than {duration(hours * 3600)}")
+        return f"It {'; it '.join(parts)}." if parts and published.exists() else ""
 
     @property
     def other_goal(self) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple, assert_never
 
 from dashboard.controls.listing import ControlRow, control_words
-from dashboard.desk.wording import caller_words, goal_words
+from dashboard.desk.wording import caller_words, goal_words, own_words
 from dashboard.shell.formats import age, duration, number, percent, person, when
 from experiments.analytics.recent_ctr import RecentCtr
 from experiments.core.served import Reason
@@ -17,6 +17,7 @@ from experiments.serving.previews import ArticlePreview, PreviewAudience, Previe
 from experiments.serving.site_config import PinSpec
 from newsroom.models import Article, AuditEntry, Pin, Rule, Slot
 from newsroom.rule_kinds import BLOCK, FREEZE
+from newsroom.slot_filters import unmet
 
 COMES_BACK = "A pin or a boost brings it back."
 OBSERVED = "The site is only being observed, so pins wait and readers get the editors’ order."
@@ -84,7 +85,24 @@ class Explainer:
             entry = entries.filter(verb="withdraw", detail__article=article.pk).last()
             who = f" by {person(entry.actor)}" if entry else ""
             done = f"It was withdrawn{who} at {when(article.withdrawn_at)}."
-            return Why("Withdrawn", "bad", [done, "No slot shows it until someone restores it."])
+            sentences = [done, "No slot shows it until someone restores it."]
+            if article.unpublished or article.suspended_at:
+                also = (
+                    "It is unpublished in your CMS" if article.unpublished else "Its page is gone"
+                )
+                sentences.append(f"{also} too, so restoring it is not enough.")
+            return Why("Withdrawn", "bad", sentences)
+        if article.unpublished:
+            entries = article.site.audit.filter(verb="unpublish", detail__article=article.pk)
+            since = f" at {when(last.time)}" if (last := entries.first()) else ""
+            back = "It comes back, with its pins, when it is published in your CMS."
+            return Why("Unpublished", "bad", [f"It was unpublished{since}.", back])
+        if article.suspended_at:
+            gone = f"Its page on your site was found to be gone at {when(article.suspended_at)}."
+            back = (
+                "It comes back, with its pins, when the page does or your CMS publishes it again."
+            )
+            return Why("Suspended", "bad", [gone, back])
         if article.published_at and article.published_at > self.now:
             until = when(article.published_at)
             return Why("Under embargo", "warn", [f"It is not published until {until}."])
@@ -272,7 +290,7 @@ class Explainer:
         article, spec = self.article, preview.pool.slot
         stays = " Its card stays on the page, after the picks." * preview.pool.offered
         match exclusion:
-            case Exclusion.WITHDRAWN | Exclusion.EMBARGOED | Exclusion.BLOCKED:
+            case Exclusion.ABSENT | Exclusion.EMBARGOED | Exclusion.BLOCKED:
                 # The database no longer says so, or `everywhere` would have told.
                 return "It has just been let back in. Look again in a moment."
             case Exclusion.SAME_TOPIC:
@@ -284,10 +302,12 @@ class Explainer:
                 )
             case Exclusion.UNDATED:
                 return "It has no publication time, so it enters no pool. A pin would show it."
-            case Exclusion.OTHER_SECTION:
-                own = f"in {article.section}" if article.section else "in no section"
-                only = ", ".join(slot.sections)
-                return f"This slot takes only {only}; this story is {own}.{stays}"
+            case Exclusion.FILTERED:
+                labels, sentences = self._candidate.labels, []
+                for condition in unmet(spec.conditions, labels):
+                    own = "" if condition.excludes else own_words(article, condition)
+                    sentences.append(f"This slot {condition.words(labels)}{own}.")
+                return f"{' '.join(sentences)}{stays} A pin would show it."
             case Exclusion.TOO_OLD:
                 old, limit = age(article.published_at), duration(spec.max_age)
                 return f"It is {old} old, and the limit is {limit}.{stays} {COMES_BACK}"

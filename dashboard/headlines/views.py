@@ -19,6 +19,7 @@ from experiments.headlines.gains import total_gain
 from experiments.headlines.reports import PAUSED, HeadlineReport, VariantReport, headline_reports
 from experiments.models import HeadlineTest
 from newsroom.models import Article, Role
+from newsroom.models.articles import SERVABLE
 from newsroom.search import matching
 
 PAGE_SIZE = 50
@@ -53,7 +54,7 @@ def headlines(request: Request) -> HttpResponse:
         for report in headline_reports(list(paging))
     ]
     query = request.GET.get("q", "").strip()
-    articles = Article.objects.filter(site=request.site, withdrawn_at=None).defer("text")
+    articles = Article.objects.filter(SERVABLE, site=request.site).defer("text")
     articles = matching(articles, query)
     goals = set(request.site.slots.values_list("goal", flat=True))
     context = {

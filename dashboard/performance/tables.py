@@ -1,9 +1,11 @@
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from dashboard.shell import figures, formats
 from dashboard.shell.tables import Cell, PageColumn, PageTable
 from experiments.analytics import lift
+from experiments.analytics.article_groups import NONE, ArticleGroups
 from experiments.analytics.performance import BucketLabel
 from experiments.analytics.totals import Totals
 from experiments.engine.stats.verdict import LABELS, MARGIN, kind_of
@@ -35,6 +37,23 @@ def cut_table(
         PageColumn("Engaged time before", "duration", csv_only=True),
     ]
     return PageTable(f"{name}s", columns, rows, f"By {name}", limit=12)
+
+
+def group_tables(
+    groups: ArticleGroups, now: Mapping[str, Totals], before: Mapping[str, Totals]
+) -> list[PageTable]:
+    """A site that sends no authors, tags or paywall is spared that table."""
+    tables = []
+    for kind in filter(groups.in_use, NONE):
+        totals = groups.totals(kind, now), groups.totals(kind, before)
+        tables.append(cut_table(kind, *totals, partial(_group_name, kind)))
+        if kind != "paywall":
+            tables[-1].note = f"A story counts in full for each {kind} that it has."
+    return tables
+
+
+def _group_name(kind: str, name: str) -> str:
+    return name or NONE[kind]
 
 
 def bucket_cell(bucket: BucketLabel) -> Cell:

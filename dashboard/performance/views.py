@@ -9,12 +9,13 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
 
-from dashboard.performance.tables import bucket_cell, cut_table, lift_table
+from dashboard.performance.tables import bucket_cell, cut_table, group_tables, lift_table
 from dashboard.shell import charts, figures, formats
 from dashboard.shell.charts import Chart
 from dashboard.shell.pages import Request, page
 from dashboard.shell.tables import PageColumn, PageTable
 from experiments.analytics import lift
+from experiments.analytics.article_groups import ArticleGroups
 from experiments.analytics.performance import Breakdown, TrafficReport, articles_seen
 from experiments.analytics.sections import Sections
 from experiments.analytics.totals import relative
@@ -94,7 +95,8 @@ def _report(request: Request, slots: list[Slot], period: Period, measure: str) -
         return {}
     before = TrafficReport(ids, period.before(), period.daily)
     cuts, past = Breakdown(ids, period), Breakdown(ids, period.before())
-    stories = figures.Stories(request.site, articles_seen(ids, before.period.start, period.end))
+    seen = articles_seen(ids, before.period.start, period.end)
+    stories, groups = figures.Stories(request.site, seen), ArticleGroups(request.site, seen)
     sections = Sections(request.site, ids, stories)
     names = {slot.pk: slot.name for slot in slots}
     segments = segment_names(request.site, retired=True)
@@ -126,6 +128,7 @@ def _report(request: Request, slots: list[Slot], period: Period, measure: str) -
                 sections.totals(period, cuts.by_story),
                 sections.totals(before.period, past.by_story),
             ),
+            *group_tables(groups, cuts.by_story, past.by_story),
             cut_table(
                 "segment",
                 cuts.by_segment,

@@ -8,9 +8,9 @@ from experiments.engine.goals import GOAL_SETTINGS, Goal, goal_choices
 from experiments.engine.policies import POLICY_LABELS
 from experiments.segments.naming import choices
 from experiments.slots.actions import LABELS
-from experiments.slots.sections import split_sections
+from experiments.slots.filters import NAME_LISTS, filter_fields, split_names
 from newsroom import limits
-from newsroom.forms import ChangesOnly, LinesField
+from newsroom.forms import ChangesOnly
 from newsroom.models import Site, Slot
 from newsroom.validators import validate_slot_name
 
@@ -31,7 +31,6 @@ class SlotForm(ChangesOnly, forms.Form):
         max_value=limits.POOL_SIZE,
         help_text="The latest ones, unless the page names its own.",
     )
-    sections = LinesField(required=False, help_text="One a line, or with commas. Empty: all.")
     max_age_hours = forms.FloatField(required=False, help_text="Empty: no limit.")
     policy = forms.ChoiceField(choices=list(POLICY_LABELS.items()))
     goal = forms.ChoiceField(choices=goal_choices)
@@ -50,6 +49,7 @@ class SlotForm(ChangesOnly, forms.Form):
         initial["max_age_hours"] = slot.max_age_hours and typed(slot.max_age_hours)
         initial |= {key: typed(value) for key, value in Goal(**slot.goal_settings).settings.items()}
         super().__init__(data, initial=initial)
+        self.fields.update(filter_fields())
         for name, setting in GOAL_SETTINGS.items():
             self.fields[name] = forms.FloatField(
                 label=setting.label,
@@ -68,13 +68,23 @@ class SlotForm(ChangesOnly, forms.Form):
     def further_goal_settings(self) -> list[forms.BoundField]:
         return [self[name] for name in GOAL_SETTINGS if name != "engaged_seconds"]
 
+    def further_filters(self) -> list[forms.BoundField]:
+        kinds = ("tags", "authors", "fields")
+        return [self[prefix + kind] for kind in kinds for prefix in ("", "exclude_")]
+
+    def has_further_filters(self) -> bool:
+        return any(field.value() or field.errors for field in self.further_filters())
+
     def changes(self) -> dict[str, Any]:
         data = super().changes()
         changes = {name: value for name, value in data.items() if name in LABELS}
+        for name in ("paywalled", "sponsored"):  # a script may leave them out
+            if changes.get(name) == "":
+                del changes[name]
         if "size" in changes:  # else the pool would grow unasked
             changes["pool_size"] = self.cleaned_data["pool_size"]
-        if "sections" in changes:
-            changes["sections"] = split_sections(self.slot, data["sections"], typed=True)
+        for name in changes.keys() & NAME_LISTS:
+            changes[name] = split_names(self.slot, name, data[name], typed=True)
         if "holdout" in changes:
             changes["holdout"] /= 100
         if settings := {name: data[name] for name in GOAL_SETTINGS if data.get(name) is not None}:

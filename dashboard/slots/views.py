@@ -6,6 +6,7 @@ from django.forms import Form
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path
+from django.utils.text import capfirst
 
 from dashboard.shell.forms import removal_page
 from dashboard.shell.pages import Request, attempt, go, page, url
@@ -18,6 +19,15 @@ from experiments.slots.removal import remove_slot
 from newsroom import limits
 from newsroom.actions.consequences import Unconfirmed
 from newsroom.models import Role, Slot
+from newsroom.slot_filters import conditions_of
+
+
+def _takes(slot: Slot) -> str:
+    """Without what every slot does by default."""
+    unusual = [c for c in conditions_of(slot) if not (c.kind == "sponsored" and c.excludes)]
+    parts = [condition.words().removeprefix("takes ") for condition in unusual]
+    parts += ["sponsored stories too"] * (slot.sponsored == Slot.Takes.INCLUDE)
+    return capfirst("; ".join(parts) or "All")
 
 
 @page("slots")
@@ -27,7 +37,7 @@ def slots(request: Request) -> HttpResponse:
             Cell(slot.name, url(request.site, "slot", slot.pk)),
             slot.size,
             slot.pool_size,
-            ", ".join(slot.sections) or "All",
+            _takes(slot),
             POLICY_LABELS.get(slot.policy, slot.policy),
             GOALS[slot.goal].label,
             slot.holdout,
@@ -38,7 +48,7 @@ def slots(request: Request) -> HttpResponse:
         PageColumn("Slot"),
         PageColumn("Positions", "number"),
         PageColumn("Candidates", "number", wide_only=True),
-        PageColumn("Sections", wide_only=True),
+        PageColumn("Stories", wide_only=True),
         PageColumn("Chosen by"),
         PageColumn("Success", wide_only=True),
         PageColumn("Holdout", "percent"),

@@ -3,6 +3,7 @@
 The controls come from the database, so an action can ask about a change that it has not committed.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
@@ -22,30 +23,33 @@ from experiments.serving.site_config import EDITORS, SlotSpec
 from experiments.serving.snapshot import SiteSnapshot
 from newsroom.actions.effects import Effect
 from newsroom.actions.periods import rivals
-from newsroom.actions.wording import describe_person, describe_time
+from newsroom.actions.wording import describe_absence, describe_person, describe_time
 from newsroom.models import Article, Pin, Rule, Site
+from newsroom.slot_filters import Condition, unmet
 
 WORKS = Effect()
 OBSERVING = Effect("The site is only being observed.")
 NEVER_LEADS = "A rule says that the story may never lead."
-UNFIT = (Exclusion.WITHDRAWN, Exclusion.EMBARGOED, Exclusion.BLOCKED)
+UNFIT = (Exclusion.ABSENT, Exclusion.EMBARGOED, Exclusion.BLOCKED)
 
 
 class _Catalogue(DatabaseCatalogue):
-    def latest(self, sections: frozenset[str], now: float) -> Iterator[Candidate]:
+    def latest(
+        self, conditions: Sequence[Condition], now: float, since: float = -math.inf
+    ) -> Iterator[Candidate]:
         """The node's copy finds their ids sooner, however large the archive."""
         live = snapshot.current.sites.get(self.site) if snapshot.current else None
         if not live:
-            yield from super().latest(sections, now)
+            yield from super().latest(conditions, now, since)
             return
-        found = live.config.catalogue.latest(sections, now)
+        found = live.config.catalogue.latest(conditions, now, since)
         while ids := [candidate.id for candidate in islice(found, 100)]:
             yield from self.candidates(ids)
 
 
 def _left_out(article: Article, reason: Exclusion | None, slot: str) -> Effect:
-    if reason == Exclusion.WITHDRAWN:
-        sentence = "The story is withdrawn."
+    if reason == Exclusion.ABSENT:
+        sentence = f"The story is {describe_absence(article)}."
     elif reason == Exclusion.EMBARGOED and article.published_at:
         until = describe_time(article.published_at, article.site)
         sentence = f"The story is under embargo until {until}."
@@ -174,6 +178,9 @@ class _Judge:
             article = self.config.candidate(rule.article.cms_id)
             story = article.story.id
             if (reason := pool.exclusion(article)) and story not in pool.by_story():
+                if reason == Exclusion.FILTERED:
+                    condition = unmet(slot.conditions, article.labels)[0]
+                    return Effect(f"The slot {slot.name} {condition.words(article.labels)}.")
                 return _left_out(rule.article, reason, slot.name)
             if any(pinned.story.id == story for pinned in pool.pins.values()):
                 return Effect(f"The story is pinned in {slot.name}.") if kind.weight else WORKS

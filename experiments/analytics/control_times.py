@@ -10,12 +10,15 @@ from django.db.models import Q, QuerySet
 
 from experiments.core.periods import HOUR
 from experiments.models import StoryHour, StoryMinute
+from newsroom.folding import caseless
 from newsroom.models import Pin, Rule, Slot
 from newsroom.models.controls import Control
 from newsroom.rule_kinds import BLOCK, NEVER_LEAD
 
 C = TypeVar("C", bound=Control)
 Span = tuple[float, float]
+# The audit log's verbs that give a story back, and those that had taken it away.
+RETURNS = {"restore": "withdraw", "republish": "unpublish", "release": "suspend"}
 
 
 def during(controls: QuerySet[C], start: float, end: float) -> QuerySet[C]:
@@ -44,7 +47,7 @@ def _without(spans: list[Span], gaps: Iterable[Span]) -> list[Span]:
 
 
 def _subject(rule: Rule) -> tuple[object, ...]:
-    return rule.kind, rule.slot_id, rule.article and rule.article.story, rule.section.lower()
+    return rule.kind, rule.slot_id, rule.article and rule.article.story, caseless(rule.section)
 
 
 class ControlTimes:
@@ -56,6 +59,7 @@ class ControlTimes:
         self.rules = _listed(during(rules, start, end))
         self._slot = slot
         self._lapses: dict[tuple[str, int], list[Span]] = defaultdict(list)
+        self._left: dict[tuple[str, int], float] = {}  # by verb and article
         if controls := [*self.pins, *self.rules]:
             self._read_log(min(control.created_at for control in controls))
         self._rules = {
@@ -65,18 +69,18 @@ class ControlTimes:
         self._pins = {pin: _without([lifetime(pin, now)], self._barred(pin)) for pin in self.pins}
 
     def _read_log(self, since: datetime) -> None:
-        """Withdrawals that were restored, and liftings that were undone."""
+        """Absences that have ended, and liftings that were undone."""
         undone = Q(verb__in=["unpin", "end_rule"], undone_at__isnull=False)
         entries = self._slot.site.audit.filter(
-            undone | Q(verb__in=["withdraw", "restore"]), time__gte=since
+            undone | Q(verb__in=[*RETURNS, *RETURNS.values()]), time__gte=since
         )
-        withdrawn = {}
         for entry in entries.order_by("pk"):
             time, article = entry.time.timestamp(), entry.detail.get("article")
-            if entry.verb == "withdraw":
-                withdrawn[article] = time
-            elif entry.verb == "restore":
-                self._lapses["article", article].append((withdrawn.pop(article, -math.inf), time))
+            if entry.verb in RETURNS.values():
+                self._left[entry.verb, article] = time
+            elif entry.verb in RETURNS:
+                left = self._left.pop((RETURNS[entry.verb], article), -math.inf)
+                self._lapses["article", article].append((left, time))
             elif entry.undone_at:
                 kind = "pin" if entry.verb == "unpin" else "rule"
                 self._lapses[kind, entry.detail[kind]].append((time, entry.undone_at.timestamp()))
@@ -85,8 +89,10 @@ class ControlTimes:
         article = pin.article
         yield from self._lapses["pin", pin.pk]
         yield from self._lapses["article", article.pk]
-        if article.withdrawn_at:
-            yield article.withdrawn_at.timestamp(), math.inf
+        for since in filter(None, (article.withdrawn_at, article.suspended_at)):
+            yield since.timestamp(), math.inf
+        if article.unpublished:
+            yield self._left.get(("unpublish", article.pk), -math.inf), math.inf
         if pin.begins > pin.starts_at and not self._shown_before_publication(pin):
             yield -math.inf, pin.begins.timestamp()
         kinds = [BLOCK.name, *([NEVER_LEAD.name] if pin.position == 1 else [])]

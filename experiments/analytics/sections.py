@@ -8,6 +8,7 @@ from django.db.models import OuterRef, Subquery
 from experiments.analytics.totals import SUMS, ArticleLabels, Totals, TotalsBy
 from experiments.core.periods import HOUR, Period
 from experiments.models import StoryHour
+from newsroom.folding import caseless
 from newsroom.models import SectionMove, Site
 
 
@@ -44,5 +45,5 @@ class Sections:
         for article, counts in rest.items():
             spellings.add(self._labels[article].section, counts)
         for section in sorted(spellings, key=lambda name: (-spellings[name].views, name)):
-            sections.add(self._names.setdefault(section.lower(), section), spellings[section])
+            sections.add(self._names.setdefault(caseless(section), section), spellings[section])
         return sections.seen()

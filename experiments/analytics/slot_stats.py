@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import Min, Q, Sum
 
+from experiments.analytics.article_groups import ArticleGroups
 from experiments.core.served import Reason
 from experiments.models import Bucket, GreedyTopic, StoryHour, StoryMinute
 from experiments.models.rollups import MUTED_BUCKET
@@ -48,6 +49,9 @@ class StatsTotals:
 class SlotStats(StatsTotals):
     articles: list[StatsTotals] = field(default_factory=list)
     buckets: list[StatsTotals] = field(default_factory=list)
+    authors: list[StatsTotals] = field(default_factory=list)
+    tags: list[StatsTotals] = field(default_factory=list)
+    paywall: list[StatsTotals] = field(default_factory=list)
     greedy: GreedyTopic | None = None
 
 
@@ -66,20 +70,35 @@ def _rows(slot: Slot, start: int, end: int) -> list[_RollupRow]:
     return list(map(_RollupRow._make, rows))
 
 
+def _by_views(totals: dict[str, StatsTotals]) -> list[StatsTotals]:
+    return sorted(totals.values(), key=lambda one: (-one.views, one.id))
+
+
+def _grouped(groups: ArticleGroups, kind: str, rows: list[_RollupRow]) -> list[StatsTotals]:
+    totals: dict[str, StatsTotals] = {}
+    for row in rows:
+        for name in groups.of(kind, row.article):
+            totals.setdefault(name, StatsTotals(name)).add(row)
+    return _by_views(totals)
+
+
 def slot_stats(slot: Slot, since: datetime, until: datetime | None) -> SlotStats:
     greedy = GreedyTopic.objects.filter(slot=slot, bucket_id=0).first()
     stats = SlotStats(greedy=greedy if greedy and greedy.ranking else None)
     articles: dict[str, StatsTotals] = {}
     buckets: dict[str, StatsTotals] = {}
     names = dict(Bucket.objects.filter(experiment__slot=slot).values_list("pk", "name"))
-    for row in _rows(
-        slot, int(since.timestamp()), int(until.timestamp()) if until else _END_OF_TIME
-    ):
+    rows = _rows(slot, int(since.timestamp()), int(until.timestamp()) if until else _END_OF_TIME)
+    for row in rows:
         stats.add(row)
         articles.setdefault(row.article, StatsTotals(row.article)).add(row)
         if not row.pinned and row.bucket != MUTED_BUCKET:
             name = names.get(row.bucket, EDITORS.name)
             buckets.setdefault(name, StatsTotals(name)).add(row)
-    stats.articles = sorted(articles.values(), key=lambda article: (-article.views, article.id))
+    stats.articles = _by_views(articles)
+    groups = ArticleGroups(slot.site, articles)
+    stats.authors, stats.tags, stats.paywall = (
+        _grouped(groups, kind, rows) for kind in ("author", "tag", "paywall")
+    )
     stats.buckets = list(buckets.values())
     return stats

@@ -38,6 +38,13 @@ class ArticleStatsSerializer(StatsTotalsSerializer):
     id = serializers.CharField(allow_blank=True)
 
 
+@extend_schema_serializer(component_name="GroupTotals")
+class GroupStatsSerializer(StatsTotalsSerializer):
+    """An article counts in full for each of its authors and tags."""
+
+    name = serializers.CharField(source="id")
+
+
 @extend_schema_serializer(component_name="BucketTotals")
 class BucketStatsSerializer(serializers.Serializer[Any]):
     """Pinned positions are left out."""
@@ -61,6 +68,9 @@ class GreedySerializer(serializers.Serializer[Any]):
 class SlotStatsSerializer(StatsTotalsSerializer):
     articles = ArticleStatsSerializer(many=True)
     buckets = BucketStatsSerializer(many=True)
+    authors = GroupStatsSerializer(many=True)
+    tags = GroupStatsSerializer(many=True)
+    paywall = GroupStatsSerializer(many=True, help_text="Named Paywalled and Free.")
     greedy = GreedySerializer(allow_null=True)
 
 

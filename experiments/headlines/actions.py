@@ -29,8 +29,8 @@ def add_variants(
         raise ValidationError({"hours": f"Choose from {MIN_HOURS:g} to {MAX_HOURS:g} hours."})
     with changing(actor, article.site):
         article.refresh_from_db()
-        if article.withdrawn_at:
-            raise Conflict({"article": "This article is withdrawn."})
+        if article.absence:
+            raise Conflict({"article": f"This article is {article.absence}."})
         now = timezone.now()
         test = article.headline_tests.filter(serving=True).first()
         incumbent = incumbent_of(article)

@@ -11,7 +11,7 @@ from django.db.models import Sum
 from experiments.models import HeadlineTest, Variant, VariantRound
 
 Status = HeadlineTest.Status
-PAUSED = "paused"  # a running test whose story is withdrawn
+PAUSED = "paused"  # a running test whose story is withdrawn, unpublished or suspended
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,12 @@ def _report(
     serving = test.serving and not test.corrected
     status = Status.RETIRED if test.status == Status.RUNNING and not serving else test.status
     kept = next((variant for variant in variants if variant.pk == test.kept_id), variants[0])
-    if status == Status.RUNNING and test.article.withdrawn_at:
+    if status == Status.RUNNING and test.article.absence:
         status = PAUSED
-    text = f"{test.overruled} {_verdict_text(status, variants, kept)}".lstrip()
-    if kept.number and (not serving or test.article.withdrawn_at):
+    text = (
+        f"{test.overruled} {_verdict_text(status, variants, kept, test.article.absence)}".lstrip()
+    )
+    if kept.number and (not serving or test.article.absence):
         text += " It is no longer shown."
     return HeadlineReport(
         test.pk,
@@ -117,12 +119,12 @@ def _chance_of_beating_original(variant: Variant) -> float:
     return NormalDist().cdf(1.96 * gap / (gap - low))
 
 
-def _verdict_text(status: str, variants: list[Variant], kept: Variant) -> str:
+def _verdict_text(status: str, variants: list[Variant], kept: Variant, absence: str) -> str:
     name = f"“{kept.title}”" if kept.title else str(kept)
     if status == Status.RETIRED:
         return "The article's headline or image was corrected, so its variants were retired."
     if status == PAUSED:
-        return "The story is withdrawn, so the test waits."
+        return f"The story is {absence}, so the test waits."
     if status == Status.STOPPED:
         return f"Stopped by an editor, who kept {str(kept).lower()}."
     if status == Status.WINNER:

@@ -1,6 +1,6 @@
 """Headline and image tests over REST."""
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions
@@ -19,6 +19,8 @@ from experiments.headlines.serializers import (
 )
 from experiments.models import HeadlineTest
 from newsroom.actions.base import CMS
+from newsroom.models import Article
+from newsroom.models.articles import SERVABLE
 
 
 class HeadlineView(SiteView):
@@ -45,9 +47,12 @@ class HeadlineTestList(HeadlineView):
     )
     def get(self, request: Request) -> Response:
         wanted = self.validated(HeadlineFilterSerializer, request.query_params.dict())
+        tests = self.get_queryset()
         if (status := wanted.get("status")) in (RUNNING, PAUSED):
-            wanted |= {"status": RUNNING, "article__withdrawn_at__isnull": status == RUNNING}
-        page = self.paginate_queryset(self.get_queryset().filter(**wanted))
+            wanted["status"] = RUNNING
+            shown = Exists(Article.objects.filter(SERVABLE, pk=OuterRef("article")))
+            tests = tests.filter(shown if status == RUNNING else ~shown)
+        page = self.paginate_queryset(tests.filter(**wanted))
         reports = headline_reports(page or [])
         return self.get_paginated_response(HeadlineTestSerializer(reports, many=True).data)
 

@@ -52,7 +52,7 @@ def _ranking(
     counts = {
         candidate: (views, clicks)
         for candidate, (_, views, clicks) in zip(candidates, sums, strict=True)
-        if views and not candidate.withdrawn
+        if views and not candidate.absence
     }
     stories: dict[str, RankedStory] = {}
     for article in sorted(counts, key=lambda article: -(article.story.published or 0)):

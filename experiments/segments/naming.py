@@ -2,7 +2,8 @@
 
 from experiments.core.segmentation_keys import GENERAL
 from experiments.models import Bucket, Segment, Segmentation
-from newsroom.models import Article, Site, Slot
+from newsroom.models import Site, Slot
+from newsroom.search import recent_labels
 
 NO_HISTORY = "New and anonymous readers"
 MAX_SEGMENTATIONS = 50
@@ -10,8 +11,7 @@ MAX_SEGMENTATIONS = 50
 
 def choices(site: Site) -> list[tuple[str, str]]:
     """Keys and labels for a form: what exists, and what would train by itself."""
-    recent = Article.objects.filter(site=site).order_by("-pk").values_list("section", flat=True)
-    sections = sorted(set(recent[:2_000]) - {""})
+    sections = sorted(recent_labels(site, "sections", 2000))
     existing = Segmentation.objects.filter(site=site).values_list("key", flat=True)
     keys = dict.fromkeys([GENERAL, "hot", *existing, *(f"section:{name}" for name in sections)])
     return [("", "No segments"), *((key, str(Segmentation(key=key))) for key in keys)]

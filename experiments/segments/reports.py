@@ -7,6 +7,7 @@ from typing import NamedTuple
 from experiments.engine.segmentation.stored_types import ArticleLift, ThemeStats, VersionReport
 from experiments.models import Segment, Segmentation
 from newsroom.models import Article, Site
+from newsroom.models.articles import SERVABLE
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,8 @@ class LinkedArticle:
 
 
 def article_links(site: Site, ids: Iterable[str]) -> dict[str, tuple[str, str]]:
-    """The title and URL of each article that was neither withdrawn nor deleted."""
-    articles = Article.objects.filter(site=site, cms_id__in=set(ids), withdrawn_at=None)
+    """The title and URL of each article that readers may be shown."""
+    articles = Article.objects.filter(SERVABLE, site=site, cms_id__in=set(ids))
     return {id: (title, url) for id, title, url in articles.values_list("cms_id", "title", "url")}
 
 

@@ -18,6 +18,7 @@ from experiments.engine.segmentation.training_config import Progress
 from experiments.models import Reading
 from experiments.segments.reader_retention import reader_ranges
 from newsroom import limits
+from newsroom.folding import caseless
 from newsroom.models import Article, Site
 from newsroom.readers import hash_reader
 from newsroom.tables import Column, Table, TableError
@@ -48,14 +49,21 @@ def throttled(progress: Progress) -> Progress:
     return report
 
 
-def load_catalogue(site: Site) -> "ArticleTexts":
+def load_catalogue(site: Site, section: str = "") -> "ArticleTexts":
+    """An article that has `section` among its own is listed under that."""
     from experiments.engine.segmentation.pipeline import ArticleTexts
     from experiments.engine.segmentation.text import MAX_CHARACTERS
 
     articles = Article.objects.filter(site=site).order_by("pk")
-    # Readers cannot have seen an embargoed text, and its words must not surface in a theme.
-    articles = articles.exclude(published_at__gt=timezone.now())
-    rows = [*articles.values_list("pk", "cms_id", "section", "published_at", named=True)]
+    # Readers cannot have seen a draft or an embargoed text, whose words must stay out of themes.
+    articles = articles.exclude(published_at__gt=timezone.now()).exclude(status="unpublished")
+    columns = ("pk", "cms_id", "published_at", "section", "other_sections")
+    rows = [*articles.values_list(*columns, named=True)]
+    key = caseless(section)
+    sections = [
+        section if key and key in map(caseless, (r.section, *r.other_sections)) else r.section
+        for r in rows
+    ]
 
     def texts(indices: NDArray[np.int64]) -> Iterator[str]:
         for start in range(0, len(indices), 500):
@@ -69,9 +77,7 @@ def load_catalogue(site: Site) -> "ArticleTexts":
     published = np.array(
         [row.published_at.timestamp() if row.published_at else 0.0 for row in rows]
     )
-    return ArticleTexts(
-        [row.cms_id for row in rows], [row.section for row in rows], published, texts
-    )
+    return ArticleTexts([row.cms_id for row in rows], sections, published, texts)
 
 
 def stored_reads(

@@ -81,7 +81,8 @@ def train_interests(segmentation: Segmentation, run: RunOptions | None = None) -
     run = run or RunOptions()
     now, site = run.until or time.time(), segmentation.site
     with draft_version(segmentation) as draft, _engine(segmentation, run, now) as engine:
-        catalogue, rng = sources.load_catalogue(site), np.random.default_rng(run.seed)
+        catalogue = sources.load_catalogue(site, segmentation.name)
+        rng = np.random.default_rng(run.seed)
         try:
             trained = pipeline.train(
                 catalogue, engine, config_of(segmentation), now, rng, run.progress
@@ -144,7 +145,8 @@ def _theme_report(
 
 
 def measure_perplexity(segmentation: Segmentation, progress: Progress = no_progress) -> None:
-    catalogue, config = sources.load_catalogue(segmentation.site), config_of(segmentation)
+    config = config_of(segmentation)
+    catalogue = sources.load_catalogue(segmentation.site, config.section)
     rng, now = np.random.default_rng(0), int(time.time())
     eligible = pipeline.in_section(catalogue, config)
     if config.hot:

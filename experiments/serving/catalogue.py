@@ -1,19 +1,35 @@
 """Looking up a site's articles, whose number must not matter to memory or to speed."""
 
+import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
 
-from django.db.models import Min, QuerySet
+from django.db.models import Min, Q, QuerySet
 
 from experiments.core.bulk import chunks
 from experiments.engine.policies.base import Story
+from newsroom.addresses import lookup_digests
 from newsroom.models import Article
-from newsroom.models.articles import story_key
+from newsroom.models.articles import SERVABLE, absence_of, story_key
+from newsroom.search import maybe_labelled
+from newsroom.slot_filters import FLAGS, LISTS, Condition, labels_of, unmet
 
 CACHED = 5000
-LATEST = 5000  # the most that a slot's own pool looks through
+CACHED_DETAILS = 500
+LATEST = 5000  # the most that a slot's own pool looks through, of those that pass its filters
+DETAILS = (
+    *("teaser", "kicker", "authors", "published_at", "image_srcset", "tags"),
+    *("paywalled", "sponsored", "fields"),
+)
+_COLUMNS = (
+    *("pk", "revision", "cms_id", "title", "url", "image_url", "topic__name", "section"),
+    *("other_sections", "withdrawn_at", "status", "suspended_at", "placeholder", "url_digest"),
+    *DETAILS,
+)
 
 
 class Candidate(NamedTuple):
@@ -22,27 +38,49 @@ class Candidate(NamedTuple):
     url: str
     image_url: str
     story: Story
-    withdrawn: bool = False
+    absence: str = ""  # withdrawn, unpublished or suspended
     known: bool = True  # to the catalogue
+    labels: frozenset[int] = frozenset()
 
 
-# Publication time, key and revision; id, title, URL, image, story and section; withdrawn.
-Row = tuple[float | None, int, int, str, str, str, str, str, str, bool]
+# Publication time, key and revision; id, title, URL, image, story, section and absence; labels.
+Row = tuple[float | None, int, int, str, str, str, str, str, str, str, list[int]]
+Record = dict[str, Any]  # an article's columns
 
 
-def rows_of(articles: QuerySet[Article]) -> Iterator[Row]:
-    columns = articles.values_list(
-        *("published_at", "pk", "revision", "cms_id", "title", "url", "image_url"),
-        *("topic__name", "section", "withdrawn_at"),
+def records_of(articles: QuerySet[Article]) -> Iterator[Record]:
+    return articles.values(*_COLUMNS).iterator(500)
+
+
+def row_of(record: Record) -> Row:
+    at, cms_id, section = record["published_at"], record["cms_id"], record["section"]
+    sections = [section, *record["other_sections"]] if section else []
+    return (
+        at.timestamp() if at else None,
+        record["pk"],
+        record["revision"],
+        cms_id,
+        record["title"],
+        record["url"],
+        record["image_url"],
+        story_key(cms_id, record["topic__name"]),
+        section,
+        absence_of(record["withdrawn_at"], record["status"], record["suspended_at"]),
+        [*labels_of({**record, "sections": sections})],
     )
-    for at, pk, revision, cms_id, title, url, image, topic, section, gone in columns.iterator(500):
-        published, story = at.timestamp() if at else None, story_key(cms_id, topic)
-        yield published, pk, revision, cms_id, title, url, image, story, section, bool(gone)
+
+
+def details_of(record: Record) -> dict[str, Any]:
+    details = {name: record[name] for name in DETAILS}
+    if at := details["published_at"]:
+        details["published_at"] = at.isoformat().replace("+00:00", "Z")
+    return details
 
 
 def candidate_of(row: Row) -> Candidate:
-    published, _, _, cms_id, title, url, image, story, section, withdrawn = row
-    return Candidate(cms_id, title, url, image, Story(story, section, published), withdrawn)
+    published, _, _, cms_id, title, url, image, key, section, absence, labels = row
+    story = Story(key, section, published)
+    return Candidate(cms_id, title, url, image, story, absence, True, frozenset(labels))
 
 
 class Catalogue(ABC):
@@ -51,6 +89,7 @@ class Catalogue(ABC):
     def __init__(self, site: int) -> None:
         self.site = site
         self._cache: dict[str, Candidate] = {}
+        self._details: dict[str, dict[str, Any]] = {}
 
     def candidate(self, cms_id: str) -> Candidate:
         return self._cache.get(cms_id) or self.candidates([cms_id])[0]
@@ -67,44 +106,92 @@ class Catalogue(ABC):
                     cache[cms_id] = Candidate(cms_id, "", "", "", story, known=False)
         return [cache[cms_id] for cms_id in ids]
 
+    def details(self, cms_id: str) -> dict[str, Any]:
+        """The fields in DETAILS, ready for JSON; empty unless readers may see it. It is shared."""
+        article = self.candidate(cms_id)
+        if not article.known or article.absence or (article.story.published or 0) > time.time():
+            return {}
+        if (found := self._details.get(cms_id)) is None:
+            if len(self._details) > CACHED_DETAILS:
+                self._details = {}
+            found = self._details[cms_id] = self._read_details(cms_id)
+        return found
+
+    def id_at(self, url: str) -> str:
+        """The article at this address, in any spelling, or an empty text. It may be embargoed."""
+        for digest in lookup_digests(url):
+            if rows := list(self._rows_at(digest)):
+                now = time.time()
+                return min(rows, key=lambda r: ((r[0] or 0) > now, r[5] != url, r[0] or 0))[3]
+        return ""
+
     @abstractmethod
     def _rows(self, ids: list[str]) -> Iterable[Row]: ...
 
     @abstractmethod
-    def latest(self, sections: frozenset[str], now: float) -> Iterator[Candidate]:
-        """Those published by `now` and not withdrawn, newest first. Sections are in lower case."""
+    def _rows_at(self, url_digest: int) -> Iterable[Row]:
+        """Without those that are absent."""
+
+    @abstractmethod
+    def _read_details(self, cms_id: str) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def latest(
+        self, conditions: Sequence[Condition], now: float, since: float = -math.inf
+    ) -> Iterator[Candidate]:
+        """Those published from `since` to `now`, not absent, that meet them all. Newest first."""
 
     @abstractmethod
     def next_release(self, now: float) -> float | None:
         """When the next embargo ends."""
 
-    @abstractmethod
-    def id_at(self, url: str) -> str:
-        """The article with this address that is not withdrawn, or an empty text."""
+
+def _narrowing(condition: Condition) -> Q:
+    """True for all that meet the condition, and cheaply false for most that do not."""
+    if condition.kind in FLAGS:
+        return Q(**{condition.kind: not condition.excludes})
+    if condition.excludes:
+        return Q()
+    return maybe_labelled(condition.names.values()) if condition.kind in LISTS else ~Q(fields={})
 
 
 class DatabaseCatalogue(Catalogue):
     """For tasks and commands, which may run where there is no snapshot."""
 
     def _servable(self) -> QuerySet[Article]:
-        return Article.objects.filter(site_id=self.site, withdrawn_at=None)
+        return Article.objects.filter(SERVABLE, site_id=self.site)
 
     def _rows(self, ids: list[str]) -> Iterable[Row]:
         for chunk in chunks(ids):
-            yield from rows_of(Article.objects.filter(site_id=self.site, cms_id__in=chunk))
+            found = Article.objects.filter(site_id=self.site, cms_id__in=chunk)
+            yield from map(row_of, records_of(found))
 
-    def latest(self, sections: frozenset[str], now: float) -> Iterator[Candidate]:
+    def _rows_at(self, url_digest: int) -> Iterable[Row]:
+        return map(row_of, records_of(self._servable().filter(url_digest=url_digest)))
+
+    def _read_details(self, cms_id: str) -> dict[str, Any]:
+        return next(map(details_of, records_of(self._servable().filter(cms_id=cms_id))), {})
+
+    def latest(
+        self, conditions: Sequence[Condition], now: float, since: float = -math.inf
+    ) -> Iterator[Candidate]:
         found = self._servable().filter(published_at__lte=datetime.fromtimestamp(now, UTC))
-        if sections:  # SQLite lowers only ASCII
-            spellings = found.values_list("section", flat=True).distinct()
-            found = found.filter(section__in=[s for s in spellings if s.lower() in sections])
-        return map(candidate_of, rows_of(found.order_by("-published_at", "-pk")[:LATEST]))
+        if since > 0:
+            found = found.filter(published_at__gte=datetime.fromtimestamp(since, UTC))
+        found = found.filter(*map(_narrowing, conditions)).order_by("-published_at", "-pk")
+        candidates = map(candidate_of, map(row_of, _in_pages(found)))
+        return islice((c for c in candidates if not unmet(conditions, c.labels)), LATEST)
 
     def next_release(self, now: float) -> float | None:
         embargoed = self._servable().filter(published_at__gt=datetime.fromtimestamp(now, UTC))
         first = embargoed.aggregate(first=Min("published_at"))["first"]
         return first.timestamp() if first else None
 
-    def id_at(self, url: str) -> str:
-        found = self._servable().filter(url=url).order_by("published_at")
-        return found.values_list("cms_id", flat=True).first() or ""
+
+def _in_pages(newest_first: QuerySet[Article]) -> Iterator[Record]:
+    """Without a limit, PostgreSQL would read them all before it gave the first."""
+    rest = newest_first
+    while page := list(records_of(rest[:200])):
+        yield from page
+        at, pk = page[-1]["published_at"], page[-1]["pk"]
+        rest = newest_first.filter(published_at__lte=at).exclude(published_at=at, pk__gte=pk)

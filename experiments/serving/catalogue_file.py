@@ -9,9 +9,8 @@ import math
 import sqlite3
 import threading
 import time
-import zlib
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +19,19 @@ from django.db.models import Count, F, Sum
 
 from experiments.core.bulk import chunks
 from experiments.serving import snapshot_files
-from experiments.serving.catalogue import LATEST, Candidate, Catalogue, Row, candidate_of, rows_of
+from experiments.serving.catalogue import (
+    LATEST,
+    Candidate,
+    Catalogue,
+    Record,
+    Row,
+    candidate_of,
+    details_of,
+    records_of,
+    row_of,
+)
 from newsroom.models import Article, Site
+from newsroom.slot_filters import Condition
 
 CHECK_SECONDS = 300
 _PAGE = 100
@@ -32,14 +42,18 @@ PRAGMA synchronous = NORMAL;
 PRAGMA journal_size_limit = 8000000;
 CREATE TABLE IF NOT EXISTS copied (revision INTEGER);
 CREATE TABLE IF NOT EXISTS article (
-    pk INTEGER PRIMARY KEY, id TEXT UNIQUE, revision INTEGER, published REAL, section TEXT,
-    url_digest INTEGER, withdrawn INTEGER, body TEXT
+    pk INTEGER PRIMARY KEY, id TEXT UNIQUE, revision INTEGER, published REAL, url_digest INTEGER,
+    absent INTEGER, placeholder INTEGER, body TEXT, details TEXT
 );
-CREATE INDEX IF NOT EXISTS by_time ON article (published) WHERE NOT withdrawn;
-CREATE INDEX IF NOT EXISTS by_section ON article (section, published) WHERE NOT withdrawn;
-CREATE INDEX IF NOT EXISTS by_url ON article (url_digest) WHERE NOT withdrawn;
+CREATE INDEX IF NOT EXISTS by_time ON article (published) WHERE NOT absent;
+CREATE INDEX IF NOT EXISTS by_url ON article (url_digest) WHERE NOT absent;
 CREATE INDEX IF NOT EXISTS by_revision ON article (revision);
-CREATE INDEX IF NOT EXISTS withdrawals ON article (id) WHERE withdrawn;
+CREATE INDEX IF NOT EXISTS placeholders ON article (id) WHERE placeholder;
+-- Only of articles that are dated and not absent.
+CREATE TABLE IF NOT EXISTS label (
+    pk INTEGER, name INTEGER, published REAL, PRIMARY KEY (pk, name)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS by_label ON label (name, published);
 """
 
 
@@ -47,8 +61,10 @@ def _path(site: int) -> Path:
     return snapshot_files.path(f"catalogue-{site}").absolute()
 
 
-def _digest(url: str) -> int:
-    return zlib.crc32(url.encode())
+def _has_any(labels: Iterable[int]) -> str:
+    # The plus has SQLite read the article's few labels, not seek each of the slot's many.
+    listed = ",".join(map(str, labels))
+    return f"EXISTS (SELECT 1 FROM label WHERE pk = found.pk AND +name IN ({listed}))"
 
 
 class CatalogueFile(Catalogue):
@@ -62,39 +78,68 @@ class CatalogueFile(Catalogue):
     def __reduce__(self) -> tuple[Any, ...]:
         return CatalogueFile, (self.site,)
 
-    def _select(self, clauses: str, *values: object) -> list[Row]:
+    def _select(self, clauses: str, *values: object, column: str = "body") -> list[Any]:
         # As one value, because each row fetched lets go of the GIL.
-        query = f"SELECT group_concat(body) FROM (SELECT body FROM article WHERE {clauses})"
+        query = f"SELECT group_concat(one) FROM (SELECT {column} AS one FROM {clauses})"
         with self._lock:
             ((bodies,),) = self._file.execute(query, values).fetchall()
         return orjson.loads(f"[{bodies}]") if bodies else []
 
     def _rows(self, ids: list[str]) -> Iterable[Row]:
-        return self._select("id IN (SELECT value FROM json_each(?))", orjson.dumps(ids).decode())
-
-    def _newest(self, section: str | None, now: float) -> Iterator[Row]:
-        only, values = ("", []) if section is None else ("section = ? AND", [section])
-        clauses = (
-            f"NOT withdrawn AND {only} (published, pk) < (?, ?) "
-            f"ORDER BY published DESC, pk DESC LIMIT {_PAGE}"
+        return self._select(
+            "article WHERE id IN (SELECT value FROM json_each(?))", orjson.dumps(ids).decode()
         )
-        before: tuple[object, ...] = (now, math.inf)
-        while rows := sorted(self._select(clauses, *values, *before), reverse=True):
-            yield from rows
-            before = rows[-1][:2]
 
-    def latest(self, sections: frozenset[str], now: float) -> Iterator[Candidate]:
-        each = [self._newest(section, now) for section in sections] or [self._newest(None, now)]
-        return map(candidate_of, islice(heapq.merge(*each, reverse=True), LATEST))
+    def _rows_at(self, url_digest: int) -> Iterable[Row]:
+        return self._select("article WHERE NOT absent AND url_digest = ?", url_digest)
+
+    def _read_details(self, cms_id: str) -> dict[str, Any]:
+        found = self._select("article WHERE NOT absent AND id = ?", cms_id, column="details")
+        return found[0] if found else {}
+
+    def _newest(
+        self, source: str, tests: str, now: float, since: float, page: int
+    ) -> Iterator[Row]:
+        clauses = (
+            f"{source} {tests} AND published >= ? AND (published, pk) < (?, ?) "
+            f"ORDER BY published DESC, pk DESC LIMIT ?"
+        )
+        body = "(SELECT body FROM article WHERE pk = found.pk)"
+        before: Sequence[object] = (now, math.inf)
+        while True:
+            rows = sorted(self._select(clauses, since, *before, page, column=body), reverse=True)
+            yield from rows
+            if len(rows) < page:
+                return
+            before, page = rows[-1][:2], min(2 * page, _PAGE)
+
+    def _frequency(self, condition: Condition) -> int:
+        listed = ",".join(map(str, condition.names))
+        some = f"(SELECT 1 FROM label WHERE name IN ({listed}) LIMIT {LATEST})"
+        return int(self._select(some, column="count(*)")[0])
+
+    def latest(
+        self, conditions: Sequence[Condition], now: float, since: float = -math.inf
+    ) -> Iterator[Candidate]:
+        """It walks the articles that meet the rarest requirement, and tests the others on them."""
+        required = [condition for condition in conditions if not condition.excludes]
+        if len(required) > 1:
+            required.sort(key=self._frequency)
+        tests = "".join(f" AND {_has_any(condition.names)}" for condition in required[1:])
+        if barred := [name for c in conditions if c.excludes for name in c.names]:
+            tests += f" AND NOT {_has_any(barred)}"
+        sources = ["article AS found WHERE NOT absent"]
+        if required:
+            sources = [f"label AS found WHERE name = {name}" for name in required[0].names]
+        page = _PAGE // len(sources) + 1
+        each = [self._newest(source, tests, now, since, page) for source in sources]
+        once = (row for row, _ in groupby(heapq.merge(*each, reverse=True)))
+        return map(candidate_of, islice(once, LATEST))
 
     def next_release(self, now: float) -> float | None:
-        rows = self._select("NOT withdrawn AND published > ? ORDER BY published LIMIT 1", now)
+        first = "article WHERE NOT absent AND published > ? ORDER BY published LIMIT 1"
+        rows = self._select(first, now)
         return rows[0][0] if rows else None
-
-    def id_at(self, url: str) -> str:
-        rows = self._select("NOT withdrawn AND url_digest = ?", _digest(url))
-        rows.sort(key=lambda row: row[0] or 0)  # a published one before one under embargo
-        return next((row[3] for row in rows if row[5] == url), "")
 
 
 class CatalogueWriter:
@@ -134,31 +179,38 @@ class CatalogueWriter:
         (copied,) = file.execute("SELECT max(revision) FROM copied").fetchone()
         usable = copied is not None and copied <= revision
         if usable:
-            self._store(file, rows_of(self._articles.filter(revision__gt=copied)))
-            self._copy_withdrawals(file)
+            self._store(file, records_of(self._articles.filter(revision__gt=copied)))
+            self._drop_placeholders(file)
         if not usable or self._has_diverged(file, revision):
             file.execute("DELETE FROM article")
+            file.execute("DELETE FROM label")
             self._catalogue = None
-            self._store(file, rows_of(self._articles))
+            self._store(file, records_of(self._articles))
         if copied != revision:
             file.execute("DELETE FROM copied")
             file.execute("INSERT INTO copied VALUES (?)", [revision])
 
-    def _store(self, file: sqlite3.Connection, rows: Iterable[Row]) -> None:
-        if file.executemany(
-            "REPLACE INTO article VALUES (?, ?, ?, ?, ?, ?, ?, ?)", map(_columns, rows)
-        ).rowcount:
+    def _store(self, file: sqlite3.Connection, records: Iterable[Record]) -> None:
+        for chunk in chunks(records, 500):
+            rows = list(map(row_of, chunk))
+            replaced = "SELECT pk FROM article WHERE pk = ? OR id = ?"
+            keys = [(row[1], row[3]) for row in rows]
+            file.executemany(f"DELETE FROM label WHERE pk IN ({replaced})", keys)
+            columns = map(_columns, rows, chunk)
+            file.executemany("REPLACE INTO article VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", columns)
+            file.executemany("INSERT INTO label VALUES (?, ?, ?)", _labels(rows))
             self._catalogue = None
 
-    def _copy_withdrawals(self, file: sqlite3.Connection) -> None:
-        """A restored placeholder leaves no row to carry a revision."""
-        withdrawn = self._articles.filter(withdrawn_at__isnull=False)
-        (count,) = file.execute("SELECT count(*) FROM article WHERE withdrawn").fetchone()
-        if count != withdrawn.count():
-            ours = {cms_id for (cms_id,) in file.execute("SELECT id FROM article WHERE withdrawn")}
-            for ids in chunks(ours ^ set(withdrawn.values_list("cms_id", flat=True))):
-                file.executemany("DELETE FROM article WHERE id = ?", zip(ids))
-                self._store(file, rows_of(self._articles.filter(cms_id__in=ids)))
+    def _drop_placeholders(self, file: sqlite3.Connection) -> None:
+        """One that holds nothing back is deleted, which leaves no row to carry a revision."""
+        theirs = self._articles.filter(placeholder=True)
+        (count,) = file.execute("SELECT count(*) FROM article WHERE placeholder").fetchone()
+        if count != theirs.count():
+            ours = {pk for (pk,) in file.execute("SELECT pk FROM article WHERE placeholder")}
+            for keys in chunks(ours - set(theirs.values_list("pk", flat=True))):
+                file.executemany("DELETE FROM article WHERE pk = ?", zip(keys))
+                # It may have been described this instant.
+                self._store(file, records_of(self._articles.filter(pk__in=keys)))
             self._catalogue = None
 
     def _has_diverged(self, file: sqlite3.Connection, revision: int) -> bool:
@@ -173,7 +225,14 @@ class CatalogueWriter:
         return ours != (theirs["n"], theirs["sum"]) and unchanged.exists()
 
 
-def _columns(row: Row) -> tuple[object, ...]:
-    published, pk, revision, cms_id, _, url, _, _, section, withdrawn = row
-    body = orjson.dumps(row).decode()
-    return pk, cms_id, revision, published, section.lower(), _digest(url), withdrawn, body
+def _columns(row: Row, record: Record) -> tuple[object, ...]:
+    published, pk, revision, cms_id, *_, absence, _ = row
+    state = record["url_digest"], bool(absence), record["placeholder"]
+    body, details = (orjson.dumps(value).decode() for value in (row, details_of(record)))
+    return pk, cms_id, revision, published, *state, body, details
+
+
+def _labels(rows: list[Row]) -> Iterator[tuple[int, int, float]]:
+    for published, pk, *_, absence, labels in rows:
+        if published is not None and not absence:
+            yield from ((pk, label, published) for label in labels)

@@ -15,7 +15,8 @@ from experiments.serving.site_config import (
     SiteConfig,
     SlotSpec,
 )
-from newsroom.models import ApiKey, Pin, Rule, Site, Slot
+from newsroom.models import ApiKey, Pin, Rule, Site
+from newsroom.slot_filters import Condition, conditions_of, unmet
 
 
 def _seconds(moment: datetime | None) -> float:
@@ -29,7 +30,7 @@ def _start(control: Pin | Rule, now: datetime) -> float:
 
 
 def load_site_config(site: Site, catalogue: Catalogue | None = None) -> SiteConfig:
-    now = timezone.now()
+    now, catalogue = timezone.now(), catalogue or DatabaseCatalogue(site.pk)
     phases = list(Phase.objects.filter(slot__site=site, ended_at=None).select_related("slot"))
     pins = list(Pin.standing(now).filter(slot__site=site).select_related("article").order_by("pk"))
     rules = list(
@@ -42,14 +43,14 @@ def load_site_config(site: Site, catalogue: Catalogue | None = None) -> SiteConf
     }
     slots = {}
     for phase in phases:
-        slot = phase.slot
+        slot, conditions = phase.slot, list(conditions_of(phase.slot))
         slots[slot.name] = SlotSpec(
             id=slot.pk,
             name=slot.name,
             size=slot.size,
             pool_size=slot.pool_size,
             max_age=slot.max_age_hours * 3600 if slot.max_age_hours else FOREVER,
-            sections=frozenset(name.lower() for name in slot.sections),
+            conditions=conditions,
             allow_repeats=slot.allow_repeats,
             remember_readers=slot.remember_readers,
             pins=[
@@ -57,7 +58,11 @@ def load_site_config(site: Site, catalogue: Catalogue | None = None) -> SiteConf
                 for p in pins
                 if p.slot_id == slot.pk
             ],
-            rules=[_rule(rule, slot, now) for rule in rules if rule.slot_id in (None, slot.pk)],
+            rules=[
+                _rule(rule, conditions, catalogue, now)
+                for rule in rules
+                if rule.slot_id in (None, slot.pk)
+            ],
             phase=phase.pk,
             experiment=phase.experiment_id,
             goal=phase.goal,
@@ -79,24 +84,24 @@ def load_site_config(site: Site, catalogue: Catalogue | None = None) -> SiteConf
         reader_key=bytes.fromhex(site.reader_key),
         observe_only=site.observe_only,
         clients_told_apart=clients_told_apart(site.pk, now.timestamp()),
-        catalogue=catalogue or DatabaseCatalogue(site.pk),
+        catalogue=catalogue,
         slots=slots,
     )
 
 
-def _promotes(rule: Rule, slot: Slot) -> str:
+def _promotes(rule: Rule, conditions: list[Condition], catalogue: Catalogue) -> str:
+    """A rule for one slot overrides its filters. A rule for every slot does not."""
     article = rule.article
     neutral = rule.definition.promotes_above
     if not article or neutral is None or (rule.value or 0) <= neutral:
         return ""
-    sections = {name.lower() for name in slot.sections}
-    fits = rule.slot_id or not sections or article.section.lower() in sections
+    fits = rule.slot_id or not unmet(conditions, catalogue.candidate(article.cms_id).labels)
     return article.cms_id if fits else ""
 
 
-def _rule(rule: Rule, slot: Slot, now: datetime) -> RuleSpec:
+def _rule(rule: Rule, conditions: list[Condition], catalogue: Catalogue, now: datetime) -> RuleSpec:
     return RuleSpec(
-        promotes=_promotes(rule, slot),
+        promotes=_promotes(rule, conditions, catalogue),
         id=rule.pk,
         kind=rule.kind,
         story=rule.article.story if rule.article else "",

@@ -12,6 +12,7 @@ from experiments.serving.pools import Pool
 from experiments.serving.previews import DRAWS, SlotPreview
 from experiments.serving.site_config import PinSpec, RuleSpec
 from newsroom.rule_kinds import BLOCK, FREEZE, NEVER_LEAD, RULE_KINDS, SECTION_CAP
+from newsroom.slot_filters import label
 
 MATTERS = 0.2  # of readers, well above the noise between two draws
 MATTERS_IF_OUT = 0.05  # for a story that nobody gets
@@ -28,7 +29,7 @@ class Obstacles(NamedTuple):
 
 def _may_hinder(rule: RuleSpec, article: Candidate) -> bool:
     if rule.kind == SECTION_CAP.name:
-        return rule.section.lower() in ("", article.story.section.lower())
+        return not rule.section or label("sections", rule.section) in article.labels
     if rule.kind == FREEZE.name:
         return True
     weight = RULE_KINDS[rule.kind].weight

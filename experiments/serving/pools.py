@@ -8,23 +8,26 @@ import orjson
 
 from experiments.serving.catalogue import Candidate
 from experiments.serving.site_config import FOREVER, RuleSpec, SiteConfig, SlotSpec
+from newsroom.folding import caseless
 from newsroom.models.articles import story_key
 from newsroom.rule_kinds import BLOCK, FREEZE, NEVER_LEAD, RuleKind
+from newsroom.slot_filters import unmet
 
 RESERVE = 60  # stories beyond the pool, for when other slots have taken its own
+CLOCK_SLACK = 3600  # a clock that is put back further calls for a new pool
 _serial = itertools.count()
 
 
 class Exclusion(Enum):
     # Nothing overrides these.
-    WITHDRAWN = auto()
+    ABSENT = auto()  # withdrawn, unpublished or suspended
     EMBARGOED = auto()
     BLOCKED = auto()
     NOT_OFFERED = auto()  # the caller named other candidates
     # A pin overrides these.
     SAME_TOPIC = auto()  # another article stands for its story
     UNDATED = auto()
-    OTHER_SECTION = auto()
+    FILTERED = auto()  # by section, tag, author, flag or field
     TOO_OLD = auto()
     PUSHED_OUT = auto()  # by newer stories
 
@@ -39,14 +42,14 @@ class Pool:
         self.slot = slot
         self.cards = offered
         self.offered = offered is not None
-        # A page that is only observed stands as it is, but for takedowns and embargoes.
+        # A page that is only observed stands as it is, but for absent and embargoed stories.
         self.observed = self.offered and config.observe_only
         self.since, self.expires = -FOREVER, FOREVER
         self._now = now
         rules = [] if self.observed else slot.rules
         holding = (rule for rule in rules if self._holds(rule.starts, rule.until))
         # Rules and pins come oldest first, and a newer one interrupts those like it.
-        newest = {(r.kind, r.story, r.section.lower(), r.everywhere): r for r in holding}
+        newest = {(r.kind, r.story, caseless(r.section), r.everywhere): r for r in holding}
         self.rules = sorted(newest.values())
         self.frozen = bool(self.rules_of(FREEZE))
         self.never_lead = {rule.story for rule in self.rules_of(NEVER_LEAD)}
@@ -120,19 +123,19 @@ class Pool:
     def _ineligible(self, article: Candidate) -> Exclusion | None:
         """What keeps it from every reader, pinned or not."""
         published = article.story.published
-        if article.withdrawn:
-            return Exclusion.WITHDRAWN
+        if article.absence:
+            return Exclusion.ABSENT
         if published is not None and not self._holds(published, FOREVER):
             return Exclusion.EMBARGOED
         return Exclusion.BLOCKED if article.story.id in self._blocked else None
 
     def _filtered(self, article: Candidate) -> Exclusion | None:
         """Which of the slot's settings keeps it from competing."""
-        _, section, published = article.story
+        published = article.story.published
         if published is None and not self.offered:
             return Exclusion.UNDATED
-        if self.slot.sections and section.lower() not in self.slot.sections:
-            return Exclusion.OTHER_SECTION
+        if unmet(self.slot.conditions, article.labels):
+            return Exclusion.FILTERED
         fresh = published is None or self._holds(-FOREVER, published + self.slot.max_age)
         return None if fresh else Exclusion.TOO_OLD
 
@@ -141,7 +144,9 @@ class Pool:
         stories: dict[str, Candidate] = {}
         if release := config.catalogue.next_release(self._now):
             self._holds(release, FOREVER)
-        for article in config.catalogue.latest(slot.sections, self._now):
+        self._holds(self._now - CLOCK_SLACK, FOREVER)
+        since = self._now - CLOCK_SLACK - slot.max_age
+        for article in config.catalogue.latest(slot.conditions, self._now, since):
             if (reason := self._filtered(article)) == Exclusion.TOO_OLD:
                 break  # and so are the rest
             if not reason and not self._ineligible(article):
@@ -161,6 +166,7 @@ class Pool:
 
     def _take_offered(self, config: SiteConfig, offered: tuple[str, ...]) -> None:
         promoted = {rule.story for rule in self.rules if rule.promotes}
+        named = {rule.promotes for rule in self.rules}
         for card in config.catalogue.candidates(offered):
             if self._ineligible(card):
                 self.hidden.append(card.id)
@@ -170,5 +176,7 @@ class Pool:
             elif self.observed:  # two cards on one topic are both shown, so both are counted
                 own = card.story._replace(id=story_key(card.id))
                 self.candidates.append(card._replace(story=own))
-            elif card.story.id in promoted or not self._filtered(card):
+            elif card.id in named or not (reason := self._filtered(card)):
                 self.candidates.append(card)
+            elif reason == Exclusion.TOO_OLD and card.story.id in promoted:
+                self.candidates.append(card)  # a promoted topic brings in no sponsored article

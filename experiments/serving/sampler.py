@@ -1,6 +1,5 @@
 """One bucket's plan for one pool and segment, with the editors' rules applied."""
 
-from collections import Counter
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from experiments.serving.catalogue import Candidate
 from experiments.serving.pools import Pool
 from experiments.serving.site_config import BucketSpec, RuleSpec
 from newsroom.rule_kinds import RULE_KINDS, SECTION_CAP
+from newsroom.slot_filters import label
 
 GUARANTEE_SHARE = 0.3  # of the last free position, until the guarantee is met
 FIXED_REASONS = {"editorial": Reason.EDITORIAL, "latest": Reason.LATEST, "random": Reason.RANDOM}
@@ -65,7 +65,7 @@ class SlotSampler:
         self.last_free = max((p for p in range(pool.slot.size) if p not in pool.pins), default=-1)
         rules = pool.rules if self.optimised else []
         self._guaranteed = self.mask({rule.story for rule in rules if rule.id in unmet_guarantees})
-        self._caps = {r.section.lower(): r.value for r in rules if r.kind == SECTION_CAP.name}
+        self._caps = self._cap_masks([rule for rule in rules if rule.kind == SECTION_CAP.name])
         self.capped = bool(self._caps)
         self._distributions: dict[tuple[int, int, bool], Distribution] = {}
         self._boosted = 0
@@ -92,16 +92,38 @@ class SlotSampler:
                     self._boosted |= bit
         return boosts
 
+    def _cap_masks(self, rules: list[RuleSpec]) -> list[tuple[float, set[str], int]]:
+        """Each cap's value, the articles that count towards it, and the stories that it bars.
+
+        A named section counts every article in it. "Each section" goes by the main one, or a
+        category that a CMS gives to nearly all would fill up at once.
+        """
+        if not rules:
+            return []
+        named = {label("sections", r.section) if r.section else 0: r.value for r in rules}
+        each = named.pop(0, None)
+        members: dict[int, set[str]] = {}
+        for article in (*self.candidates, *self.pool.pins.values(), *self.pool.reserve):
+            main = [label("sections", article.story.section)] if article.story.section else []
+            for section in (*(named.keys() & article.labels), *(main if each is not None else ())):
+                members.setdefault(section, set()).add(article.id)
+        return [
+            (
+                named.get(section, each or 0),
+                ids,
+                self.mask({c.story.id for c in self.candidates if c.id in ids}),
+            )
+            for section, ids in members.items()
+            if len(ids) > named.get(section, each or 0)
+        ]
+
     def over_cap(self, placed: list[Candidate]) -> int:
-        """The stories whose section already has as many places as it may."""
-        counts = Counter(
-            candidate.story.section.lower() for candidate in placed if candidate.story.section
-        )
-        each = self._caps.get("", np.inf)
-        full = {section for section, n in counts.items() if n >= self._caps.get(section, each)}
-        if not full:
-            return 0
-        return self.mask({c.story.id for c in self.candidates if c.story.section.lower() in full})
+        """The stories with a section that already has as many places as it may."""
+        ids, over = {candidate.id for candidate in placed}, 0
+        for most, members, stories in self._caps:
+            if len(ids & members) >= most:
+                over |= stories
+        return over
 
     def distribution(self, position: int, excluded: int, last: bool) -> Distribution:
         """What may stand at a position, given that some stories, but not all, are excluded."""

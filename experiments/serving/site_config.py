@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from experiments.serving.catalogue import Candidate, Catalogue
+from newsroom.slot_filters import Condition
 
 FOREVER = math.inf
 
@@ -50,7 +51,7 @@ class SlotSpec:
     size: int
     pool_size: int
     max_age: float
-    sections: frozenset[str]  # in lower case; empty for all
+    conditions: list[Condition]
     allow_repeats: bool
     remember_readers: bool
     pins: list[PinSpec]

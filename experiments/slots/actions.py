@@ -7,13 +7,21 @@ from experiments.core.segmentation_keys import check_choice
 from experiments.engine.goals import GOAL_SETTINGS, GOALS
 from experiments.engine.policies import POLICIES, POLICY_LABELS, POLICY_SETTINGS, make_policy
 from experiments.models import Experiment, Phase, ResultSums
+from experiments.slots.filters import (
+    FIELD_MAPS,
+    NAME_LISTS,
+    check_filters,
+    field_lines,
+    known_names,
+    split_names,
+)
 from experiments.slots.phases import renew_phase
-from experiments.slots.sections import known_sections, split_sections
 from newsroom import limits
 from newsroom.actions.base import Actor, changing, record
 from newsroom.actions.consequences import consequence
 from newsroom.actions.effects import stating_effects
 from newsroom.actions.wording import describe_value
+from newsroom.folding import caseless
 from newsroom.models import Pin, Role, Site, Slot
 from newsroom.validators import validate_words
 
@@ -22,6 +30,15 @@ LABELS = {
     "size": "Positions",
     "pool_size": "Stories that compete",
     "sections": "Sections",
+    "tags": "Tags",
+    "authors": "Authors",
+    "fields": "Your own fields",
+    "exclude_sections": "Sections to leave out",
+    "exclude_tags": "Tags to leave out",
+    "exclude_authors": "Authors to leave out",
+    "exclude_fields": "Your own fields to leave out",
+    "paywalled": "Paywalled stories",
+    "sponsored": "Sponsored stories",
     "max_age_hours": "Maximum age in hours",
     "policy": "How stories are chosen",
     "goal": "What counts as success",
@@ -35,8 +52,7 @@ LABELS = {
 def check_slot(slot: Slot) -> None:
     if slot.pool_size < slot.size:
         raise ValidationError({"pool_size": f"A pool must fill all {slot.size} positions."})
-    if any(len(name) > limits.LABEL_LENGTH for name in slot.sections):
-        raise ValidationError({"sections": f"A name has at most {limits.LABEL_LENGTH} characters."})
+    check_filters(slot)
     if slot.policy not in POLICIES:
         raise ValidationError({"policy": f"Choose one of: {', '.join(POLICIES)}."})
     if slot.goal not in GOALS:
@@ -69,24 +85,35 @@ def _describe(key: str, value: Any) -> str:
             value = GOALS[value].label
         case "holdout":
             value *= 100
-        case "sections":
-            value = value or "all"
+        case "paywalled" | "sponsored":
+            value = Slot.Takes(value).label.lower()
+    if key in FIELD_MAPS:
+        value = field_lines(value)
+    if key in ("sections", "tags", "authors", "fields"):
+        value = value or "all"
     return f"{LABELS[key]}: {describe_value(value)}"
 
 
-def _state_consequences(slot: Slot, changed: Container[str], goal_before: str) -> None:
-    if "sections" in changed and slot.sections and (known := known_sections(slot.site)):
-        missing = [f"“{name}”" for name in slot.sections if name.lower() not in known]
-        if missing:
-            outcome = "nothing to show" if len(missing) == len(slot.sections) else "only the others"
+def _state_unknown_names(slot: Slot, changed: Container[str]) -> None:
+    having = {"sections": "is in the section", "tags": "has the tag", "authors": "is by"}
+    for kind, words in having.items():
+        names = getattr(slot, kind) if kind in changed else []
+        known = known_names(slot.site, kind) if names else set()
+        missing = [f"“{name}”" for name in names if caseless(name) not in known]
+        if missing and (known or (kind != "sections" and slot.site.articles.exists())):
+            outcome = "nothing to show" if len(missing) == len(names) else "only the others"
             consequence(
-                f"No recent article is in the section {' or '.join(missing)}. Until one is, the "
-                f"slot has {outcome}."
+                f"No recent article {words} {' or '.join(missing)}. Until one "
+                f"{words.split()[0]}, the slot has {outcome}."
             )
+
+
+def _state_consequences(slot: Slot, changed: Container[str], goal_before: str) -> None:
+    _state_unknown_names(slot, changed)
     kind, _, section = slot.segmentation.partition(":")
     if "segmentation" in changed and kind == "section":
-        known = known_sections(slot.site)
-        if known and section.lower() not in known:
+        known = known_names(slot.site)
+        if known and caseless(section) not in known:
             consequence(f"No recent article is in “{section}”, so it has no reader segments yet.")
     running = slot.experiments.filter(standing=False, status=Experiment.Status.RUNNING).first()
     if running and any(key in changed for key in ("policy", "policy_settings", "segmentation")):
@@ -116,9 +143,10 @@ def put_slot(actor: Actor, site: Site, name: str, **changes: Any) -> tuple[Slot,
         if changes.get("policy", slot.policy) != slot.policy:
             changes.setdefault("policy_settings", {})
         changes.setdefault("pool_size", max(slot.pool_size, changes.get("size", 0)))
-        if changes.get("sections", slot.sections) != slot.sections:
-            validate_words(changes["sections"])
-            changes["sections"] = split_sections(slot, changes["sections"])
+        for key in NAME_LISTS:
+            if key in changes and changes[key] != getattr(slot, key):
+                validate_words(changes[key])
+                changes[key] = split_names(slot, key, changes[key])
         goal_before = slot.goal
         changed = {key: value for key, value in changes.items() if getattr(slot, key) != value}
         for key, value in changed.items():
@@ -132,6 +160,6 @@ def put_slot(actor: Actor, site: Site, name: str, **changes: Any) -> tuple[Slot,
         if new:
             record(actor, site, "create_slot", f"Created the slot {slot}")
         elif changed:
-            summary = "; ".join(_describe(key, value) for key, value in changed.items())
+            summary = "; ".join(_describe(key, getattr(slot, key)) for key in changed)
             record(actor, site, "configure_slot", f"Changed {slot}. {summary}")
         return slot, new

@@ -8,12 +8,12 @@ from django.shortcuts import redirect, render
 from experiments.engine.goals import goal_choices
 from experiments.engine.policies import POLICY_LABELS
 from experiments.slots.actions import check_slot, put_slot
+from experiments.slots.filters import NAME_LISTS, filter_fields, split_names
 from experiments.slots.removal import remove_slot
-from experiments.slots.sections import split_sections
 from newsroom.actions.base import Actor
 from newsroom.actions.consequences import Unconfirmed, reviewing
 from newsroom.admin.base import ActionForm, SiteScopedAdmin
-from newsroom.forms import ChangesOnly, LinesField
+from newsroom.forms import ChangesOnly
 from newsroom.models import Role, Slot
 
 
@@ -21,16 +21,21 @@ class SlotAdminForm(ChangesOnly, ActionForm):
     policy = forms.ChoiceField(choices=list(POLICY_LABELS.items()))
     goal = forms.ChoiceField(choices=goal_choices)
 
-    sections = LinesField(required=False, help_text="One a line, or with commas. Empty: all.")
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields.update({n: field for n, field in filter_fields().items() if n in self.fields})
 
     def clean(self) -> dict[str, Any]:
-        for name, empty in (("sections", []), ("policy_settings", {}), ("goal_settings", {})):
-            self.cleaned_data[name] = self.cleaned_data.get(name) or empty
         data = self.cleaned_data
-        if "sections" in self.changed_data and (self.instance.pk or "site" in data):
-            slot = self.instance if self.instance.pk else Slot(site=data["site"])
-            data["sections"] = split_sections(slot, data["sections"], typed=True)
-        return self.cleaned_data
+        for name in ("policy_settings", "goal_settings"):
+            data[name] = data.get(name) or {}
+        for name in ("paywalled", "sponsored"):
+            data[name] = data.get(name) or getattr(self.instance, name)
+        for name in NAME_LISTS:
+            if name in self.changed_data and name in data and (self.instance.pk or "site" in data):
+                slot = self.instance if self.instance.pk else Slot(site=data["site"])
+                data[name] = split_names(slot, name, data[name], typed=True)
+        return data
 
     def check(self) -> None:
         check_slot(self.instance)

@@ -10,6 +10,7 @@ from experiments.core.rest import SiteView, responses
 from experiments.engine.goals import GOALS
 from experiments.engine.policies import POLICIES
 from experiments.slots.actions import put_slot
+from experiments.slots.filters import FIELD_MAPS, NAME_LISTS
 from experiments.slots.removal import remove_slot
 from newsroom import limits
 from newsroom.actions.base import CMS
@@ -21,16 +22,24 @@ class SlotSerializer(serializers.ModelSerializer[Slot]):
     policy = serializers.ChoiceField(POLICIES, required=False)
     policy_settings = serializers.DictField(required=False)
     goal_settings = serializers.DictField(child=serializers.FloatField(), required=False)
-    sections = serializers.ListField(
-        child=serializers.CharField(max_length=limits.LABEL_LENGTH), max_length=200, required=False
-    )
 
     class Meta:
         model = Slot
         exclude = ["id", "site"]
 
     def get_fields(self) -> "dict[str, serializers.Field[Any, Any, Any, Any]]":
-        return super().get_fields() | {"goal": serializers.ChoiceField(list(GOALS), required=False)}
+        fields = super().get_fields()
+        fields["goal"] = serializers.ChoiceField(list(GOALS), required=False)
+        for name in NAME_LISTS:
+            child = serializers.CharField(max_length=limits.LABEL_LENGTH)
+            fields[name] = serializers.ListField(
+                child=child, max_length=limits.FILTER_NAMES, required=False
+            )
+        for name in FIELD_MAPS:
+            fields[name] = serializers.DictField(
+                required=False, help_text='Each field\'s values: {"region": ["north", "east"]}.'
+            )
+        return fields
 
 
 class SlotList(SiteView):

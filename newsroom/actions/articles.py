@@ -12,6 +12,7 @@ from django.utils import timezone
 from newsroom.actions.article_checks import faults_in
 from newsroom.actions.base import SYSTEM, Actor, changing
 from newsroom.actions.withdrawals import withdraw_id
+from newsroom.addresses import address_digest
 from newsroom.folding import caseless, distinct
 from newsroom.models import Article, AuditEntry, SectionMove, Site, Topic
 
@@ -21,7 +22,8 @@ STORED = [
     "fields",
 ]
 DERIVED = [
-    *("folded_title", "folded_section", "placeholder", "revision", "suspended_at", "checked_at")
+    *("folded_title", "folded_labels", "url_digest", "placeholder", "revision"),
+    *("suspended_at", "checked_at"),
 ]
 
 
@@ -89,10 +91,11 @@ def _topic_ids(site: Site, names: set[str]) -> dict[str, int]:
 
 def _withdraw_by_address(site: Site, urls: Mapping[str, str]) -> None:
     """An address that was withdrawn unseen takes down the article that turns out to have it."""
-    placeholders = site.articles.filter(placeholder=True, cms_id__in=urls.values())
-    withdrawn = set(placeholders.exclude(withdrawn_at=None).values_list("cms_id", flat=True))
-    for cms_id, url in urls.items():
-        if url in withdrawn:
+    digests = {cms_id: address_digest(url) for cms_id, url in urls.items()}
+    placeholders = site.articles.filter(placeholder=True, url_digest__in=digests.values())
+    withdrawn = set(placeholders.exclude(withdrawn_at=None).values_list("url_digest", flat=True))
+    for cms_id, digest in digests.items():
+        if digest in withdrawn:
             withdraw_id(SYSTEM, site, cms_id)
 
 

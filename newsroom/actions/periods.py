@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from newsroom.actions.consequences import consequence
 from newsroom.actions.wording import describe_control
+from newsroom.folding import caseless
 from newsroom.models import Pin, Rule
 from newsroom.models.controls import Control
 
@@ -40,7 +41,7 @@ def rivals(control: Pin | Rule) -> list[Pin | Rule]:
         alike: list[Pin | Rule] = [*Pin.standing().filter(control.same_place())]
     else:  # SQLite ignores case only in ASCII
         rules = Rule.standing().filter(control.same_subject())
-        alike = [rule for rule in rules if rule.section.lower() == control.section.lower()]
+        alike = [rule for rule in rules if caseless(rule.section) == caseless(control.section)]
     now = timezone.now()
     return [
         other

@@ -21,6 +21,8 @@ def check_pin(new: Pin) -> None:
         raise ValidationError({"article": "This article belongs to another site."})
     if article.withdrawn_at:
         raise ValidationError({"article": "This article is withdrawn. Restore it first."})
+    if article.placeholder:
+        raise ValidationError({"article": "This id is unpublished, and is not in the catalogue."})
     if not 1 <= new.position <= slot.size:
         raise ValidationError({"position": f"{slot} has positions 1 to {slot.size}."})
     bars = [BLOCK.name, *([NEVER_LEAD.name] if new.position == 1 else [])]
@@ -53,7 +55,7 @@ def pin(
     """Pin an article. Ending or interrupting a colleague's pin needs `replace`."""
     with changing(actor, slot.site):
         # A colleague may have changed either since the caller read it.
-        article.refresh_from_db(fields=["withdrawn_at", "published_at"])
+        article.refresh_from_db(fields=["withdrawn_at", "published_at", "status", "suspended_at"])
         slot.refresh_from_db(fields=["size"])
         new = Pin(
             slot=slot,

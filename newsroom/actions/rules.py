@@ -8,20 +8,23 @@ from newsroom.actions.base import Actor, changing, record
 from newsroom.actions.effects import bring_in, neighbours, stating_effects
 from newsroom.actions.periods import check_period, give_way, rivals
 from newsroom.actions.wording import describe_start
+from newsroom.folding import caseless, distinct
 from newsroom.models import Article, Rule, Site, Slot
 from newsroom.rule_kinds import RULE_KINDS
+from newsroom.search import recent_labels
 
 
 def section_names(site: Site) -> list[str]:
-    return sorted(site.articles.exclude(section="").values_list("section", flat=True).distinct())
+    main = site.articles.exclude(section="").values_list("section", flat=True).distinct()
+    return sorted(distinct([*main, *recent_labels(site, "sections")]))
 
 
 def _known_section(site: Site, name: str) -> str:
     """The section as the site's articles spell it."""
-    sections = {s.lower(): s for s in section_names(site)}
-    if spelling := sections.get(name.strip().lower()):
+    sections = {caseless(s): s for s in section_names(site)}
+    if spelling := sections.get(caseless(name.strip())):
         return spelling
-    near = get_close_matches(name.lower(), sections, 8, 0)
+    near = get_close_matches(caseless(name), sections, 8, 0)
     hint = f" Choose from: {', '.join(sections[key] for key in near)}." if near else ""
     raise ValidationError({"section": f"No article is in a section “{name}”.{hint}"})
 
@@ -35,7 +38,8 @@ def check_rule(rule: Rule) -> None:
         if (part := getattr(rule, name)) and part.site_id != rule.site_id:
             raise ValidationError({name: f"This {name} belongs to another site."})
     if rule.article and rule.article.placeholder:
-        raise ValidationError({"article": "This id is withdrawn, and is not in the catalogue."})
+        message = f"This id is {rule.article.absence}, and is not in the catalogue."
+        raise ValidationError({"article": message})
     kind = rule.definition
     if kind.for_article != bool(rule.article):
         need = "needs an article" if kind.for_article else "takes no article"

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from newsroom.actions.base import Actor, changing, record
 from newsroom.actions.effects import stating_effects
+from newsroom.addresses import address_digest
 from newsroom.models import Article, Pin, Site
 
 
@@ -17,7 +18,10 @@ def withdraw(actor: Actor, article: Article) -> None:
 
 
 def withdraw_id(actor: Actor, site: Site, cms_id: str) -> None:
-    """An id that the catalogue lacks gets a placeholder, which holds the withdrawal."""
+    """An id that the catalogue lacks gets a placeholder, which holds the withdrawal.
+
+    If that id is an address, the articles at that address go too, however they spell it.
+    """
     with changing(actor, site):
         if not (article := site.articles.filter(cms_id=cms_id).first()):
             article = Article(site=site, cms_id=cms_id, title=cms_id, placeholder=True)
@@ -26,6 +30,9 @@ def withdraw_id(actor: Actor, site: Site, cms_id: str) -> None:
             except ValidationError as error:
                 raise ValidationError({"id": error.messages}) from None
             article.save()
+            if digest := address_digest(cms_id):
+                for found in site.articles.filter(url_digest=digest, placeholder=False):
+                    withdraw(actor, found)
         withdraw(actor, article)
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from newsroom.models import Pin, Rule, Site
+from newsroom.models import Article, Pin, Rule, Site
 
 
 def describe_value(value: object) -> str:
@@ -32,6 +32,14 @@ def describe_time(moment: datetime, site: Site) -> str:
 def describe_person(name: str) -> str:
     """anna, for the account anna@the-example."""
     return name.rpartition("@")[0] or name
+
+
+def describe_absence(article: Article) -> str:
+    """To follow "The story is"."""
+    return {
+        "unpublished": "unpublished in your CMS",
+        "suspended": "suspended, because its page on your site is gone",
+    }.get(article.absence, "withdrawn")
 
 
 def describe_start(control: Pin | Rule) -> str:

@@ -9,12 +9,13 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from newsroom import limits
+from newsroom.actions.article_checks import faults_in
 from newsroom.actions.articles import put_article
 from newsroom.actions.base import Actor, record
 from newsroom.actions.withdrawals import restore, withdraw
 from newsroom.admin.base import ModelForm, SiteScopedAdmin
 from newsroom.folding import fold
-from newsroom.forms import ChangesOnly
+from newsroom.forms import ChangesOnly, LinesField
 from newsroom.models import Article, Role, Site, Topic
 from newsroom.search import matching
 
@@ -26,6 +27,9 @@ class ArticleForm(ChangesOnly, ModelForm):
         required=False,
         help_text="Articles on one running story share a topic. Readers see its latest.",
     )
+    other_sections = LinesField(required=False, most=limits.SECTIONS, help_text="One a line.")
+    tags = LinesField(required=False, most=limits.TAGS, help_text="One a line.")
+    authors = LinesField(required=False, most=limits.AUTHORS, help_text="One a line.")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -33,6 +37,25 @@ class ArticleForm(ChangesOnly, ModelForm):
             self.initial["topic_name"] = self.instance.topic.name
         if self.instance.published_at and "published_at" in self.fields:
             self.fields["published_at"].required = True  # emptying it must not lift an embargo
+        if "status" in self.fields:
+            self.fields["status"].label = "Status in the CMS"
+            self.fields["status"].required = False
+            self.fields[
+                "status"
+            ].help_text = "The CMS may change it back. To take a story down, withdraw it."
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        if "fields" in data:
+            data["fields"] = data["fields"] or {}
+        data["status"] = data.get("status") or self.instance.status
+        for name, fault in faults_in(
+            {n: data[n] for n in ("tags", "authors", "fields") if n in data}
+        ).items():
+            self.add_error(name, fault)
+        if fault := faults_in({"sections": data.get("other_sections", [])}):
+            self.add_error("other_sections", fault["sections"])
+        return data
 
 
 @admin.register(Article)
@@ -42,6 +65,8 @@ class ArticleAdmin(SiteScopedAdmin):
     list_filter = [
         ("site", admin.RelatedOnlyFieldListFilter),
         ("withdrawn_at", admin.EmptyFieldListFilter),
+        "status",
+        ("suspended_at", admin.EmptyFieldListFilter),
         "section",
     ]
     search_fields = ["title"]  # for the search box; `get_search_results` does the work
@@ -65,14 +90,24 @@ class ArticleAdmin(SiteScopedAdmin):
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         topic = "topic_name" if self.may(request, Role.EDITOR, obj) else "topic"
         return [
-            *("site", "cms_id", "title", "url", "published_at", "section", topic),
-            *("image_url", "text", *(["state", "controls"] if obj else [])),
+            *(
+                "site",
+                "cms_id",
+                "title",
+                "url",
+                "published_at",
+                "status",
+                "section",
+                "other_sections",
+            ),
+            *(topic, "tags", "authors", "kicker", "teaser", "paywalled", "sponsored", "fields"),
+            *("image_url", "image_srcset", "text", *(["state", "controls"] if obj else [])),
         ]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["site", "cms_id", "state", "controls"] if obj else []
 
-    @admin.display(description="Status")
+    @admin.display(description="For readers")
     def state(self, article: Article) -> str:
         if article.absence:
             return article.absence.capitalize()
@@ -95,6 +130,9 @@ class ArticleAdmin(SiteScopedAdmin):
         actor = Actor.of(request.user)
         names = {"topic_name": "topic", "cms_id": "id"}
         row = {names.get(n, n): form.cleaned_data[n] for n in form.changed_data if n != "site"}
+        if row.pop("other_sections", None) is not None or "section" in row:
+            row.pop("section", None)
+            row["sections"] = [obj.section, *obj.other_sections]
         stored, new = put_article(actor, obj.site, {**row, "id": obj.cms_id}, undated_is_new=False)
         obj.pk = stored.pk
         record(actor, obj.site, "edit_article", f"{'Added' if new else 'Edited'} “{stored}”")

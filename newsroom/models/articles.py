@@ -1,8 +1,11 @@
+from datetime import datetime
+
 from django.db import models
 from django.utils import timezone
 
 from newsroom import limits
 from newsroom.folding import FoldedField
+from newsroom.models.derived import AddressDigestField, FoldedLabelsField
 from newsroom.models.sites import Site
 from newsroom.validators import validate_http_url, validate_id, validate_moment, validate_srcset
 
@@ -10,6 +13,12 @@ from newsroom.validators import validate_http_url, validate_id, validate_moment,
 def story_key(cms_id: str, topic: str | None = None) -> str:
     """What policies learn about: the topic, or the article where it has none."""
     return f"t:{topic}" if topic else f"a:{cms_id}"
+
+
+def absence_of(withdrawn_at: datetime | None, status: str, suspended_at: datetime | None) -> str:
+    if withdrawn_at:
+        return "withdrawn"
+    return status if status == "unpublished" else "suspended" if suspended_at else ""
 
 
 class Topic(models.Model):
@@ -80,9 +89,10 @@ class Article(models.Model):
     placeholder = models.BooleanField(default=False, db_default=False, editable=False)
     # The site's revision at its last change. Nodes copy only what is newer than what they have.
     revision = models.BigIntegerField(default=0, db_default=0, editable=False)
-    # For search. Together they must fit a row of a PostgreSQL index.
+    # For search.
     folded_title = FoldedField("title", 2000, null=True, editable=False)
-    folded_section = FoldedField("section", 400, null=True, editable=False)
+    folded_labels = FoldedLabelsField(null=True, editable=False)
+    url_digest = AddressDigestField(null=True, editable=False)
 
     class Meta:
         constraints = [
@@ -92,7 +102,7 @@ class Article(models.Model):
             models.Index(fields=["site", "published_at"]),
             models.Index(fields=["site", "id"]),
             models.Index(
-                fields=["site", "published_at", "id", "folded_title", "folded_section"],
+                fields=["site", "published_at", "id", "folded_title", "folded_labels"],
                 name="article_search",
             ),
             models.Index(fields=["site", "revision"], name="changed_articles"),
@@ -105,6 +115,7 @@ class Article(models.Model):
                 fields=["site", "id"], condition=models.Q(placeholder=True), name="placeholders"
             ),
             models.Index(fields=["site", "published_at"], condition=OFFLINE, name="offline"),
+            models.Index(fields=["url_digest"], name="addresses"),
         ]
 
     def __str__(self) -> str:
@@ -122,9 +133,7 @@ class Article(models.Model):
     @property
     def absence(self) -> str:
         """In a word, why no reader gets it, whatever the time. Usually empty."""
-        if self.withdrawn_at:
-            return "withdrawn"
-        return "unpublished" if self.unpublished else "suspended" if self.suspended_at else ""
+        return absence_of(self.withdrawn_at, self.status, self.suspended_at)
 
     def same_story(self) -> models.Q:
         """Selects the pins or rules on this article's story."""

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
@@ -6,7 +8,16 @@ from newsroom.models.sites import Site
 from newsroom.validators import validate_slot_name, validate_words
 
 
+def _names() -> Any:
+    return models.JSONField(default=list, blank=True, validators=[validate_words])
+
+
 class Slot(models.Model):
+    class Takes(models.TextChoices):
+        INCLUDE = "include", "Take them too"
+        EXCLUDE = "exclude", "Leave them out"
+        ONLY = "only", "Only these"
+
     site = models.ForeignKey(Site, models.CASCADE, related_name="slots")
     name = models.CharField(max_length=limits.SLOT_NAME_LENGTH, validators=[validate_slot_name])
     size = models.PositiveSmallIntegerField(
@@ -25,6 +36,15 @@ class Slot(models.Model):
         validators=[validate_words],
         help_text='Only these sections enter the pool: ["sport"]. Empty means all.',
     )
+    tags = _names()
+    authors = _names()
+    fields = models.JSONField(default=dict, blank=True)  # each name's list of values
+    exclude_sections = _names()
+    exclude_tags = _names()
+    exclude_authors = _names()
+    exclude_fields = models.JSONField(default=dict, blank=True)
+    paywalled = models.CharField(max_length=8, choices=Takes, default="include")
+    sponsored = models.CharField(max_length=8, choices=Takes, default="exclude")
     max_age_hours = models.FloatField(
         null=True,
         blank=True,

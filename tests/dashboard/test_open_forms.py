@@ -115,7 +115,10 @@ def test_an_old_article_form_keeps_the_cmss_correction_and_embargo(node, admin):
     tab = Tab(admin.client, f"/admin/newsroom/article/{node.site.articles.get().pk}/change/")
     theirs = node.put_article("a", title="Corrected", text="", published_at="2999-01-01T00:00:00Z")
     assert tab.save(section="Sport").saved
-    assert node.cms("GET", "articles/a").json == theirs | {"section": "Sport"}
+    assert node.cms("GET", "articles/a").json == theirs | {
+        "section": "Sport",
+        "sections": ["Sport"],
+    }
     refused = tab.save(published_at_0="2026-02-02")
     assert "while you had the form open" in refused.words
     again = refused.save()

@@ -16,6 +16,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard.demo.newspaper.pictures import draw
 from newsroom.models import Article, Pin, Site, Slot
+from newsroom.models.articles import SERVABLE
 
 # These offer their own cards. Any other slot is filled from its pool, through a template.
 CARD_SLOTS = ("top", "more")
@@ -54,7 +55,7 @@ def _demo_site() -> Site:
 
 
 def _readable(site: Site) -> QuerySet[Article]:
-    return site.articles.filter(withdrawn_at=None).exclude(published_at__gt=timezone.now())
+    return site.articles.filter(SERVABLE).exclude(published_at__gt=timezone.now())
 
 
 def _newest(articles: QuerySet[Article], count: int) -> list[NewspaperStory]:

@@ -19,6 +19,10 @@ def article(node, cms_id="a", **fields):
     return node.cms("PUT", f"articles/{cms_id}", {"title": "T", "url": ORIGIN, **fields})
 
 
+def names(count):
+    return list(map(str, range(count)))
+
+
 def padded(value, size):
     return json.dumps(value).encode().ljust(size)
 
@@ -40,6 +44,25 @@ REFUSED = [  # the limit, what the refusal names, and a call of a given size
     ("LABEL_LENGTH", "section", lambda node, n: article(node, section="x" * n)),
     ("LABEL_LENGTH", "topic", lambda node, n: article(node, topic="x" * n)),
     ("TEXT_LENGTH", "text", lambda node, n: article(node, text="x" * n)),
+    ("LABEL_LENGTH", "tags", lambda node, n: article(node, tags=["x" * n])),
+    ("TITLE_LENGTH", "kicker", lambda node, n: article(node, kicker="x" * n)),
+    ("TEASER_LENGTH", "teaser", lambda node, n: article(node, teaser="x" * n)),
+    (
+        "SRCSET_LENGTH",
+        "srcset",
+        lambda node, n: article(node, image_srcset=f"{ORIGIN}/".ljust(n, "x")),
+    ),
+    ("SECTIONS", "sections", lambda node, n: article(node, sections=names(n))),
+    ("TAGS", "tags", lambda node, n: article(node, tags=names(n))),
+    ("AUTHORS", "authors", lambda node, n: article(node, authors=names(n))),
+    ("FIELDS", "fields", lambda node, n: article(node, fields=dict.fromkeys(names(n), 1))),
+    ("FIELD_LENGTH", "fields", lambda node, n: article(node, fields={"a": "x" * n})),
+    ("FILTER_NAMES", "tags", lambda node, n: node.cms("PUT", "slots/s", {"tags": names(n)})),
+    (
+        "FILTER_FIELDS",
+        "fields",
+        lambda node, n: node.cms("PUT", "slots/s", {"fields": dict.fromkeys(names(n), 1)}),
+    ),
     ("SLOT_NAME_LENGTH", "name", lambda node, n: node.cms("PUT", f"slots/{'x' * n}", {})),
     ("SLOT_NAME_LENGTH", "slot", lambda node, n: node.picks("top", "x" * n)),
     ("POSITIONS", "size", lambda node, n: node.cms("PUT", "slots/s", {"size": n, "pool_size": 99})),

@@ -14,7 +14,8 @@ from experiments.serving import catalogue_file, snapshot, snapshot_files
 from experiments.serving.catalogue import DatabaseCatalogue
 from newsroom.actions.articles import upsert_articles
 from newsroom.actions.base import CMS
-from newsroom.models import Article, Feed
+from newsroom.models import Article, Feed, Slot
+from newsroom.slot_filters import conditions_of
 from tests.harness.api import ORIGIN, ever_shown, later
 
 
@@ -120,7 +121,9 @@ def test_a_change_copies_only_what_changed(node, monkeypatch):
     archive(node, 50)
     node.sync()
     copied, columns = [], catalogue_file._columns
-    monkeypatch.setattr(catalogue_file, "_columns", lambda r: copied.append(r[3]) or columns(r))
+    monkeypatch.setattr(
+        catalogue_file, "_columns", lambda r, x: copied.append(r[3]) or columns(r, x)
+    )
     node.put_article("7", title="Corrected")
     call(node, "DELETE", "8")
     assert sorted(copied) == ["7", "8"]
@@ -133,7 +136,8 @@ def test_the_file_and_the_database_give_the_same_latest_articles(node, sections)
     node.put_article("embargoed", published_at=later(hours=1))
     call(node, "DELETE", "1")
     both, now = (live(node).catalogue, DatabaseCatalogue(node.site.pk)), time.time()
-    file, database = ([*c.latest(frozenset(sections), now), c.next_release(now)] for c in both)
+    conditions = list(conditions_of(Slot(sections=sections)))
+    file, database = ([*c.latest(conditions, now), c.next_release(now)] for c in both)
     assert file == database and len(file) > 150
 
 
