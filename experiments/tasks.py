@@ -7,8 +7,9 @@ from celery.schedules import crontab
 
 import experiments.whatif.tasks  # noqa: F401  (registers its task, which has no schedule)
 from experiments.abtests.tasks import expire_reader_totals, judge_experiments
+from experiments.analytics.tasks import check_due_addresses
 from experiments.headlines.tasks import ROUND_SECONDS, advance_headline_tests
-from experiments.ingest.tasks import expire, purge_removed
+from experiments.ingest.tasks import expire, follow_id_changes, purge_removed
 from experiments.insights.tasks import find_insights
 from experiments.learning.tasks import recompute_greedy
 from experiments.privacy.tasks import SCRUB_SECONDS, scrub
@@ -19,6 +20,8 @@ SCHEDULE = {
     recompute_greedy.name: crontab(minute="*/10"),
     expire.name: crontab(minute="3-59/10"),
     purge_removed.name: 60,
+    follow_id_changes.name: 5,
+    check_due_addresses.name: 5,
     advance_headline_tests.name: ROUND_SECONDS,
     judge_experiments.name: crontab(minute="6-59/10"),
     expire_reader_totals.name: crontab(minute=37, hour=3),

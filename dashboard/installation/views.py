@@ -5,6 +5,7 @@ import time
 from django import forms
 from django.conf import settings
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path, reverse
@@ -12,9 +13,11 @@ from django.urls import path, reverse
 from dashboard.shell.forms import form_page
 from dashboard.shell.pages import Request, attempt, go, page
 from experiments.analytics.installation import WINDOW_MINUTES, check_installation
+from experiments.analytics.installation_ids import propose_id_rule
 from experiments.slots.actions import put_slot
 from newsroom import limits
 from newsroom.actions.sites import configure_site
+from newsroom.intake.actions import use_id_rule
 from newsroom.models import Role
 
 STATES = {"good": "Works", "waiting": "Waiting", "warn": "Look", "bad": "Fix"}
@@ -81,9 +84,20 @@ def create_slot(request: Request) -> HttpResponse:
     return form_page(request, "Create a slot", form, "Create")
 
 
+@page("installation", post=Role.ADMIN, get=False)
+def use_proposed_ids(request: Request) -> HttpResponse:
+    proposal = propose_id_rule(request.site, time.time())
+    if not proposal or proposal.rule != request.POST.get("rule"):
+        raise ValidationError("The ids have changed meanwhile. Look again.")
+    use_id_rule(request.actor, request.site, proposal.feeds, proposal.rule)
+    messages.success(request, "The stories now have the ids that your pages use.")
+    return go(request, "installation")
+
+
 urlpatterns = [
     path("installation/", installation, name="installation"),
     path("installation/observe/", observe, name="observe"),
     path("installation/origin/", allow_origin, name="allow_origin"),
+    path("installation/ids/", use_proposed_ids, name="use_id_rule"),
     path("installation/slot/", create_slot, name="create_missing_slot"),
 ]

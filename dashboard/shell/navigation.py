@@ -11,6 +11,7 @@ GROUPS = {
     "Readers": [("audience", "Audience"), ("insights", "Insights")],
     "Set-up": [
         ("slots", "Slots"),
+        ("feeds", "Feeds"),
         ("installation", "Installation"),
         ("people", "People"),
         ("settings", "Settings"),

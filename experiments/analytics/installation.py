@@ -7,10 +7,12 @@ from django.core.exceptions import ValidationError
 from django.db.models import Sum
 
 from experiments.analytics.installation_check import LISTED, Check, HealthCounts, counted
+from experiments.analytics.installation_ids import propose_id_rule
 from experiments.analytics.upkeep_checks import feed_checks, key_checks
 from experiments.core import addresses
 from experiments.models import HealthCount, UnknownId
 from newsroom.models import Article, Site
+from newsroom.models.feeds import RULE_NAMES
 from newsroom.validators import allowed_origin, origin_allowed, validate_slot_name
 
 WINDOW_MINUTES = 15
@@ -237,7 +239,18 @@ def _occasional_checks(site: Site, counts: HealthCounts, now: float) -> Iterator
         )
     seen = UnknownId.objects.filter(site_id=site.pk, last_seen__gte=now - WINDOW_MINUTES * 60)
     unknown = seen.exclude(cms_id__in=Article.objects.filter(site=site).values("cms_id"))
-    if count := unknown.count():
+    if proposal := propose_id_rule(site, now):
+        yield Check(
+            "catalogue",
+            "Ids in the catalogue",
+            "warn",
+            f"Your pages call a story “{proposal.on_page}”, and its feed calls it "
+            f"“{proposal.stored}”. Until they agree, pins and withdrawals miss the cards.",
+            f"Taking ids from {RULE_NAMES[proposal.rule]} matches "
+            f"{counted(proposal.cards, 'card')}. Stories keep their history.",
+            id_rule=proposal.rule,
+        )
+    elif count := unknown.count():
         examples = ", ".join(unknown.values_list("cms_id", flat=True)[:3])
         ids, capped = counted(count, "id"), counts["unknown_over_cap"]
         over = " There are too many: new ones are not learned from." if capped else ""

@@ -16,6 +16,7 @@ class Check:
     finding: str
     advice: str = ""
     missing: list[str] = field(default_factory=list)  # origins or slots that could be added
+    id_rule: str = ""  # that would give the feeds’ stories the ids on the pages
 
 
 def counted(count: int, noun: str) -> str:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from django.db.models import Q
 from django.utils import timezone
 
 from experiments.analytics.installation_check import LISTED, Check, HealthCounts, counted
 from newsroom.actions.wording import describe_time
 from newsroom.models import ApiKey, Site
-from newsroom.models.feeds import FAILING_AFTER
 
 POLL_LATE = timedelta(minutes=10)
 
@@ -41,7 +41,7 @@ def key_checks(site: Site, counts: HealthCounts) -> Iterator[Check]:
 
 def feed_checks(site: Site) -> Iterator[Check]:
     about = "feeds", "Feeds read"
-    feeds = list(site.feeds.filter(active=True))
+    feeds = list(site.feeds.filter(Q(active=True) | Q(gone=True)))
     if failing := [feed for feed in feeds if feed.failures]:
         findings = [
             f"{feed} has failed {counted(feed.failures, 'time')} in a row. {feed.last_error}"
@@ -49,9 +49,9 @@ def feed_checks(site: Site) -> Iterator[Check]:
         ]
         yield Check(
             *about,
-            "bad" if any(feed.failures >= FAILING_AFTER for feed in failing) else "warn",
+            "bad" if site.feeds.failing().exists() else "warn",
             " ".join(findings),
-            "No new articles arrive from there. An admin manages feeds under Settings.",
+            "No new articles arrive from there. An admin can correct it under Feeds.",
         )
     elif late := [str(feed) for feed in feeds if feed.next_poll_at < timezone.now() - POLL_LATE]:
         finding = f"Nothing is polling {', '.join(late[:LISTED])}."

@@ -2,7 +2,7 @@ import time
 
 from django.core.management import call_command
 
-from experiments.ingest import purge, retention
+from experiments.ingest import id_changes, purge, retention
 from experiments.segments.temp_cleanup import remove_temp_files
 from newsroom.celery import app
 
@@ -17,3 +17,8 @@ def expire() -> None:
 @app.task(name="experiments.ingest.purge_removed", slow=True, expires=60)
 def purge_removed() -> None:
     purge.purge()
+
+
+@app.task(name="experiments.ingest.follow_id_changes", expires=10)
+def follow_id_changes() -> None:
+    id_changes.follow_id_changes(int(time.time()))

@@ -4,7 +4,7 @@ import logging
 import math
 import pickle
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import groupby
 from typing import Any
@@ -96,6 +96,20 @@ class Learner:
                 self._policy.observe(observations, now)
                 self.unsaved, self.failing = True, False
 
+    def rename(self, stories: Mapping[str, str], now: float) -> None:
+        """Carry over what it knows of stories to their new ids, unless it has met those too."""
+        if stories and not self.failing:
+            with self._contained(now):
+                state = orjson.loads(self._dump())
+                known = set(_texts(state))
+                names = {old: stories[old] for old in known & stories.keys()}
+                # One old id for each new one: two copies of a story may have become one.
+                olds = {new: old for old, new in sorted(names.items()) if new not in known}
+                if olds:
+                    self._reset()
+                    self._policy.restore(_renamed(state, {old: new for new, old in olds.items()}))
+                    self.unsaved = True
+
     def pickled_beliefs(self, now: float, pool: list[Story], ttl: float) -> bytes | None:
         if not self.failing:
             with self._contained(now):
@@ -153,6 +167,22 @@ class Learner:
             with suppress(IntegrityError):  # its slot has just been deleted, or another node saved
                 saved.save()
                 self.unsaved = False
+
+
+def _texts(state: Any) -> Iterator[str]:
+    if isinstance(state, str):
+        yield state
+    elif isinstance(state, list | dict):
+        for part in [*state, *state.values()] if isinstance(state, dict) else state:
+            yield from _texts(part)
+
+
+def _renamed(state: Any, names: Mapping[str, str]) -> Any:
+    if isinstance(state, dict):
+        return {names.get(key, key): _renamed(value, names) for key, value in state.items()}
+    if isinstance(state, list):
+        return [_renamed(part, names) for part in state]
+    return names.get(state, state) if isinstance(state, str) else state
 
 
 def _plain(value: Any) -> Any:

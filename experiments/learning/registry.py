@@ -3,6 +3,8 @@
 import pickle
 from collections import defaultdict
 
+from django.db.models import Count, Max
+
 from experiments.core.count_batch import BatchBody
 from experiments.engine.policies.base import Observation
 from experiments.learning.greedy import GreedyOrder
@@ -16,6 +18,8 @@ from experiments.serving.reader_history import (
     article_digest,
 )
 from experiments.serving.site_config import SiteConfig
+from newsroom.models import IdChange
+from newsroom.models.articles import story_key
 
 CHECKPOINT_SECONDS = 60
 BATCHES_A_STEP = 200
@@ -27,6 +31,7 @@ class LearnerRegistry:
         self._learners: dict[int, Learner] = {}
         self._configs: dict[int, SiteConfig] = {}
         self._pools: dict[int, Pool] = {}
+        self._new_ids: dict[int, tuple[object, dict[str, str]]] = {}  # by site, with a stamp
         self._next: int | None = None  # the batch after this one is read next
 
     def sync(self, site: int, config: SiteConfig | None, now: float) -> None:
@@ -39,6 +44,7 @@ class LearnerRegistry:
             if bucket.policy != "editorial" and not bucket.learns_from
         }
         retired = [old for pk, old in before.items() if pk not in wanted]
+        fresh = self._load_new_ids(site)
         for pk, learner in wanted.items():
             if pk in before and before[pk].identity == learner.identity:
                 before[pk].slot = learner.slot
@@ -46,12 +52,26 @@ class LearnerRegistry:
             elif config:
                 learner.start(config, retired, now)
                 self._next = min(learner.batch, learner.batch if self._next is None else self._next)
+        if renaming := [x for pk, x in wanted.items() if fresh or x is not before.get(pk)]:
+            stories = {
+                story_key(old): story_key(new) for old, new in self._new_ids[site][1].items()
+            }
+            for learner in renaming:
+                learner.rename(stories, now)
         self._learners = {pk: x for pk, x in self._learners.items() if x.site != site} | wanted
         self._pools.clear()
         if config:
             self._configs[site] = config
         else:
             self._configs.pop(site, None)
+
+    def _load_new_ids(self, site: int) -> bool:
+        """Whether articles' ids have changed since it last looked."""
+        changes = IdChange.objects.filter(site_id=site)
+        stamp = changes.aggregate(Max("pk"), Count("pk"))
+        if fresh := stamp != self._new_ids.get(site, (None,))[0]:
+            self._new_ids[site] = stamp, dict(changes.values_list("old", "new"))
+        return fresh
 
     def learn(self, now: float) -> int:
         """Read the next batches, and say how many there were."""
@@ -67,6 +87,7 @@ class LearnerRegistry:
             for bucket, time, article, segment, position, views, clicks, reward in body.counts:
                 learner = self._learners.get(bucket)
                 if learner and pk > learner.batch:
+                    article = self._new_ids[learner.site][1].get(article, article)
                     story = self._configs[learner.site].candidate(article).story
                     observations[bucket].append(
                         Observation(min(time, now), story, segment, position, views, clicks, reward)

@@ -118,7 +118,10 @@ def file_reads(
 ) -> Iterator[pa.RecordBatch]:
     progress, total = throttled(progress), 0
     for file in history_files(path):
-        table, done = Table(file, COLUMNS, zone=site.zone, **table_options), 0
+        table, done = (
+            Table(file, COLUMNS, zone=site.zone, language=site.language, **table_options),
+            0,
+        )
         for batch in table.batches(times=["time"]):
             articles, times = batch["article"], batch["time"].cast(pa.int64()).to_numpy() // 10**6
             faults = {

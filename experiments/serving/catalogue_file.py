@@ -197,6 +197,9 @@ class CatalogueWriter:
             keys = [(row[1], row[3]) for row in rows]
             file.executemany(f"DELETE FROM label WHERE pk IN ({replaced})", keys)
             columns = map(_columns, rows, chunk)
+            # A row is also replaced by another that takes its id.
+            replaced = "DELETE FROM label WHERE pk IN (SELECT pk FROM article WHERE id = ?)"
+            file.executemany(replaced, [row[3:4] for row in rows])
             file.executemany("REPLACE INTO article VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", columns)
             file.executemany("INSERT INTO label VALUES (?, ?, ?)", _labels(rows))
             self._catalogue = None

@@ -120,6 +120,8 @@ def upsert_articles(
     with changing(actor, site):
         ids = {row["id"] for row in given if "\0" not in row.get("id", "\0")}
         stored = {article.cms_id: article for article in site.articles.filter(cms_id__in=ids)}
+        if by_put and any("status" in row for row in given):  # so its addresses need no checking
+            site.feeds.update(cms_status_at=now)
         before = {cms_id: copy(article) for cms_id, article in stored.items()}
         changed: dict[str, Article] = {}
         accepted = []

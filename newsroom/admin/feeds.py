@@ -56,13 +56,7 @@ class FeedAdmin(SiteScopedAdmin):
 
     @admin.display(description="status")
     def state(self, feed: Feed) -> str:
-        times = "once" if feed.failures == 1 else f"{feed.failures} times in a row"
-        return {
-            "paused": "Paused",
-            "waiting": "Waiting for its first poll",
-            "working": "Working, with warnings" if feed.warnings else "Working",
-            "failing": f"Failed {times}. {feed.last_error}",
-        }[feed.status]
+        return feed.report
 
     @admin.action(description="Poll the selected feeds now", permissions=["poll"])
     def poll_now(self, request: HttpRequest, queryset: QuerySet[Feed]) -> None:

@@ -1,102 +1,206 @@
 """Articles from the entries of a feed."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from urllib.parse import unquote
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from django.core.exceptions import ValidationError
 
 from newsroom import limits
-from newsroom.intake.importing import BATCH_ROWS, Importer, ImportRow
-from newsroom.intake.parsing import Entry
-from newsroom.models import Article
+from newsroom.actions.base import changing, record
+from newsroom.folding import distinct
+from newsroom.intake.document import Entry, ParsedFeed
+from newsroom.intake.ids import digest_of, is_address
+from newsroom.intake.importing import Importer, ImportRow
+from newsroom.intake.matching import Match, Matcher
+from newsroom.intake.rekeying import rekey
+from newsroom.intake.statuses import PUBLISHED
+from newsroom.models import Feed, FeedEntry
 from newsroom.models.feeds import IdSource
-from newsroom.validators import validate_http_url
+from newsroom.tables.dates import parse_time
+from newsroom.tables.errors import Ambiguous, quoted
+from newsroom.validators import validate_http_url, validate_srcset
 
-_HOST = re.compile(r"^\w+://[^/?]*")
+BATCH_ENTRIES = 500
+State = FeedEntry.State
 
 
-def rows_of(
-    entries: Sequence[Entry],
-    importer: Importer,
-    id_from: str = IdSource.GUID,
-    section: str = "",
-    offset: int | None = None,
-) -> Iterator[ImportRow]:
-    """`offset` is given for one part of a large feed, and counts the entries of earlier parts."""
-    articles = Article.objects.filter(site=importer.site, placeholder=False)
-    listed = {entry.url for entry in entries} if offset is None else None
-    for start in range(0, len(entries), BATCH_ROWS):
-        batch = entries[start : start + BATCH_ROWS]
-        ids = [_id(entry, id_from) for entry in batch]
-        stored = articles.filter(cms_id__in=[one for one in ids if "\0" not in one])
-        known = set(stored.values_list("cms_id", flat=True))
-        for number, (entry, cms_id) in enumerate(zip(batch, ids, strict=True), start + 1):
-            if cms_id not in known and (cms_id == entry.url or id_from == IdSource.SLUG):
-                # An id made from the address changes with it; the story's history must not.
-                earlier = importer.ids_by_url.get(entry.url) or _id_before_move(
-                    entry, importer, listed
+@dataclass
+class FeedImporter:
+    """One feed's documents: a poll, or the parts of a file."""
+
+    importer: Importer
+    source: str
+    id_from: str
+    section: str = ""
+    claims_ids: bool = False  # as `Feed.claims_ids`
+    read: int = 0  # entries so far
+
+    @cached_property
+    def others(self) -> dict[str, Feed]:
+        feeds = self.importer.site.feeds.all()
+        return {feed.source: feed for feed in feeds if feed.source != self.source}
+
+    def store(self, feed: ParsedFeed) -> list[str]:
+        """Returns the ids of the stories in it."""
+        site, stories, ids = self.importer.site, [], []
+        for entry in feed.entries:
+            self.read += 1
+            place = f"entry {self.read} ({entry.title[:60] or entry.url[:100] or 'empty'})"
+            if entry.not_a_story:
+                self.importer.skip(
+                    place, f"it is no story: its type is {quoted(entry.not_a_story)}"
                 )
-                if earlier:
-                    cms_id = earlier
-                    known.add(earlier)
-            fields = {
-                "id": cms_id,
-                "url": entry.url,
-                "title": entry.title,
-                # A correction must not make an old story the newest.
-                "published_at": entry.published_at or (cms_id not in known and entry.updated_at),
-                "section": section or entry.section[: limits.LABEL_LENGTH],
-                "text": entry.text[: limits.TEXT_LENGTH],
-                "image_url": _valid_image_url(entry.image_url),
-            }
-            name = entry.title[:60] or entry.url[:100] or "empty"
-            place = f"entry {number + (offset or 0)} ({name})"
-            yield ImportRow(place, {name: value for name, value in fields.items() if value})
+                continue
+            if _is_buried(entry, feed.tombstones):
+                entry.status = "deleted"
+            stories.append((place, entry))
+        matcher = Matcher(site, [entry for _, entry in stories], self.id_from, self.source)
+        for start in range(0, len(stories), BATCH_ENTRIES):
+            places, batch = zip(*stories[start : start + BATCH_ENTRIES], strict=True)
+            with changing(self.importer.actor, site):  # or two feeds could each make the story
+                matches = matcher.match(batch)
+                matches = self._claim(matches) if self.claims_ids else matches
+                self.importer.store(map(self._row, places, matches))
+                self._remember(matches)
+            ids += [match.cms_id for match in matches]
+        self._bury(list(feed.tombstones.keys() - matcher.guids), set(ids))
+        return ids
+
+    def _made_by(self, match: Match) -> str:
+        """The rule behind the id that the article has."""
+        if match.cms_id == match.wanted or not match.stored:
+            return self.id_from
+        rules = [listing.id_from for listing in match.stored.entries]
+        by_feed = match.cms_id == match.entry.guid or is_address(match.cms_id)
+        return max(rules) if rules else IdSource.GUID if by_feed else ""
+
+    def _claim(self, matches: list[Match]) -> list[Match]:
+        wanted = {
+            match.stored.pk: match.wanted
+            for match in matches
+            if match.stored
+            and self._made_by(match) not in ("", self.id_from)
+            and not any(listing.source in self.others for listing in match.stored.entries)
+        }
+        if not (changed := rekey(self.importer.site, wanted, self.id_from)):
+            return matches
+        summary = f"Changed the ids of {len(changed):,} stored stories to those of their new feed"
+        record(self.importer.actor, self.importer.site, "change_ids", summary)
+        return [match._replace(cms_id=changed.get(match.cms_id, match.cms_id)) for match in matches]
+
+    def _row(self, place: str, match: Match) -> ImportRow:
+        entry, listings = match.entry, match.stored.entries if match.stored else []
+        sections, tags = entry.sections, entry.tags
+        if self.section:  # and those of the other section feeds that have it, in a steady order
+            feeds = (self.others.get(listing.source) for listing in listings)
+            sections, tags = (
+                sorted([self.section, *(f.section for f in feeds if f)]),
+                sections + tags,
+            )
+        # Only whoever took it offline brings it back: a feed may lag behind its CMS.
+        back = any(e.state == State.UNPUBLISHED and e.source not in self.others for e in listings)
+        fields: dict[str, Any] = {
+            "id": match.cms_id,
+            "url": entry.url,
+            "title": entry.title,
+            # A correction must not make an old story the newest.
+            "published_at": entry.published_at or (not match.stored and entry.updated_at),
+            "sections": _labels(sections, limits.SECTIONS),
+            "tags": _labels(tags + sections[limits.SECTIONS :], limits.TAGS),
+            "authors": _labels(entry.authors, limits.AUTHORS),
+            "teaser": entry.teaser[: limits.TEASER_LENGTH],
+            "text": entry.text[: limits.TEXT_LENGTH],
+            "paywalled": entry.paywalled,
+            "status": (entry.status or back) and "published",
+        }
+        fields = {name: value for name, value in fields.items() if value}
+        if image := _valid(entry.image_url, validate_http_url, limits.URL_LENGTH):
+            srcset = _valid(entry.image_srcset, validate_srcset, limits.SRCSET_LENGTH)
+            fields |= {"image_url": image, "image_srcset": srcset}
+        return ImportRow(place, fields, not entry.undatable, _held_back(entry))
+
+    def _remember(self, matches: list[Match]) -> None:
+        by_id = {match.cms_id: match for match in matches if "\0" not in match.cms_id}
+        articles = self.importer.site.articles.filter(cms_id__in=by_id, placeholder=False)
+        listings, returned = [], []
+        for cms_id, pk in articles.values_list("cms_id", "pk"):
+            match = by_id[cms_id]
+            guid, earlier = (
+                match.entry.guid.replace("\0", ""),
+                match.stored and match.stored.entries,
+            )
+            now = (
+                guid,
+                self._made_by(match),
+                State.UNPUBLISHED if _held_back(match.entry) else State.LISTED,
+            )
+            if not any(
+                (e.source, e.guid, e.id_from, e.state) == (self.source, *now) for e in earlier or ()
+            ):
+                listing = FeedEntry(article_id=pk, source=self.source, guid_digest=digest_of(guid))
+                listing.guid, listing.id_from, listing.state = now
+                listings.append(listing)
+                returned += [pk] if match.stored and listing.state == State.LISTED else []
+        FeedEntry.objects.bulk_create(
+            listings,
+            update_conflicts=True,
+            unique_fields=["article", "source"],
+            update_fields=["guid", "guid_digest", "id_from", "state"],
+        )
+        if returned:
+            spent = FeedEntry.objects.filter(article__in=returned, state=State.UNPUBLISHED)
+            spent.exclude(source__in=self.others).update(state=State.LEFT)
+            articles.filter(pk__in=returned).exclude(suspended_at=None).update(checked_at=None)
+
+    def _bury(self, guids: Sequence[str], listed: set[str]) -> None:
+        """Unpublish the stories of tombstones."""
+        articles = self.importer.site.articles.filter(status="published", placeholder=False)
+        for start in range(0, len(guids), BATCH_ENTRIES):
+            batch = set(guids[start : start + BATCH_ENTRIES]) - {""}
+            known = FeedEntry.objects.filter(guid_digest__in=map(digest_of, batch))
+            ours = known.exclude(source__in=self.others).values_list("article_id", "guid")
+            gone = dict(articles.filter(cms_id__in=batch, entries=None).values_list("pk", "cms_id"))
+            gone |= dict(ours)
+            for pk, cms_id in articles.filter(pk__in=gone).values_list("pk", "cms_id"):
+                if cms_id not in listed:
+                    self.importer.store(
+                        [ImportRow("a tombstone", {"id": cms_id}, held_back="deleted")]
+                    )
+                    FeedEntry.objects.update_or_create(
+                        {
+                            "state": State.UNPUBLISHED,
+                            "guid": gone[pk],
+                            "guid_digest": digest_of(gone[pk]),
+                        },
+                        article_id=pk,
+                        source=self.source,
+                    )
 
 
-def _id(entry: Entry, id_from: str) -> str:
-    if id_from == IdSource.URL:
-        return entry.url
-    found = ""
-    if id_from == IdSource.NUMBER:
-        found = entry.guid if entry.guid.isdecimal() else _number(entry.guid) or _number(entry.url)
-    elif id_from == IdSource.SLUG:
-        path = re.split(r"[?#]", _HOST.sub("", entry.url))[0].rstrip("/")
-        found = unquote(re.sub(r"\.(s?html?|php|aspx?)$", "", path.rpartition("/")[2]))
-    return found or entry.guid or entry.url
+def _held_back(entry: Entry) -> str:
+    return "" if entry.status.lower() in PUBLISHED else entry.status
 
 
-def _number(address: str) -> str:
-    """An id parameter, else the longest number that is not a date or a year."""
-    if parameter := re.search(r"[?&](?:p|id)=(\d+)", address):
-        return parameter[1]
-    path = re.split(r"[?#]", _HOST.sub("", address))[0]
-    path = re.sub(r"(?<!\d)(19|20)\d\d([-/]?[01]\d[-/]?[0-3]\d)?(?!\d)", "", path)
-    return max(reversed(re.findall(r"\d{4,}", path)), key=len, default="")
+def _is_buried(entry: Entry, tombstones: dict[str, str]) -> bool:
+    """By RFC 6721, an entry outlives its tombstone only if it was updated later."""
+    if not entry.guid or entry.guid not in tombstones:
+        return False
+    with suppress(ValueError, Ambiguous):
+        updated = entry.updated_at or entry.published_at
+        return not updated or updated <= parse_time(tombstones[entry.guid])
+    return True
 
 
-def _id_before_move(entry: Entry, importer: Importer, listed: set[str] | None) -> str | None:
-    """The one article of the same second and title, text or number whose URL left the feed."""
-    if listed is None or not entry.published_at:
-        return None
-    same_second = Article.objects.filter(site=importer.site, published_at=entry.published_at)
-    number = _number(entry.url)
-    found = [
-        cms_id
-        for cms_id, url, title, text in same_second.values_list("cms_id", "url", "title", "text")[
-            :20
-        ]
-        if url not in listed
-        and (title == entry.title or "" != text == entry.text or "" != number == _number(url))
-    ]
-    return found[0] if len(found) == 1 else None
+def _labels(names: Iterable[str], most: int) -> list[str]:
+    return distinct(name[: limits.LABEL_LENGTH] for name in names)[:most]
 
 
-def _valid_image_url(image_url: str) -> str:
+def _valid(text: str, validate: Callable[[str], None], length: int) -> str:
     """A bad picture is no reason to lose the story."""
     with suppress(ValidationError):
-        validate_http_url(image_url)
-        return image_url if len(image_url) <= limits.URL_LENGTH else ""
+        validate(text)
+        return text if len(text) <= length else ""
     return ""

@@ -5,13 +5,16 @@ import logging
 from datetime import datetime, timedelta
 from typing import TypedDict
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from newsroom.actions.base import SYSTEM
-from newsroom.intake import entries, fetch
+from newsroom.actions.base import SYSTEM, record
+from newsroom.intake import fetch, wordpress
+from newsroom.intake.document import FeedError
+from newsroom.intake.entries import FeedImporter
 from newsroom.intake.importing import Importer
-from newsroom.intake.parsing import ACCEPT, FeedError, parse_feed
-from newsroom.models import Feed
+from newsroom.intake.parsing import ACCEPT, parse_feed
+from newsroom.models import Feed, FeedEntry
 
 LONGEST_BACKOFF = 30  # minutes
 log = logging.getLogger(__name__)
@@ -28,6 +31,11 @@ class PollResult(TypedDict, total=False):
     digest: str
     warnings: str
     entries: int
+    claims_ids: bool
+    active: bool
+    gone: bool
+    retry_at: datetime
+    next_poll_at: datetime
 
 
 def poll(feed_id: int) -> None:
@@ -50,9 +58,25 @@ def poll(feed_id: int) -> None:
         retry = max(claim, now + timedelta(minutes=backoff))
         Feed.objects.filter(pk=feed_id, next_poll_at=claim).update(next_poll_at=retry)
         result = {"failures": feed.failures + 1, "last_error": _storable(message)}
-    # If someone changed the feed meanwhile, this result is about something else.
-    same = Feed.objects.filter(pk=feed_id, url=feed.url, id_from=feed.id_from, section=feed.section)
-    same.update(last_polled_at=now, **result)
+        if isinstance(error, fetch.FetchError):
+            result |= _obey(feed, error, retry)
+    _unchanged(feed).update(last_polled_at=now, **result)
+
+
+def _unchanged(feed: Feed) -> QuerySet[Feed]:
+    """If someone has changed the feed meanwhile, a poll's result is about something else."""
+    return Feed.objects.filter(pk=feed.pk, url=feed.url, id_from=feed.id_from, section=feed.section)
+
+
+def _obey(feed: Feed, error: fetch.FetchError, retry: datetime) -> PollResult:
+    if error.status == 410:
+        record(SYSTEM, feed.site, "save_feed", f"Paused the feed {feed}: it is gone for good (410)")
+        message = f"{error} That means gone for good, so it is no longer polled."
+        return {"active": False, "gone": True, "last_error": message}
+    if not error.wait:
+        return {}
+    asked = timezone.now() + error.wait
+    return {"retry_at": asked, "next_poll_at": max(asked, retry)}
 
 
 def _read(feed: Feed) -> PollResult:
@@ -61,7 +85,8 @@ def _read(feed: Feed) -> PollResult:
         "If-None-Match": feed.etag,
         "If-Modified-Since": feed.last_modified,
     }
-    reply = fetch.get(feed.url, headers={name: value for name, value in headers.items() if value})
+    headers = {name: value for name, value in headers.items() if value}
+    reply = fetch.get(wordpress.embedding(feed.url), headers=headers)
     if reply.status == 304:
         return {}
     result: PollResult = {
@@ -71,20 +96,39 @@ def _read(feed: Feed) -> PollResult:
     }
     if result["digest"] == feed.digest:
         return result
+    site, content_type = feed.site, reply.headers.get("content-type", "")
     parsed = parse_feed(
-        reply.body,
-        url=reply.url,
-        content_type=reply.headers.get("content-type", ""),
-        zone=feed.site.zone,
+        reply.body, url=reply.url, content_type=content_type, zone=site.zone, language=site.language
     )
-    importer = Importer(SYSTEM, feed.site)
-    rows = entries.rows_of(parsed.entries, importer, feed.id_from, feed.section)
-    importer.store(rows, undated_is_new=True)
-    if importer.skipped == len(parsed.entries) > 0:
+    warnings = [*parsed.warnings, wordpress.complete(parsed.entries, reply, feed.url)]
+    if not _unchanged(feed).exists():
+        return {}
+    importer = Importer(SYSTEM, site)
+    listings = FeedEntry.objects.filter(source=feed.source, state=FeedEntry.State.LISTED)
+    before = set(listings.values_list("article__cms_id", flat=True))
+    ids = FeedImporter(importer, feed.source, feed.id_from, feed.section, feed.claims_ids).store(
+        parsed
+    )
+    if importer.skipped == len(parsed.entries) > 0 and not any(e.status for e in parsed.entries):
         raise FeedError(f"No entry could be used. The first: {importer.skips[0]}")
-    warnings = [parsed.warning, *(f"Skipped {skip}" for skip in importer.skips[:20])]
+    _mark_departures(feed, set(ids), arrivals=bool(set(ids) - before))
+    warnings += [f"Skipped {skip}" for skip in importer.skips[:20]]
     result["warnings"] = "\n".join(map(_storable, filter(None, warnings)))
-    return result | {"entries": len(parsed.entries)}
+    return result | {"entries": len(parsed.entries), "claims_ids": False}
+
+
+def _mark_departures(feed: Feed, ids: set[str], arrivals: bool) -> None:
+    """A story has only fallen off the end if it is the oldest, and others have arrived."""
+    listings = FeedEntry.objects.filter(source=feed.source, state=FeedEntry.State.LISTED)
+    rows = list(listings.values_list("article_id", "article__cms_id", "article__published_at"))
+    oldest = min((at for _, cms_id, at in rows if cms_id in ids and at), default=None)
+    for pk, cms_id, at in rows:
+        if cms_id not in ids:
+            early = not arrivals or not at or not oldest or at >= oldest
+            state = FeedEntry.State.MISSING if early else FeedEntry.State.LEFT
+            listings.filter(article=pk).update(state=state)
+            if early:
+                feed.site.articles.filter(pk=pk, suspended_at=None).update(checked_at=None)
 
 
 def _storable(text: str) -> str:

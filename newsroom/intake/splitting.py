@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from newsroom.intake.parsing import FeedError
+from newsroom.intake.document import FeedError
 
 PART_BYTES = 2 * 2**20
 WHOLE_BYTES = 100 * 2**20  # of a feed that cannot be split, such as a JSON Feed
@@ -20,7 +20,7 @@ def parts_of(file: BinaryIO) -> Iterator[bytes]:
     file.seek(0)
     pending = file.read(PART_BYTES)
     first = (
-        None if pending[:64].lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"{" else _START.search(pending)
+        None if pending[:64].lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in b"{[" else _START.search(pending)
     )
     if size <= PART_BYTES or not first or (end := b"</%b>" % first[1]) not in ending:
         if size > WHOLE_BYTES:

@@ -1,7 +1,7 @@
 from newsroom.models.articles import Article, SectionMove, Topic
 from newsroom.models.audit import AuditEntry
 from newsroom.models.controls import Pin, Rule
-from newsroom.models.feeds import Feed
+from newsroom.models.feeds import CheckedHost, Feed, FeedEntry, IdChange
 from newsroom.models.sites import ApiKey, Member, Role, Site
 from newsroom.models.slots import Slot
 
@@ -9,7 +9,10 @@ __all__ = [
     "ApiKey",
     "Article",
     "AuditEntry",
+    "CheckedHost",
     "Feed",
+    "FeedEntry",
+    "IdChange",
     "Member",
     "Pin",
     "Role",

@@ -1,7 +1,7 @@
 """Numbers and times a whole column at a time, with the same results as row by row."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 
 import pyarrow as pa
@@ -134,8 +134,12 @@ def _day_and_clock(table: RowReader, name: str, cells: pa.Array) -> pa.Array:
     clocks = _each_distinct(clock, lambda text: _clock(text) - midnight, pa.duration("us"))
     micros = pc.utf8_slice_codeunits(pc.utf8_rpad(part, 6, "0"), 0, 6).cast(pa.int64())
     local = pc.add(pc.add(days.cast(pa.timestamp("us")), clocks), micros.cast(pa.duration("us")))
-    offsets = _each_distinct(zone, lambda text: _clock(f"00:00 {text}").utcoffset(), clocks.type)
+    offsets = _each_distinct(zone, lambda text: _offset(text, table.zone), clocks.type)
     return pc.coalesce(pc.subtract(local, offsets).cast(TIMESTAMP), _in_zone(table, local))
+
+
+def _offset(name: str, home: tzinfo) -> timedelta | None:
+    return parse_local(f"2000-01-01 00:00 {name}", home=home).utcoffset()
 
 
 @lru_cache(2**17)

@@ -14,6 +14,7 @@ class Column:
     name: str
     aliases: tuple[str, ...] = ()
     required: bool = True
+    nested: bool = False  # a list or an object in it is given as JSON
 
 
 def _key(heading: str) -> str:

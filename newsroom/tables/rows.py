@@ -24,9 +24,11 @@ class RowReader:
         date_order: str | None = None,
         decimal: str | None = None,
         name: str | None = None,
+        language: str = "",
     ) -> None:
         self.name = name or Path(path).name
         self.zone, self.date_order, self.decimal = zone, date_order, decimal
+        self.language = language  # tried first for the names of months
         wanted = [Column(column) if isinstance(column, str) else column for column in columns]
         self.source = open_source(Path(path), self.name, wanted)
         self._detected: dict[tuple[str, object], set[str]] = {}
@@ -61,11 +63,11 @@ class RowReader:
 
     def read_time(self, column: str, text: str) -> datetime:
         try:
-            return parse_time(text, self.zone, self.date_order)
+            return parse_time(text, self.zone, self.date_order, self.language)
         except Ambiguous:
             if len(orders := self._conventions(column, date_order)) != 1:
                 raise
-            return parse_time(text, self.zone, *orders)
+            return parse_time(text, self.zone, min(orders), self.language)
 
     def read_number(self, column: str, text: str, whole: bool = False) -> float:
         try:

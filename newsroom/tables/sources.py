@@ -55,6 +55,12 @@ class Source:
         """Those with something in a wanted column, from the start-th on."""
         return islice((one for one in self.records() if any(one.cells.values())), start, None)
 
+    def with_json(self, cells: dict[str, Any]) -> dict[str, Any]:
+        for column in self.columns:
+            if column.nested and isinstance(value := cells.get(column.name), list | dict):
+                cells[column.name] = orjson.dumps(value, str).decode() if value else ""
+        return cells
+
     def place(self, line: int) -> str:
         return f"{self.name}, {self.unit} {line}"
 
@@ -180,7 +186,7 @@ class JsonLines(Source):
                 yield RowError(self.place(number), "not a JSON object")
             else:
                 values = list(item.values())
-                cells = {name: values[at] for name, at in positions(tuple(item))}
+                cells = self.with_json({name: values[at] for name, at in positions(tuple(item))})
                 if nested := [name for name, value in cells.items() if isinstance(value, dict)]:
                     yield RowError(
                         self.place(number), f"{nested[0]} is an object, not text or a number"
@@ -239,7 +245,7 @@ class Parquet(Source):
 
     def parse(self) -> Iterator[Record | RowError]:
         rows = (
-            row
+            self.with_json(row)
             for batch in self.batches()
             for start in range(0, len(batch), 1024)
             for row in batch.slice(start, 1024).to_pylist()

@@ -6,8 +6,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from newsroom.intake import splitting
+from newsroom.intake.document import FeedError
 from newsroom.intake.markup import html_to_text
-from newsroom.intake.parsing import Entry, FeedError, looks_like_feed, parse_feed
+from newsroom.intake.parsing import looks_like_feed, parse_feed
 
 pytestmark = pytest.mark.once
 
@@ -52,19 +53,12 @@ JSON_ITEM = {
 def test_every_format_gives_the_same_entry(body):
     assert looks_like_feed(body)
     feed = parse_feed(body, url="https://news.test/feed", zone=ZoneInfo("Europe/Oslo"))
-    assert feed.warning == ""
-    assert feed.entries == [
-        Entry(
-            guid="a1",
-            url="https://news.test/a1",
-            title="Café & crème",
-            published_at=datetime(2024, 3, 13, 14, 30, tzinfo=UTC),
-            updated_at=None,
-            section="Life",
-            text="One two\n1 < 2",
-            image_url="https://news.test/a1.jpg",
-        )
-    ]
+    [entry] = feed.entries
+    assert feed.warnings == []
+    assert (entry.guid, entry.url, entry.title) == ("a1", "https://news.test/a1", "Café & crème")
+    assert entry.published_at == datetime(2024, 3, 13, 14, 30, tzinfo=UTC)
+    assert (entry.sections, entry.text) == (["Life"], "One two\n1 < 2")
+    assert entry.image_url == "https://news.test/a1.jpg"
 
 
 @pytest.mark.parametrize(
@@ -78,7 +72,7 @@ def test_every_format_gives_the_same_entry(body):
 def test_the_server_or_the_document_names_the_encoding(declaration, content_type):
     body = (declaration + ATOM.replace("Café &amp; crème", "Новости")).encode("cp1251")
     feed = parse_feed(body, content_type=content_type)
-    assert (feed.entries[0].title, feed.warning) == ("Новости", "")
+    assert (feed.entries[0].title, feed.warnings) == ("Новости", [])
 
 
 def test_a_plain_title_that_looks_like_html_stays_as_it_is():
@@ -89,7 +83,7 @@ def test_a_plain_title_that_looks_like_html_stays_as_it_is():
 def test_broken_xml_is_read_as_far_as_possible_with_a_warning():
     feed = parse_feed(RSS.format(encoding="utf-8").replace("&amp;amp;", "&").encode())
     assert feed.entries[0].title == "Café & crème"
-    assert "line 3" in feed.warning
+    assert "line 3" in feed.warnings[0]
 
 
 def test_a_body_is_never_taken_for_a_file_name(tmp_path):
@@ -141,5 +135,5 @@ def test_a_large_feed_is_split_between_entries(monkeypatch, size):
     body = (head + items + tail).encode("latin-1")
     parts = [parse_feed(part) for part in splitting.parts_of(io.BytesIO(body))]
     assert len(parts) > 5
-    assert not any(part.warning for part in parts)
+    assert not any(part.warnings for part in parts)
     assert [entry for part in parts for entry in part.entries] == parse_feed(body).entries

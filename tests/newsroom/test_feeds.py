@@ -155,8 +155,17 @@ def test_rest(node):
 
 @pytest.mark.once
 @pytest.mark.slow
-def test_celery_polls_a_new_feed_and_its_story_is_served(tmp_path, publisher):
-    publisher.pages["/feed"] = (200, {}, rss(item("A", "/a", "<guid>a</guid>")))
+def test_celery_polls_a_new_feed_and_suspends_a_story_that_is_gone(tmp_path, publisher):
+    def list_stories(*names):
+        items = (f"<item><title>{n}</title><link>/{n}</link><guid>{n}</guid></item>" for n in names)
+        publisher.pages = {f"/{name}": (200, {}, b"Story") for name in names}
+        publisher.pages["/feed"] = (200, {}, rss(*items))
+
+    list_stories("a", "b")
     with Server(tmp_path, 1, ABOVEFOLD_ALLOW_PRIVATE_URLS="true", REDIS_URL="") as server:
-        assert server.cms("POST", "feeds", {"url": publisher.url()}).status == 201
+        server.put_slot(size=2)
+        feed = server.cms("POST", "feeds", {"url": publisher.url()}).json["id"]
+        eventually(lambda: sorted(server.shown()) == ["a", "b"], 90)
+        list_stories("a")
+        server.cms("POST", f"feeds/{feed}/poll")
         eventually(lambda: server.shown() == ["a"], 90)

@@ -1,5 +1,7 @@
 from argparse import ArgumentParser
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
@@ -11,11 +13,13 @@ from rich.progress import Progress
 from newsroom.actions.base import OPERATOR, record
 from newsroom.commands import Command as BaseCommand
 from newsroom.commands import find_site
-from newsroom.intake import entries, fetch, files
+from newsroom.intake import fetch, files, wordpress
+from newsroom.intake.document import FeedError
+from newsroom.intake.entries import FeedImporter
 from newsroom.intake.importing import Importer, ImportRow
-from newsroom.intake.parsing import ACCEPT, FeedError, looks_like_feed, parse_feed
+from newsroom.intake.parsing import ACCEPT, looks_like_feed, parse_feed
 from newsroom.intake.splitting import PART_BYTES, parts_of
-from newsroom.models.feeds import IdSource
+from newsroom.models.feeds import IdSource, source_of
 from newsroom.tables import Table, TableError, add_table_options, table_options
 
 MAX_BYTES = 100 * 2**20  # of a download; a file is streamed, whatever its size
@@ -23,7 +27,7 @@ SECONDS = 120
 
 
 class Command(BaseCommand):
-    help = "Import articles from an RSS, Atom or JSON feed, or from a CSV or JSON Lines file."
+    help = "Import articles from a feed, a news sitemap, a WordPress export or a table."
     uses_site = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -31,8 +35,8 @@ class Command(BaseCommand):
         parser.add_argument(
             "--id-from",
             choices=IdSource.values,
-            default=IdSource.GUID.value,
-            help="which part of a feed's entry is the article's id (default: guid)",
+            help="which part of a feed's entry is the article's id (default: guid). If given, "
+            "stories imported under another rule change their ids",
         )
         add_table_options(parser, numbers=False)
 
@@ -41,12 +45,20 @@ class Command(BaseCommand):
         self.importer = importer = Importer(
             OPERATOR, find_site(options["site"]), lambda skip: self.note(f"Skipped {skip}")
         )
+        self.source, remote = source, source.lower().startswith(("http://", "https://"))
+        name, rule = source_of(importer.site.pk, source if remote else ""), options["id_from"]
+        # A feed that the site follows has its own rule.
+        followed = [feed for feed in importer.site.feeds.all() if feed.source == name]
+        usual = followed[0].id_from if followed else IdSource.GUID
+        self.feed = FeedImporter(
+            importer, name, rule or usual, claims_ids=bool(rule) and not followed
+        )
         console = Console(stderr=True)
         self.bar = Progress(console=console, disable=not console.is_terminal, transient=True)
         try:
             with self.bar:
                 self.task = self.bar.add_task("Importing", total=None)
-                if source.lower().startswith(("http://", "https://")):
+                if remote:
                     self.download(source)
                 else:
                     self.read(Path(source))
@@ -70,58 +82,69 @@ class Command(BaseCommand):
         else:
             self.bar.console.out(text, highlight=False)
 
-    def download(self, url: str) -> None:
-        # The operator's own command may reach the operator's own network.
-        reply = fetch.get(
-            url,
-            headers={"Accept": ACCEPT},
-            allow_private=True,
-            seconds=SECONDS,
-            max_bytes=MAX_BYTES,
-        )
-        with TemporaryDirectory() as folder:
-            path = Path(folder, "the download")
-            path.write_bytes(reply.body)
-            url, content_type = reply.url, reply.headers.get("content-type", "")
-            del reply
-            self.read(path, url, content_type)
+    def download(self, source: str) -> None:
+        url, seen = wordpress.embedding(source), set()
+        while url and url not in seen:
+            seen.add(url)
+            # The operator's own command may reach the operator's own network.
+            reply = fetch.get(
+                fetch.with_login(url, source),
+                headers={"Accept": ACCEPT},
+                allow_private=True,
+                seconds=SECONDS,
+                max_bytes=MAX_BYTES,
+            )
+            with TemporaryDirectory() as folder:
+                path = Path(folder, "the download")
+                path.write_bytes(reply.body)
+                reply = replace(reply, body=b"")
+                self.read(path, reply)
+            url = reply.link("next") if "x-wp-totalpages" in reply.headers else ""
 
-    def read(self, path: Path, url: str = "", content_type: str = "") -> None:
-        zone = self.importer.site.zone
+    def read(self, path: Path, reply: fetch.Reply | None = None) -> None:
+        site = self.importer.site
         try:
             if path.is_file():  # `Table` explains what is wrong with anything else
                 with path.open("rb") as file:
                     if looks_like_feed(file.read(2**16)):
-                        return self.read_feed(file, path.stat().st_size, url, content_type)
+                        return self.read_feed(file, path.stat().st_size, reply)
         except OSError as error:
             raise CommandError(f"Cannot read {path}: {error.strerror}.") from None
-        table = Table(path, files.COLUMNS, zone=zone, **table_options(self.options))
-        self.store(files.rows_of(table, self.importer), lambda: table.progress, False)
+        options = table_options(self.options)
+        table = Table(path, files.COLUMNS, zone=site.zone, language=site.language, **options)
+        self.importer.store(self.tracked(files.rows_of(table, self.importer), table))
         if "published_at" not in table:
             self.note("The file has no dates, so its new articles stay out of automatic pools.")
 
-    def read_feed(self, file: BinaryIO, size: int, url: str, content_type: str) -> None:
-        def rows() -> Iterator[ImportRow]:
-            zone = self.importer.site.zone
-            offset = 0 if size > PART_BYTES else None
-            for part in parts_of(file):
-                feed = parse_feed(part, url=url, content_type=content_type, zone=zone)
-                if feed.warning:
-                    where = f"After entry {offset}: " if offset else ""
-                    self.note(f"{where}{feed.warning} Reading what is readable.")
-                id_from = self.options["id_from"]
-                yield from entries.rows_of(feed.entries, self.importer, id_from, offset=offset)
-                offset = (offset or 0) + len(feed.entries)
+    def read_feed(self, file: BinaryIO, size: int, reply: fetch.Reply | None) -> None:
+        parse = partial(
+            parse_feed,
+            url=reply.url if reply else "",
+            content_type=reply.headers.get("content-type", "") if reply else "",
+            zone=self.importer.site.zone,
+            language=self.importer.site.language,
+            attachments={},
+        )
+        file.seek(0)
+        if size > PART_BYTES and b"wordpress.org/export" in file.read(2**16):
+            for part in parts_of(file):  # a post's picture may be in any other part
+                parse(part)
+        for part in parts_of(file):
+            feed, before = parse(part), self.feed.read
+            if reply and (warning := wordpress.complete(feed.entries, reply, self.source, True)):
+                feed.warnings.append(warning)
+            for warning in feed.warnings:
+                self.note(f"After entry {before}: {warning}" if before else warning)
+            self.feed.store(feed)
+            self.progress(before, self.feed.read, file.tell() / size)
 
-        self.store(rows(), lambda: file.tell() / size, True)
+    def tracked(self, rows: Iterable[ImportRow], table: Table) -> Iterator[ImportRow]:
+        for done, row in enumerate(rows, 1):
+            if not done % 250:
+                self.progress(done - 250, done, table.progress)
+            yield row
 
-    def store(self, rows: Iterable[ImportRow], share: Callable[[], float], is_feed: bool) -> None:
-        def tracked() -> Iterator[ImportRow]:
-            for done, row in enumerate(rows, 1):
-                if not done % 250:
-                    self.bar.update(self.task, total=1, completed=share())
-                if self.bar.disable and not done % 20_000:
-                    self.note(f"Read {done:,} rows ({share():.0%})")
-                yield row
-
-        self.importer.store(tracked(), undated_is_new=is_feed)
+    def progress(self, before: int, done: int, share: float) -> None:
+        self.bar.update(self.task, total=1, completed=share)
+        if self.bar.disable and done // 20_000 > before // 20_000:
+            self.note(f"Read {done:,} rows ({share:.0%})")
