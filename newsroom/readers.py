@@ -16,8 +16,21 @@ _RUNS = re.compile(r"[A-Z][a-z]{4,}|[a-z]+|[A-Z]+|[0-9]+")
 _TEXT = re.compile(rb"[ -~]*")
 
 
+# What programs and exports write where there is no reader. Each would make one of thousands.
+NO_READER = frozenset(
+    {"undefined", "null", "none", "nil", "nan", "false", "[object object]", "\\n", "<na>", "-"}
+    | {"n/a", "#n/a", "(null)", "<nil>", "(none)", "(not set)", "anonymous", "anonymoususer"}
+    | {"00000000-0000-0000-0000-000000000000"}
+)
+
+
 def hash_reader(key: bytes, reader: str) -> int:
-    """A signed 64-bit number, never 0, which stands for "anonymous"."""
+    """0, which stands for "anonymous", if the id is a word for nobody."""
+    return 0 if reader.strip().lower() in NO_READER else hash_id(key, reader)
+
+
+def hash_id(key: bytes, reader: str) -> int:
+    """A signed 64-bit number, never 0."""
     digest = blake2b(reader.encode(), key=key, digest_size=8).digest()
     return int.from_bytes(digest, "little", signed=True) or 1
 

@@ -12,6 +12,8 @@ from newsroom.models.derived import CUT
 
 MAX_LENGTH = 2000
 MAX_WORDS = 10
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]+")
 RECENT = 20_000  # articles
 
 
@@ -34,6 +36,14 @@ def maybe_labelled(names: Iterable[str]) -> Q:
     return Q(*each, Q(folded_labels__endswith=CUT), _connector=Q.OR)
 
 
+def _words(text: str) -> list[str]:
+    if _UNSPACED.search(text):
+        from icu4py.breakers import WordBreaker  # most sites never need it
+
+        text = _UNSPACED.sub(lambda run: f" {' '.join(WordBreaker(run[0], 'und'))} ", text)
+    return fold(text).split()
+
+
 def matching(articles: QuerySet[Article], text: str) -> QuerySet[Article]:
     """Every word in the headline or as a section, tag or author; or the whole id or address."""
     if not (text := text.replace("\0", "").strip()[:MAX_LENGTH]):
@@ -47,7 +57,7 @@ def matching(articles: QuerySet[Article], text: str) -> QuerySet[Article]:
     # Looked up apart, so that the search itself reads nothing but its index.
     keys = articles.order_by().values_list("pk", flat=True)
     found = Q(pk__in=[*keys.filter(exact), *keys.filter(url_digest__in=digests)[:100]])
-    if words := fold(text).split()[:MAX_WORDS]:
+    if words := _words(text)[:MAX_WORDS]:
         each = [Q(folded_title__contains=word) | _labelled(word) for word in words]
-        found |= Q(*each) | _labelled(" ".join(words))
+        found |= Q(*each) | _labelled(fold(text))
     return articles.filter(found)

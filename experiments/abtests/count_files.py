@@ -1,9 +1,11 @@
 """Reading the file that `analyse` takes."""
 
 import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from experiments.abtests.total_rows import CountRow, Counts, no_totals_after_all, summing_periods
 from experiments.engine.stats.period_counts import CONTROL, Periods
 from newsroom.tables import Column, Row, RowError, Table, TableError
 from newsroom.tables.errors import quoted
@@ -20,12 +22,8 @@ _DIGITS = re.compile(r"(\d{1,18})")
 _NUMBER = re.compile(r"-?\d{1,18}(\.\d+)?")
 
 
-def read_counts(path: str | Path, **options: Any) -> dict[str, Periods]:
-    table = Table(path, COLUMNS, **options)
-    experiments: dict[str, dict[str, dict[str, tuple[int, int]]]] = {}
-    examples: dict[str, Row] = {}  # a row for each period
+def _count_rows(table: Table) -> Iterator[CountRow]:
     for number, row in enumerate(table.rows()):
-        experiment, period, bucket = row.text("experiment"), row.text("period"), row.text("bucket")
         views, clicks = row.integer("views"), row.integer("clicks")
         if min(views, clicks) < 0:
             raise row.error(f"{'views' if views < 0 else 'clicks'} cannot be negative")
@@ -33,16 +31,40 @@ def read_counts(path: str | Path, **options: Any) -> dict[str, Periods]:
             raise row.error(f"clicks ({clicks}) exceed views ({views})")
         if number >= MAX_ENTRIES:
             raise row.error(f"more than {MAX_ENTRIES:,} rows; split the file by experiment")
-        if bucket.casefold() == CONTROL:
-            bucket = CONTROL
+        bucket = CONTROL if row["bucket"].casefold() == CONTROL else row["bucket"]
+        yield CountRow((row["experiment"], row["period"], bucket), (views, clicks), row)
+
+
+def read_counts(
+    path: str | Path, tell: Callable[[str], object] = lambda note: None, **options: Any
+) -> dict[str, Periods]:
+    """Rows of totals are left out, and `tell` hears of them."""
+    table = Table(path, COLUMNS, **options)
+    experiments: dict[str, Counts] = {}
+    examples: dict[str, Row] = {}  # a row for each period
+
+    def add(one: CountRow) -> None:
+        row, bucket = one.row, one.labels[2]
+        experiment, period, _ = row.text("experiment"), row.text("period"), row.text("bucket")
         counts = experiments.setdefault(experiment, {}).setdefault(period, {})
         if bucket in counts:
             raise row.error(
                 f"a duplicate row for experiment {quoted(experiment)}, period {quoted(period)} "
                 f"and bucket {quoted(bucket)}"
             )
-        counts[bucket] = views, clicks
+        counts[bucket] = one.counts
         examples.setdefault(period, row)
+
+    doubtful: list[CountRow] = []
+    for one in _count_rows(table):
+        (doubtful.append if any(one.summed_over()) else add)(one)
+    for one in (kept := no_totals_after_all(doubtful, experiments)):
+        add(one)
+    totals = len(doubtful) - len(kept)
+    for periods in experiments.values():
+        totals += sum(len(periods.pop(period)) for period in list(summing_periods(periods)))
+    if totals:
+        tell(f"Left out {totals:,} row{'s' * (totals > 1)} of totals.")
     if not experiments:
         raise TableError(f"{table.name} has no rows.")
     entries = 0

@@ -22,10 +22,11 @@ from experiments.privacy.scrubbing import truncate_log
 from experiments.segments.publishing import remove_member
 from newsroom.actions.base import Actor, changing, record
 from newsroom.models import Role, Site
+from newsroom.readers import hash_id
 
 
 def erase_reader(actor: Actor, site: Site, reader_id: str) -> None:
-    reader = site.reader_hash(reader_id)
+    reader = hash_id(bytes.fromhex(site.reader_key), reader_id)
     with changing(actor, site, Role.ADMIN), exclusive():
         now = int(time.time())
         upsert(Erasure, ["reader"], [(tombstone(reader), now)], greatest=["time"])

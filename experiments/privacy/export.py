@@ -21,6 +21,7 @@ from experiments.models import (
 )
 from experiments.segments.lookup import stored_shard
 from newsroom.models import Site
+from newsroom.readers import hash_id
 
 _CELL = ("phase", "bucket", "segment", "device", "page_views", "reward", "page_clicks")
 
@@ -78,7 +79,7 @@ def _segments(site: Site, reader: int) -> dict[str, int]:
 
 
 def export_reader(site: Site, reader_id: str) -> ReaderData:
-    reader = site.reader_hash(reader_id)
+    reader = hash_id(bytes.fromhex(site.reader_key), reader_id)
     slots = dict(site.slots.values_list("pk", "name"))
     buckets = dict(Bucket.objects.filter(experiment__slot__site=site).values_list("pk", "name"))
     picks = sorted(picks_of(site, reader), key=lambda pick: pick.time)

@@ -10,7 +10,7 @@ from experiments.engine.segmentation import attribute_rules
 from experiments.engine.segmentation.training_config import MAX_SEGMENTS, MAX_THEMES
 from experiments.models import ReaderAttributes, Segment, Segmentation
 from experiments.segments import tasks
-from experiments.segments.attributes import apply_rules
+from experiments.segments.attributes import apply_rules, parse_rule
 from experiments.segments.click_history import ClusterSettings
 from experiments.segments.naming import MAX_SEGMENTATIONS, keys_in_use
 from experiments.segments.reader_retention import HISTORY_DAYS
@@ -38,7 +38,7 @@ def check_settings(segmentation: Segmentation) -> None:
     for rule in segmentation.rules:
         _check_name(rule["name"], "rules")
         try:
-            attribute_rules.parse_rule(rule["when"])
+            parse_rule(rule["when"])
         except ValueError as error:
             raise ValidationError({"rules": str(error)}) from None
 

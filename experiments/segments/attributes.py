@@ -4,6 +4,8 @@ import math
 import time
 from array import array
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
 from django.core.exceptions import ValidationError
@@ -15,9 +17,43 @@ from experiments.engine.segmentation.stored_types import SegmentFields
 from experiments.models import ReaderAttributes, Segmentation
 from experiments.segments.publishing import draft_version, publish
 from experiments.segments.reader_retention import reader_ranges
+from newsroom.folding import caseless
 from newsroom.models import Site
+from newsroom.tables.numbers import parse_number
 
 MAX_ATTRIBUTES, MAX_VALUE_LENGTH = 30, 100
+
+
+@lru_cache(4096)
+def as_number(text: str) -> str | float:
+    """The number that a text spells, or else the text. In doubt, 1,234 is above a thousand."""
+    if len(text) > MAX_VALUE_LENGTH:
+        return text
+    for decimal in ".,":
+        with suppress(ValueError):
+            if abs(number := parse_number(text, decimal)) < 1e15:  # longer ones are ids
+                return number
+    return text
+
+
+def _stored(value: str | float) -> str | float:
+    value = as_number(value) if isinstance(value, str) else value
+    return value if isinstance(value, float) else attribute_rules.plain(value)
+
+
+@lru_cache(4096)
+def _comparable(value: str | float) -> str | float:
+    """Earlier versions stored formatted numbers as text."""
+    value = as_number(value) if isinstance(value, str) else value
+    return caseless(value.strip()) if isinstance(value, str) else value
+
+
+def comparable(stored: Attributes) -> Attributes:
+    return {name: _comparable(value) for name, value in stored.items()}
+
+
+def parse_rule(text: str) -> attribute_rules.Rule:
+    return attribute_rules.parse_rule(text, _comparable)
 
 
 def clean_attributes(given: object) -> dict[str, str | float]:
@@ -38,7 +74,7 @@ def clean_attributes(given: object) -> dict[str, str | float]:
             raise ValidationError(
                 {name: f"Send a number, or a text of up to {MAX_VALUE_LENGTH} characters."}
             )
-        values[name.lower()] = attribute_rules.plain(value)
+        values[name.lower()] = _stored(value)
     return values
 
 
@@ -58,7 +94,8 @@ def store_attributes(site: Site, by_reader: Mapping[int, Attributes]) -> None:
 
 def _all_attributes(site: Site) -> Iterator[list[tuple[int, Attributes]]]:
     rows = ReaderAttributes.objects.filter(site_id=site.pk).values_list("reader", "values")
-    return (list(rows.filter(reader__range=span)) for span in reader_ranges(64))
+    for span in reader_ranges(64):
+        yield [(reader, comparable(values)) for reader, values in rows.filter(reader__range=span)]
 
 
 def _medians(site: Site, names: set[str]) -> dict[str, float]:
@@ -70,7 +107,7 @@ def _medians(site: Site, names: set[str]) -> dict[str, float]:
 
 
 def apply_rules(segmentation: Segmentation) -> None:
-    parsed = [attribute_rules.parse_rule(rule["when"]) for rule in segmentation.rules]
+    parsed = [parse_rule(rule["when"]) for rule in segmentation.rules]
 
     def members(block: list[tuple[int, Attributes]]) -> Members:
         found = [attribute_rules.first_match(parsed, values, medians) for _, values in block]

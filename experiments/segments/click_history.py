@@ -14,6 +14,7 @@ from experiments.engine.segmentation import attribute_rules
 from experiments.engine.segmentation.stored_types import Linkage
 from experiments.engine.segmentation.training_config import TooLittleData
 from experiments.models import ClickClustering, ReaderAttributes, Reading, Segmentation
+from experiments.segments.attributes import comparable, parse_rule
 from experiments.segments.reader_retention import HISTORY_DAYS, reader_ranges
 from newsroom.models import Article, Site
 from newsroom.models.articles import story_key
@@ -98,14 +99,14 @@ def _analyse(site: Site, selection: ClusterSettings) -> ClickClusterReport:
     matrix = sparse.csr_array((np.ones(len(flat)), flat, starts), shape=(len(rows), len(columns)))
     stored = ReaderAttributes.objects.filter(site_id=site.pk, reader__range=(min(rows), max(rows)))
     known = dict(stored.values_list("reader", "values"))
-    attributes = [known.get(reader, {}) for reader in rows]
+    attributes = [comparable(known.get(reader, {})) for reader in rows]
     splits = {
         "Random": np.array([r % 2 + 1 for r in rows]),
         **click_clusters.attribute_splits(attributes),
     }
     for segmentation in Segmentation.objects.filter(site=site, key__startswith="rules:"):
         if version := segmentation.published():
-            parsed = [attribute_rules.parse_rule(rule["when"]) for rule in segmentation.rules]
+            parsed = [parse_rule(rule["when"]) for rule in segmentation.rules]
             medians = version.report["medians"]
             labels = [attribute_rules.first_match(parsed, a, medians) for a in attributes]
             splits[f"Rules: {segmentation}"] = np.array(labels)

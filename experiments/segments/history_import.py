@@ -1,7 +1,8 @@
 """Reading history and reader attributes from files. A bad row stops an import before it writes."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,11 +16,12 @@ from experiments.engine.segmentation.attribute_rules import Attributes
 from experiments.engine.segmentation.read_matrix import Reads, sharded
 from experiments.engine.segmentation.training_config import Progress, no_progress
 from experiments.models import Reading
-from experiments.segments.attributes import clean_attributes, store_attributes
+from experiments.segments.attributes import as_number, clean_attributes, store_attributes
 from experiments.segments.reader_retention import HISTORY_DAYS
 from experiments.segments.sources import READER, file_reads, indexed_reads, throttled
 from newsroom.models import Article, Site
-from newsroom.tables import Column, Table, TableError
+from newsroom.tables import Column, Row, RowError, Table, TableError
+from newsroom.tables.errors import quoted
 
 BATCH = 20_000  # short transactions, so that events keep flowing into SQLite
 
@@ -30,6 +32,13 @@ class HistoryImport(NamedTuple):
     readers: int
     unknown_articles: int
     expiring: int
+    skipped: int
+    skipped_readers: dict[str, int]  # rows for each word for nobody, such as "undefined"
+
+
+def skipped_words(nobodies: Mapping[str, int]) -> str:
+    named = ", ".join(f"{quoted(word)} ({rows:,})" for word, rows in nobodies.items())
+    return f"Skipped the rows that name no reader: {named}."
 
 
 def import_history(
@@ -37,11 +46,11 @@ def import_history(
 ) -> HistoryImport:
     """Safe to repeat: a reader and an article make one row, with the latest time."""
     indices: dict[str, int] = {}
-    rows = 0
+    rows, nobodies = 0, Counter[str]()
 
     def batches() -> Iterator[Reads]:
         nonlocal rows
-        for batch in file_reads(site, path, progress, **table_options):
+        for batch in file_reads(site, path, progress, nobodies, **table_options):
             rows += len(batch)
             for article in batch["article"].unique().to_pylist():
                 indices.setdefault(article, len(indices))
@@ -65,31 +74,49 @@ def import_history(
         progress(f"Stored {done:,} of {total:,} reads")
     expiry = time.time() - HISTORY_DAYS * 86_400
     return HistoryImport(
-        rows=rows,
+        rows=rows + nobodies.total(),
         imported=total,
         readers=sum(len(shard.readers) for shard in shards),
         unknown_articles=len(indices.keys() - known),
         expiring=sum(int((shard.times < expiry).sum()) for shard in shards),
+        skipped=nobodies.total(),
+        skipped_readers=dict(nobodies),
     )
 
 
-def import_attributes(site: Site, path: Path, names: Sequence[str] | None = None) -> int:
-    """Replace the listed readers' attributes. Only the named columns are read."""
+def _attribute(row: Row, name: str) -> str | float:
+    """A number is read as the rest of its column spells them."""
+    if isinstance(as_number(row[name]), str):
+        return row[name]
+    try:
+        return row.number(name)
+    except RowError:  # not with the decimal mark that was given
+        return row[name]
+
+
+def import_attributes(
+    site: Site, path: Path, names: Sequence[str] | None = None, **table_options: Any
+) -> tuple[int, Counter[str]]:
+    """Replace readers' attributes from the named columns. Counts rows, and those for nobody."""
     wanted = [Column(name, required=bool(names)) for name in names or ("age", "gender")]
-    table = Table(path, [READER, *wanted])
+    table = Table(path, [READER, *wanted], **table_options)
     if not (found := [column.name for column in wanted if column.name in table]):
         raise TableError(f"{table.name} has no column age or gender. Name others with --columns.")
+    nobodies = Counter[str]()
 
     def readers() -> Iterator[tuple[int, Attributes]]:
+        nobodies.clear()
         for row in table.rows():
+            if not (reader := site.reader_hash(row.text("reader"))):
+                nobodies[row["reader"]] += 1
+                continue
             try:
-                values = clean_attributes({name: row[name] for name in found})
+                yield reader, clean_attributes({name: _attribute(row, name) for name in found})
             except ValidationError as error:
                 name, (reason, *_) = next(iter(error.message_dict.items()))
                 raise row.error(f"{name}: {reason.rstrip('.')}") from None
-            yield site.reader_hash(row.text("reader")), values
 
     count, pending = sum(1 for _ in readers()), readers()
     while batch := dict(islice(pending, BATCH)):
         store_attributes(site, batch)
-    return count
+    return count, nobodies

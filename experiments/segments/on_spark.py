@@ -19,6 +19,7 @@ from experiments.engine.segmentation.pipeline import SegmentationEngine
 from experiments.engine.segmentation.training_config import Progress
 from experiments.segments.sources import COLUMNS, READS, hashed
 from newsroom.models import Site
+from newsroom.readers import NO_READER
 
 
 def check_spark() -> None:
@@ -80,7 +81,7 @@ def _standard_columns(rows: Any, zone: str) -> Any:
     )
     if rows.where("time IS NULL OR coalesce(reader, '') = '' OR coalesce(article, '') = ''").head():
         raise ValidationError("The history has a row without a reader, an article or an ISO time.")
-    return rows
+    return rows.where(~sql.lower(rows["reader"]).isin(*NO_READER))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What a training run reads: the site's articles, and reads from the database or from files."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -52,7 +53,7 @@ def throttled(progress: Progress) -> Progress:
 def load_catalogue(site: Site, section: str = "") -> "ArticleTexts":
     """An article that has `section` among its own is listed under that."""
     from experiments.engine.segmentation.pipeline import ArticleTexts
-    from experiments.engine.segmentation.text import MAX_CHARACTERS
+    from experiments.engine.segmentation.words import MAX_CHARACTERS
 
     articles = Article.objects.filter(site=site).order_by("pk")
     # Readers cannot have seen a draft or an embargoed text, whose words must stay out of themes.
@@ -114,9 +115,15 @@ def history_files(path: Path) -> list[Path]:
 
 
 def file_reads(
-    site: Site, path: Path, progress: Progress, **table_options: Any
+    site: Site,
+    path: Path,
+    progress: Progress,
+    nobodies: Counter[str] | None = None,
+    **table_options: Any,
 ) -> Iterator[pa.RecordBatch]:
+    """Rows whose reader is a word for nobody are left out, and counted in `nobodies`."""
     progress, total = throttled(progress), 0
+    nobodies = Counter() if nobodies is None else nobodies
     for file in history_files(path):
         table, done = (
             Table(file, COLUMNS, zone=site.zone, language=site.language, **table_options),
@@ -135,7 +142,14 @@ def file_reads(
             for reason, wrong in faults.items():
                 if len(rows := np.flatnonzero(wrong)):
                     raise table.row_at(done + int(rows[0])).error(reason)
-            yield pa.record_batch([hashed(site, batch["reader"]), articles, times], schema=READS)
+            readers = hashed(site, batch["reader"])
+            reads = pa.record_batch([readers, articles, times], schema=READS)
+            if not readers.all():
+                reads = reads.filter(readers != 0)
+                for found in batch["reader"].filter(readers == 0).value_counts().to_pylist():
+                    nobodies[found["values"]] += found["counts"]
+            if len(reads):
+                yield reads
             done, total = done + len(batch), total + len(batch)
             progress(f"Read {total:,} rows; {table.progress:.0%} of {file.name}")
 

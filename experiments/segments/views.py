@@ -6,6 +6,7 @@ from django.urls import path, re_path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions
+from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -127,8 +128,10 @@ class ReaderAttributesDetail(SiteView):
 
     def put(self, request: Request, id: str) -> Response:
         """Replace a consenting reader's attributes: {"age": 28, "gender": "female"}."""
+        if not (reader := self.site.reader_hash(id)):
+            raise ValidationError({"id": [f"{id!r} stands for no reader. Send the reader's id."]})
         values = clean_attributes(request.data)
-        store_attributes(self.site, {self.site.reader_hash(id): values})
+        store_attributes(self.site, {reader: values})
         return Response(values)
 
 

@@ -1,4 +1,4 @@
-"""Numbers as people spell them: 1,234.5 or 1.234,5 or 1 234, (12), 12- and 3.5%."""
+"""Numbers as people spell them: 1,234.5 or 1.234,5 or 1 234, (12), 12-, 3.5% and €12."""
 
 import math
 import re
@@ -7,6 +7,8 @@ import unicodedata
 from newsroom.tables.errors import Ambiguous
 
 _SPACED = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
+_SIGNS = str.maketrans("\u2212\u066b\u066c", "-.,")  # a true minus, and Arabic's marks
+_CURRENCY = re.compile(r" ?[$¢£¥\u0e3f\u20a0-\u20c0] ?")
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _FORMS = {
     ".": re.compile(r"(\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})?(\.\d*)?([eE][-+]?\d+)?"),
@@ -16,7 +18,8 @@ _FORMS = {
 
 def _bare(text: str) -> tuple[str, float]:
     """The digits and marks alone, and what the sign and a percent sign divide them by."""
-    text = _SPACED.sub("", unicodedata.normalize("NFKC", text).replace("−", "-").strip())
+    text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
+    text = _SPACED.sub("", _CURRENCY.sub("", text).strip())
     divisor = 1.0
     if text.endswith("%"):
         text, divisor = text[:-1].rstrip(), 100.0

@@ -9,6 +9,7 @@ from pyarrow import csv
 
 from newsroom.tables.errors import TableError
 from newsroom.tables.sources import Delimited, Parquet, Source
+from newsroom.tables.totals import is_total_row
 
 _NO_TEXT = pa.scalar(None, pa.string())
 
@@ -79,6 +80,8 @@ def _csv_batches(source: Delimited) -> Iterator[pa.RecordBatch]:
                     raise _NeedsRows
                 if b' "' in data and pc.any(pc.match_substring_regex(cells, '^ +"')).as_py():
                     raise _NeedsRows
+            if len(batch) and is_total_row([cells[-1].as_py().strip() for cells in batch.columns]):
+                raise _NeedsRows
             source.progress = min(1.0, number * block / size)
             yield batch.select(wanted).rename_columns(list(source.found))
 

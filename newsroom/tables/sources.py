@@ -14,6 +14,7 @@ import orjson
 
 from newsroom.tables.errors import RowError, TableError
 from newsroom.tables.header import Column, check_headings, locate, missing, refuse_repeats
+from newsroom.tables.totals import is_labelled_total, is_total_row
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50  # lines
@@ -118,10 +119,27 @@ class Delimited(Source):
         return _HeaderMatch(not missing(found, self.columns), len(found))
 
     def parse(self) -> Iterator[Record | RowError]:
+        """Without a total in the last row, or one that is labelled beyond the last column."""
+        wanted, held = list(self.found.items()), None
+        for item in self._rows():
+            if held:
+                yield held
+                held = None
+            if isinstance(item, RowError):
+                yield item
+                continue
+            number, cells = item
+            record = Record(number, {name: cells[position].strip() for name, position in wanted})
+            if is_total_row(cells):
+                held = record
+            else:
+                yield record
+
+    def _rows(self) -> Iterator[tuple[int, list[str]] | RowError]:
         lines = (line.rstrip(" \n") + "\n" for line in islice(self.lines(), self.header_line, None))
         # Strict, or a stray quote would silently swallow the rows after it.
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
-        wanted, width = list(self.found.items()), self.width
+        width = self.width
         while True:
             number = self.header_line + reader.line_num + 1
             try:
@@ -136,13 +154,14 @@ class Delimited(Source):
             if not any(map(str.strip, cells)):
                 continue
             if len(cells) > width and any(map(str.strip, cells[width:])):
+                if is_labelled_total(cells, width):
+                    continue
                 fix = f"put quotes around cells that contain {self.separator!r}"
                 yield RowError(
                     self.place(number), f"{len(cells)} cells, but the header has {width}; {fix}"
                 )
                 continue
-            cells += [""] * (width - len(cells))
-            yield Record(number, {name: cells[position].strip() for name, position in wanted})
+            yield number, cells + [""] * (width - len(cells))
 
 
 def _as_text(value: Any) -> str:

@@ -89,6 +89,13 @@ def test_search_takes_sections_tags_and_authors(node):
         assert "".join(sorted(a.cms_id for a in matching(node.site.articles.all(), text))) == found
 
 
+def test_search_splits_words_that_have_no_spaces(node):
+    node.put_article("a", title="東京都の選挙が始まる")
+    node.put_article("b", title="น้ำท่วมหนักในกรุงเทพ")
+    for text, found in [("東京選挙", ["a"]), ("京都選手", []), ("กรุงเทพน้ำท่วม", ["b"])]:
+        assert [article.cms_id for article in matching(node.site.articles.all(), text)] == found
+
+
 def test_performance_splits_by_author_tag_and_paywall(node, editor):
     node.put_article("a", authors=["ann", "Bo"], tags=["Cup"], paywalled=True)
     node.put_article("b", authors=["Ann"])

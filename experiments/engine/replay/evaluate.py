@@ -11,7 +11,7 @@ from experiments.engine.policies import make_policy, policy_settings
 from experiments.engine.policies.base import Floats
 from experiments.engine.replay import diagnostics, estimators
 from experiments.engine.replay.estimators import Estimate
-from experiments.engine.replay.log import Log, UnusableLog, with_pools
+from experiments.engine.replay.log import Log, UnusableLog, with_pools, without_strays
 from experiments.engine.replay.walk import CLICKS, REWARD, walk
 
 ESTIMATOR_LABELS = {
@@ -60,7 +60,7 @@ def evaluate(
     learner = make_policy(policy, settings, goal)
     if not len(log):
         raise UnusableLog("The log has no views.")
-    log = with_pools(log)
+    log = with_pools(without_strays(log))
     propensity = 1.0 / log.pool_sizes() if log.propensity is None else log.propensity
     scored = ~np.isnan(propensity)
     diagnostics.check_rows(log, scored)

@@ -13,6 +13,7 @@ Flags = NDArray[np.bool_]
 
 PLAUSIBLE_GAPS = 12  # a story unseen for this many of its usual gaps was not on offer
 MAX_POOL = 1000
+MAX_STRAYS = 0.03  # of the rows
 
 
 class UnusableLog(ValueError):
@@ -67,15 +68,51 @@ def _may_be_rare(log: Log, shown: Ints, longest_absence: Ints) -> Flags:
     return np.asarray(unlikely | (longest_absence <= PLAUSIBLE_GAPS * gap))
 
 
-def with_pools(log: Log) -> Log:
-    """The log with candidates: its own, or else each story from its first row to its last."""
+def without_strays(log: Log) -> Log:
+    """A random log without the odd rows of stories that cannot have been on offer with the rest.
+
+    Left in, a misspelt id would count as a candidate that the log hardly ever tried.
+    """
+    from scipy.special import pdtr
+
     if log.pool is not None:
         return log
+    if log.propensity is not None:
+        low, high = np.quantile(np.nan_to_num(log.propensity), [0.05, 0.95])
+        if not 0 < high <= 2 * low:  # where a policy chose, a rare story is no accident
+            return log
+    first, last, shown = _spans(log)
+    span = np.maximum(last - first + 1, 1)
+    expected = span * np.median((shown / span)[log.story])
+    seldom = (5 * shown < expected) & (pdtr(shown, expected) < 1e-3)
+    few = shown <= min(3, np.median(shown[log.story]) / 20)
+    stray = (seldom | few)[log.story]
+    if not 0 < stray.mean() <= MAX_STRAYS:
+        return log
+    numbers, story = np.unique(log.story[~stray], return_inverse=True)
+    names = ", ".join(log.stories[n].id for n in np.unique(log.story[stray])[:5])
+    note = f"Left out {stray.sum():,} of the views, of stories too rare for a random log: {names}."
+    columns = ("time", "segment", "position", "click", "reward", "propensity")
+    kept = {name: cells[~stray] for name in columns if (cells := getattr(log, name)) is not None}
+    stories = [log.stories[number] for number in numbers]
+    return replace(log, **kept, story=story, stories=stories, notes=(*log.notes, note))
+
+
+def _spans(log: Log) -> tuple[Ints, Ints, Ints]:
+    """Each story's first row, last row and number of rows."""
     rows, count = np.arange(len(log)), len(log.stories)
     first, last = np.full(count, len(log)), np.full(count, -1)
     np.minimum.at(first, log.story, rows)
     np.maximum.at(last, log.story, rows)
-    shown = np.bincount(log.story, minlength=count)
+    return first, last, np.bincount(log.story, minlength=count)
+
+
+def with_pools(log: Log) -> Log:
+    """The log with candidates: its own, or else each story from its first row to its last."""
+    if log.pool is not None:
+        return log
+    rows = np.arange(len(log))
+    first, last, shown = _spans(log)
     slack = PLAUSIBLE_GAPS * np.where(shown > 1, (last - first) / np.maximum(shown - 1, 1), 0)
     from_start, to_end = first <= slack, len(log) - 1 - last <= slack
     if (from_start & to_end)[shown > 0].mean() >= 0.8:

@@ -50,7 +50,7 @@ class Condition:
 Rule = tuple[Condition, ...]
 
 
-def parse_rule(text: str) -> Rule:
+def parse_rule(text: str, read: Callable[[str], str | float] = plain) -> Rule:
     """Read "gender = female and age <= 28". An empty text takes everybody."""
     if not text.strip():
         return ()
@@ -64,7 +64,7 @@ def parse_rule(text: str) -> Rule:
                 f"“{part}” is not a condition. Write, for example, "
                 "gender = female and age <= 28, or age <= median."
             )
-        condition = Condition(match[1], match[2], plain(match[3].strip("\"'“”")))
+        condition = Condition(match[1], match[2], read(match[3].strip("\"'“”")))
         is_word = isinstance(condition.value, str) and condition.value != MEDIAN
         if is_word and condition.operator not in ("=", "!="):
             raise ValueError(f"In “{part}”, {match[2]} needs a number or the word median.")

@@ -1,6 +1,5 @@
 """From article texts to counts of lemmas."""
 
-import html
 import re
 import unicodedata
 from array import array
@@ -18,11 +17,9 @@ from simplemma.strategies import DefaultDictionaryFactory, DefaultStrategy
 from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
 from experiments.engine.segmentation.training_config import Progress, TooLittleData, no_progress
+from experiments.engine.segmentation.words import is_long_enough, is_word, lower, words_of
 
-MAX_CHARACTERS = 20_000  # a text's subject is settled long before; a live blog must not dominate
 MIN_TEXTS = 20
-NOISE = re.compile(r"<[^<>]{0,500}>|https?://\S+|&?#\d+;|\b(?:quot|nbsp|amp);")
-WORD = re.compile(r"\w+")
 ALIASES = {"no": "nb", "hr": "hbs", "sr": "hbs", "bs": "hbs"}
 # The stock lists were made for web search and hold words that are news.
 NEWSWORTHY = {
@@ -58,6 +55,7 @@ def normaliser(language: str) -> Callable[[str], str | None]:
     """
     code = re.split("[-_]", language.lower())[0]
     stop = stopwordsiso.stopwords("no" if code in ("nb", "nn") else code)
+    stop = {unicodedata.normalize("NFC", word) for word in stop}
     newsworthy = set(NEWSWORTHY.get(code, "").split())
     code = ALIASES.get(code, code)
     # Its own factory, so that a dictionary of up to 450 MB is freed with the function.
@@ -65,23 +63,20 @@ def normaliser(language: str) -> Callable[[str], str | None]:
     lemmatizer = simplemma.Lemmatizer(cache_max_size=0, lemmatization_strategy=strategy)
 
     def lemma(word: str) -> str:
-        return (lemmatizer.lemmatize(word, code) if code in SUPPORTED_LANGUAGES else word).lower()
+        return lower(
+            lemmatizer.lemmatize(word, code) if code in SUPPORTED_LANGUAGES else word, code
+        )
 
-    stop = (stop | {lemma(word) for word in stop if word.isalpha()}) - newsworthy
+    stop = (stop | {lemma(word) for word in stop if is_word(word)}) - newsworthy
 
     def normalise(word: str) -> str | None:
-        if word.lower() in stop or not word.isalpha():
+        if (small := lower(word, code)) in stop or not is_word(word):
             return None
         # In German only the capital tells the noun "Grenzen" from the verb.
-        word = lemma(word if code == "de" and word.istitle() else word.lower())
-        return word if len(word) >= 3 and word.isalpha() and word not in stop else None
+        word = lemma(word if code == "de" and word.istitle() else small)
+        return word if is_long_enough(word) and is_word(word) and word not in stop else None
 
     return normalise
-
-
-def words_of(text: str) -> list[str]:
-    plain = NOISE.sub(" ", html.unescape(text[:MAX_CHARACTERS]))
-    return WORD.findall(unicodedata.normalize("NFC", plain).replace("\xad", ""))
 
 
 def count_lemmas(texts: Iterable[str], language: str, progress: Progress = no_progress) -> Corpus:

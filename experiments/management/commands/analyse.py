@@ -28,7 +28,7 @@ class Command(BaseCommand):
         if not 0 < margin < 1:
             raise CommandError("--margin must be between 0 and 1: 0.05 is 5%.")
         try:
-            experiments = read_counts(options["file"], **table_options(options))
+            experiments = read_counts(options["file"], self.stderr.write, **table_options(options))
         except TableError as error:
             raise CommandError(str(error)) from None
         if alone := [

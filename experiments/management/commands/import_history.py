@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from experiments.segments.history_import import import_history
+from experiments.segments.history_import import import_history, skipped_words
 from experiments.segments.reader_retention import HISTORY_DAYS
 from newsroom.commands import Command as Base
 from newsroom.commands import find_site
@@ -29,6 +29,8 @@ class Command(Base):
         except TableError as error:
             raise CommandError(error) from None
         lines = [f"Imported {counts.imported:,} reads by {counts.readers:,} readers."]
+        if counts.skipped:
+            lines.append(skipped_words(counts.skipped_readers))
         if counts.unknown_articles:
             lines.append(
                 f"{counts.unknown_articles:,} article ids are unknown. Their reads count once "

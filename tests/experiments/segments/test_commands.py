@@ -18,6 +18,7 @@ def test_import_stores_hashes_keeps_the_latest_time_and_can_be_repeated(world):
         ("bo", "x", 1_700_000_000),
     ]
     counts = run("import_history", world.file("a.csv", HEADER, rows))
+    assert (counts.pop("skipped"), counts.pop("skipped_readers")) == (0, {})
     assert counts == {"rows": 3, "imported": 2, "readers": 2, "unknown_articles": 1, "expiring": 2}
     run("import_history", world.file("b.csv", HEADER, rows[1:]))
     assert Reading.objects.count() == 2
@@ -109,9 +110,12 @@ def test_click_clusters_are_compared_with_imported_attributes(imported):
         (f"r{n}", *((20, "Female") if g < 2 else (50, "male")))
         for n, g in enumerate(imported.groups)
     ]
-    assert run(
-        "import_attributes", imported.file("p.csv", ["reader", "Age", "gender"], people)
-    ) == {"imported": 400}
+    assert (
+        run("import_attributes", imported.file("p.csv", ["reader", "Age", "gender"], people))[
+            "imported"
+        ]
+        == 400
+    )
     result = run("cluster_clicks", "--sample", 200, "--cutoffs", 0.95)
     assert result["readers"] == 200
     [cut] = result["linkages"]["average"]["cuts"]
