@@ -65,7 +65,7 @@ class Condition(NamedTuple):
 def conditions_of(slot: "Slot") -> Iterator[Condition]:
     for excludes, prefix in ((False, ""), (True, "exclude_")):
         given = [(kind, "", getattr(slot, prefix + kind)) for kind in LISTS]
-        given += [("fields", *item) for item in getattr(slot, f"{prefix}fields").items()]
+        given += [("fields", k, v) for k, v in getattr(slot, f"{prefix}fields").items()]
         choice = "exclude" if excludes else "only"
         given += [(flag, "", [""]) for flag in FLAGS if getattr(slot, flag) == choice]
         for kind, field, values in given:

@@ -79,7 +79,7 @@ class ArticleSerializer(serializers.ModelSerializer[Article]):
 
     class Meta:
         model = Article
-        fields = ["id", *ArticleFields().fields, "withdrawn", "suspended"]
+        fields = ["id", *ArticleFields().get_fields(), "withdrawn", "suspended"]
 
     def get_withdrawn(self, article: Article) -> bool:
         return article.withdrawn_at is not None

@@ -12,7 +12,7 @@ from django.db.models import Min, Q, QuerySet
 
 from experiments.core.bulk import chunks
 from experiments.engine.policies.base import Story
-from newsroom.addresses import lookup_digests
+from newsroom.addresses import address_digest, lookup_digests
 from newsroom.models import Article
 from newsroom.models.articles import SERVABLE, absence_of, story_key
 from newsroom.search import maybe_labelled
@@ -21,6 +21,7 @@ from newsroom.slot_filters import FLAGS, LISTS, Condition, labels_of, unmet
 CACHED = 5000
 CACHED_DETAILS = 500
 LATEST = 5000  # the most that a slot's own pool looks through, of those that pass its filters
+READ_AT_MOST = 20_000  # from the database, which cannot apply every filter itself
 DETAILS = (
     *("teaser", "kicker", "authors", "published_at", "image_srcset", "tags"),
     *("paywalled", "sponsored", "fields"),
@@ -49,7 +50,8 @@ Record = dict[str, Any]  # an article's columns
 
 
 def records_of(articles: QuerySet[Article]) -> Iterator[Record]:
-    return articles.values(*_COLUMNS).iterator(500)
+    records: Iterator[Record] = articles.values(*_COLUMNS).iterator(500)
+    return records
 
 
 def row_of(record: Record) -> Row:
@@ -102,9 +104,18 @@ class Catalogue(ABC):
             cache.update({row[3]: candidate_of(row) for row in self._rows(missing)})
             for cms_id in missing:
                 if cms_id not in cache:
-                    story = Story(story_key(cms_id))
-                    cache[cms_id] = Candidate(cms_id, "", "", "", story, known=False)
+                    cache[cms_id] = self._unknown(cms_id)
         return [cache[cms_id] for cms_id in ids]
+
+    def _unknown(self, cms_id: str) -> Candidate:
+        """Where ids are addresses, another spelling must not bring back what is held back."""
+        story, absence = Story(story_key(cms_id)), ""
+        if cms_id[:4].lower() == "http" and (digest := address_digest(cms_id)):
+            for same in map(candidate_of, self._rows_at(digest)):
+                if address_digest(same.id) == digest:
+                    story = story._replace(published=same.story.published)
+                    absence = absence or same.absence
+        return Candidate(cms_id, "", "", "", story, absence, known=False)
 
     def details(self, cms_id: str) -> dict[str, Any]:
         """The fields in DETAILS, ready for JSON; empty unless readers may see it. It is shared."""
@@ -120,7 +131,7 @@ class Catalogue(ABC):
     def id_at(self, url: str) -> str:
         """The article at this address, in any spelling, or an empty text. It may be embargoed."""
         for digest in lookup_digests(url):
-            if rows := list(self._rows_at(digest)):
+            if rows := [row for row in self._rows_at(digest) if not row[9]]:
                 now = time.time()
                 return min(rows, key=lambda r: ((r[0] or 0) > now, r[5] != url, r[0] or 0))[3]
         return ""
@@ -129,8 +140,7 @@ class Catalogue(ABC):
     def _rows(self, ids: list[str]) -> Iterable[Row]: ...
 
     @abstractmethod
-    def _rows_at(self, url_digest: int) -> Iterable[Row]:
-        """Without those that are absent."""
+    def _rows_at(self, url_digest: int) -> Iterable[Row]: ...
 
     @abstractmethod
     def _read_details(self, cms_id: str) -> dict[str, Any]: ...
@@ -167,7 +177,8 @@ class DatabaseCatalogue(Catalogue):
             yield from map(row_of, records_of(found))
 
     def _rows_at(self, url_digest: int) -> Iterable[Row]:
-        return map(row_of, records_of(self._servable().filter(url_digest=url_digest)))
+        found = Article.objects.filter(site_id=self.site, url_digest=url_digest)
+        return map(row_of, records_of(found))
 
     def _read_details(self, cms_id: str) -> dict[str, Any]:
         return next(map(details_of, records_of(self._servable().filter(cms_id=cms_id))), {})
@@ -179,7 +190,7 @@ class DatabaseCatalogue(Catalogue):
         if since > 0:
             found = found.filter(published_at__gte=datetime.fromtimestamp(since, UTC))
         found = found.filter(*map(_narrowing, conditions)).order_by("-published_at", "-pk")
-        candidates = map(candidate_of, map(row_of, _in_pages(found)))
+        candidates = map(candidate_of, map(row_of, islice(_in_pages(found), READ_AT_MOST)))
         return islice((c for c in candidates if not unmet(conditions, c.labels)), LATEST)
 
     def next_release(self, now: float) -> float | None:

@@ -46,7 +46,7 @@ CREATE TABLE IF NOT EXISTS article (
     absent INTEGER, placeholder INTEGER, body TEXT, details TEXT
 );
 CREATE INDEX IF NOT EXISTS by_time ON article (published) WHERE NOT absent;
-CREATE INDEX IF NOT EXISTS by_url ON article (url_digest) WHERE NOT absent;
+CREATE INDEX IF NOT EXISTS by_url ON article (url_digest);
 CREATE INDEX IF NOT EXISTS by_revision ON article (revision);
 CREATE INDEX IF NOT EXISTS placeholders ON article (id) WHERE placeholder;
 -- Only of articles that are dated and not absent.
@@ -91,7 +91,7 @@ class CatalogueFile(Catalogue):
         )
 
     def _rows_at(self, url_digest: int) -> Iterable[Row]:
-        return self._select("article WHERE NOT absent AND url_digest = ?", url_digest)
+        return self._select("article WHERE url_digest = ?", url_digest)
 
     def _read_details(self, cms_id: str) -> dict[str, Any]:
         found = self._select("article WHERE NOT absent AND id = ?", cms_id, column="details")
@@ -193,13 +193,11 @@ class CatalogueWriter:
     def _store(self, file: sqlite3.Connection, records: Iterable[Record]) -> None:
         for chunk in chunks(records, 500):
             rows = list(map(row_of, chunk))
+            # A row is also replaced by another that takes its id.
             replaced = "SELECT pk FROM article WHERE pk = ? OR id = ?"
             keys = [(row[1], row[3]) for row in rows]
             file.executemany(f"DELETE FROM label WHERE pk IN ({replaced})", keys)
             columns = map(_columns, rows, chunk)
-            # A row is also replaced by another that takes its id.
-            replaced = "DELETE FROM label WHERE pk IN (SELECT pk FROM article WHERE id = ?)"
-            file.executemany(replaced, [row[3:4] for row in rows])
             file.executemany("REPLACE INTO article VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", columns)
             file.executemany("INSERT INTO label VALUES (?, ?, ?)", _labels(rows))
             self._catalogue = None

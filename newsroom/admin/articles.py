@@ -49,12 +49,9 @@ class ArticleForm(ChangesOnly, ModelForm):
         if "fields" in data:
             data["fields"] = data["fields"] or {}
         data["status"] = data.get("status") or self.instance.status
-        for name, fault in faults_in(
-            {n: data[n] for n in ("tags", "authors", "fields") if n in data}
-        ).items():
-            self.add_error(name, fault)
-        if fault := faults_in({"sections": data.get("other_sections", [])}):
-            self.add_error("other_sections", fault["sections"])
+        given = {name: data[name] for name in ("tags", "authors", "fields") if name in data}
+        for name, fault in faults_in(given | {"sections": data.get("other_sections", [])}).items():
+            self.add_error("other_sections" if name == "sections" else name, fault)
         return data
 
 

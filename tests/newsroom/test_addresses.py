@@ -64,3 +64,10 @@ def test_a_takedown_by_address_holds_in_any_spelling(node):
         node.cms("DELETE", f"articles/{quote(f'{SITE}/{path}', safe='')}")
     assert node.put_article("after", url=f"{SITE}/è")["withdrawn"]
     assert node.cms("GET", "articles/before").json["withdrawn"]
+
+
+def test_a_card_whose_id_is_another_spelling_is_held_back_too(node):
+    node.put_article(f"{SITE}/é", url=f"{SITE}/é", status="unpublished")
+    node.sync()
+    card = f"{SITE}/%c3%a9/"
+    assert node.pick(candidates=f"{card},other")["withdrawn"] == [card]
