@@ -91,6 +91,7 @@ def _tasks(node: Any, ids: dict[str, int]) -> Iterator[tuple[str, Callable[[], N
         "run_study": [ids["study"]],
         "notify": [node.site.pk],
         "poll_feed": [ids["feed"]],
+        "check_site_addresses": [node.site.pk],
     }
     app.loader.import_default_modules()
     for name, task in sorted(app.tasks.items()):
@@ -106,7 +107,7 @@ def _publish_feed(folder: Path, scale: int, feed: int) -> None:
 
     from newsroom.models import Feed
 
-    item = "<item><guid>f{0}</guid><title>Story {0}</title><link>https://news.example/f{0}</link></item>"
+    item = "<item><guid>f{0}</guid><title>Story {0}</title><link>/f{0}</link></item>"
     items = "".join(map(item.format, range(100 * scale)))
     (folder / "feed.xml").write_text(f'<rss version="2.0"><channel>{items}</channel></rss>')
     handler = partial(http.server.SimpleHTTPRequestHandler, directory=folder)

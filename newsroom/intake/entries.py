@@ -9,7 +9,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from newsroom import limits
-from newsroom.actions.base import changing, record
+from newsroom.actions.base import SYSTEM, changing, record
 from newsroom.folding import distinct
 from newsroom.intake.document import Entry, ParsedFeed
 from newsroom.intake.ids import digest_of, is_address
@@ -100,7 +100,8 @@ class FeedImporter:
                 sorted([self.section, *(f.section for f in feeds if f)]),
                 sections + tags,
             )
-        # Only whoever took it offline brings it back: a feed may lag behind its CMS.
+        # A poll brings back only what it took offline, because a feed may lag behind its CMS.
+        exported = entry.status and self.importer.actor != SYSTEM
         back = any(e.state == State.UNPUBLISHED and e.source not in self.others for e in listings)
         fields: dict[str, Any] = {
             "id": match.cms_id,
@@ -114,7 +115,7 @@ class FeedImporter:
             "teaser": entry.teaser[: limits.TEASER_LENGTH],
             "text": entry.text[: limits.TEXT_LENGTH],
             "paywalled": entry.paywalled,
-            "status": (entry.status or back) and "published",
+            "status": (exported or back) and "published",
         }
         fields = {name: value for name, value in fields.items() if value}
         if image := _valid(entry.image_url, validate_http_url, limits.URL_LENGTH):

@@ -167,7 +167,10 @@ class Matcher:
         named = [self.by_id[key] for key in ids if key in self.by_id]
         by_guid = self.by_guid[entry.guid] if self._is_own(entry.guid) else []
         for stored in (*named, *by_guid):
-            if stored.cms_id == ids[-1] or "" != page == page_of(stored.url):
+            guids = {listing.guid for listing in stored.entries} or {entry.guid}
+            if stored.cms_id == ids[-1] or (
+                "" != page == page_of(stored.url) and entry.guid in guids
+            ):
                 return stored
         # A takedown outlasts any doubt about a page.
         for stored in sorted(self.by_page[page] if page else (), key=lambda s: not s.withdrawn_at):

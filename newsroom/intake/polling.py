@@ -100,7 +100,8 @@ def _read(feed: Feed) -> PollResult:
     parsed = parse_feed(
         reply.body, url=reply.url, content_type=content_type, zone=site.zone, language=site.language
     )
-    warnings = [*parsed.warnings, wordpress.complete(parsed.entries, reply, feed.url)]
+    if not wordpress.complete(parsed, reply, feed.url):
+        result = {"etag": "", "last_modified": "", "digest": ""}
     if not _unchanged(feed).exists():
         return {}
     importer = Importer(SYSTEM, site)
@@ -112,8 +113,8 @@ def _read(feed: Feed) -> PollResult:
     if importer.skipped == len(parsed.entries) > 0 and not any(e.status for e in parsed.entries):
         raise FeedError(f"No entry could be used. The first: {importer.skips[0]}")
     _mark_departures(feed, set(ids), arrivals=bool(set(ids) - before))
-    warnings += [f"Skipped {skip}" for skip in importer.skips[:20]]
-    result["warnings"] = "\n".join(map(_storable, filter(None, warnings)))
+    warnings = [*parsed.warnings, *(f"Skipped {skip}" for skip in importer.skips[:20])]
+    result["warnings"] = "\n".join(map(_storable, warnings))
     return result | {"entries": len(parsed.entries), "claims_ids": False}
 
 

@@ -1,8 +1,9 @@
 from typing import Any
 
 import django.db.models.deletion
-import newsroom.validators
 from django.db import migrations, models
+
+import newsroom.validators
 
 
 def read_again(apps: Any, schema_editor: Any) -> None:

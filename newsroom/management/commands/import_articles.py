@@ -131,8 +131,8 @@ class Command(BaseCommand):
                 parse(part)
         for part in parts_of(file):
             feed, before = parse(part), self.feed.read
-            if reply and (warning := wordpress.complete(feed.entries, reply, self.source, True)):
-                feed.warnings.append(warning)
+            if reply:
+                wordpress.complete(feed, reply, self.source, allow_private=True)
             for warning in feed.warnings:
                 self.note(f"After entry {before}: {warning}" if before else warning)
             self.feed.store(feed)
