@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from experiments.analytics.offered import offered_ids
 from experiments.core.bulk import chunks
-from newsroom.intake.ids import id_by
+from newsroom.intake.ids import ID_PARTS, id_by
 from newsroom.models import Feed, FeedEntry, Site
 from newsroom.models.feeds import IdSource
 
@@ -30,12 +30,12 @@ def propose_id_rule(site: Site, now: float) -> Proposal | None:
     if not unknown:
         return None
     entries = FeedEntry.objects.filter(source__in=feeds).exclude(id_from="").order_by("-pk")
-    columns = "source", "article__cms_id", "guid", "article__url", "article__title"
+    columns = "source", "article__cms_id", *ID_PARTS
     gains: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)  # by rule and feed
     losses: dict[tuple[str, str], int] = defaultdict(int)
-    for source, cms_id, guid, url, title in entries.values_list(*columns)[:RECENT_ENTRIES]:
+    for source, cms_id, *parts in entries.values_list(*columns)[:RECENT_ENTRIES]:
         for rule in IdSource.values:
-            if (new := id_by(rule, guid, url, title)) in unknown:
+            if (new := id_by(rule, *parts)) in unknown:
                 gains[rule, source][new] = cms_id
             elif new != cms_id and cms_id in cards:
                 losses[rule, source] += 1

@@ -12,6 +12,7 @@ class FeedError(Exception):
 @dataclass(slots=True)
 class Entry:
     guid: str = ""
+    number: str = ""  # the CMS's own, where it says so
     url: str = ""
     title: str = ""
     published: str = ""  # as written; `parse_feed` reads these two into the next two

@@ -128,28 +128,29 @@ class FeedImporter:
         articles = self.importer.site.articles.filter(cms_id__in=by_id, placeholder=False)
         listings, returned = [], []
         for cms_id, pk in articles.values_list("cms_id", "pk"):
-            match = by_id[cms_id]
-            guid, earlier = (
-                match.entry.guid.replace("\0", ""),
-                match.stored and match.stored.entries,
+            entry, _, _, stored = match = by_id[cms_id]
+            old = (
+                next((e for e in stored.entries if e.source == self.source), None)
+                if stored
+                else None
             )
-            now = (
-                guid,
-                self._made_by(match),
-                State.UNPUBLISHED if _held_back(match.entry) else State.LISTED,
-            )
-            if not any(
-                (e.source, e.guid, e.id_from, e.state) == (self.source, *now) for e in earlier or ()
-            ):
-                listing = FeedEntry(article_id=pk, source=self.source, guid_digest=digest_of(guid))
-                listing.guid, listing.id_from, listing.state = now
-                listings.append(listing)
-                returned += [pk] if match.stored and listing.state == State.LISTED else []
+            guid = entry.guid.replace("\0", "")
+            values = {
+                "guid": guid,
+                "guid_digest": digest_of(guid),
+                "number": entry.number or (old.number if old else ""),
+                "id_from": self._made_by(match),
+                "state": State.UNPUBLISHED if _held_back(entry) else State.LISTED,
+            }
+            if not old or any(getattr(old, name) != value for name, value in values.items()):
+                listings.append(FeedEntry(article_id=pk, source=self.source, **values))
+            if stored and not _held_back(entry) and not (old and old.state == State.LISTED):
+                returned.append(pk)
         FeedEntry.objects.bulk_create(
             listings,
             update_conflicts=True,
             unique_fields=["article", "source"],
-            update_fields=["guid", "guid_digest", "id_from", "state"],
+            update_fields=["guid", "guid_digest", "number", "id_from", "state"],
         )
         if returned:
             spent = FeedEntry.objects.filter(article__in=returned, state=State.UNPUBLISHED)

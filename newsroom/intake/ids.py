@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from newsroom.models.feeds import IdSource
 
+ID_PARTS = ("guid", "article__url", "article__title", "number")  # of a FeedEntry, for `id_by`
 _HOST = re.compile(r"^\w+://[^/?]*")
 _DATE = re.compile(r"(?<!\d)(19|20)\d\d([-/]?[01]\d[-/]?[0-3]\d)?(?!\d)")
 _NUMBER = re.compile(r"(?<!\d)\d{4,}+")
@@ -13,12 +14,13 @@ _AMID_WORDS = re.compile(r"[^\W\d][-_]\d{4,5}[-_][^\W\d]")
 _GROUPING = re.compile(r"(?<=\d)[,.'’\s](?=\d)")
 
 
-def id_by(rule: str, guid: str, url: str, title: str) -> str:
+def id_by(rule: str, guid: str, url: str, title: str, number: str = "") -> str:
     if rule == IdSource.URL:
         return url or guid
     found = ""
     if rule == IdSource.NUMBER:
-        found = guid if guid.isdecimal() else number_in(guid, title) or number_in(url, title)
+        numeric = guid if guid.isdecimal() else ""
+        found = number or numeric or number_in(guid, title) or number_in(url, title)
     elif rule == IdSource.SLUG:
         last = _path(url).rstrip("/").rpartition("/")[2]
         found = re.sub(r"\.(s?html?|php|aspx?)$", "", unquote(last))

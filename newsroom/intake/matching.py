@@ -101,7 +101,7 @@ class Matcher:
         self.shared_pages = _shared(entries, lambda entry: page_of(entry.url), _other_guids)
 
     def _id(self, entry: Entry) -> str:
-        return id_by(self.rule, entry.guid, entry.url, entry.title)
+        return id_by(self.rule, entry.guid, entry.url, entry.title, entry.number)
 
     def _is_own(self, key: str) -> bool:
         home = key.startswith("http") and not page_of(key)
@@ -196,6 +196,8 @@ class Matcher:
     def _has_new_link(self, entry: Entry, stored: Stored, reused: bool) -> bool:
         if page_of(stored.url) in self.pages:  # another entry has that link
             return entry.title == stored.title and not _time_apart(entry, stored)
+        if entry.number == stored.cms_id:
+            return True
         guids = {stored.cms_id, *(listing.guid for listing in stored.entries)}
         from_guid = id_by(self.rule, entry.guid, "", entry.title) == stored.cms_id
         if not reused and entry.guid not in ("", entry.url) and (entry.guid in guids or from_guid):

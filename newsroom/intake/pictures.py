@@ -78,6 +78,6 @@ def _same_picture(one: Picture, other: Picture) -> bool:
 
 
 def _stem(picture: Picture) -> str:
-    sizes = rf"(?<!\d)({picture.width}|{picture.height})(?!\d)|\d+x\d+"
+    sizes = rf"\d+x\d+|(?<!\d)({picture.width}|{picture.height})(?!\d)"
     names = "thumb(nail)?|small|medium|large|full|scaled"
     return re.sub(rf"{sizes}|{names}|\?.*|[-_/]", "", picture.url)

@@ -13,7 +13,7 @@ from django.db import IntegrityError, connection, transaction
 from django.db.models import ManyToOneRel
 
 from newsroom import limits
-from newsroom.intake.ids import id_by, is_address
+from newsroom.intake.ids import ID_PARTS, id_by, is_address
 from newsroom.intake.matching import page_of
 from newsroom.models import Article, Feed, FeedEntry, IdChange, Site
 
@@ -28,19 +28,17 @@ def _parts(mapping: Mapping[Key, str]) -> Iterator[dict[Key, str]]:
 
 def ids_under_rule(feed: Feed) -> dict[int, str]:
     """By key, the id that the feed's rule gives each of its articles that another rule named."""
-    columns = "article_id", "guid", "article__url", "article__title"
     entries = FeedEntry.objects.filter(source=feed.source)
-    rows = list(entries.exclude(id_from__in=("", feed.id_from)).values_list(*columns))
+    rows = entries.exclude(id_from__in=("", feed.id_from)).values_list("article_id", *ID_PARTS)
+    ids = {pk: id_by(feed.id_from, *parts) for pk, *parts in rows.order_by("article_id")}
     # Those that left the feed before entries were recorded have their guid or link for an id.
     recent = entries.order_by("-pk").values_list("article__url", flat=True)[:200]
     hosts = {urlsplit(url).netloc for url in recent}
     unlisted = feed.site.articles.filter(entries=None, placeholder=False, cms_id__contains=":")
-    rows += [
-        row
-        for row in unlisted.values_list("pk", "cms_id", "url", "title").iterator()
-        if is_address(row[1]) and urlsplit(row[2]).netloc in hosts
-    ]
-    return {pk: id_by(feed.id_from, guid, url, title) for pk, guid, url, title in sorted(rows)}
+    for pk, cms_id, url, title in unlisted.values_list("pk", "cms_id", "url", "title").iterator():
+        if is_address(cms_id) and urlsplit(url).netloc in hosts:
+            ids[pk] = id_by(feed.id_from, cms_id, url, title)
+    return ids
 
 
 def rekey(site: Site, wanted: Mapping[int, str], rule: str) -> dict[str, str]:

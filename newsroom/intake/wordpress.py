@@ -1,12 +1,15 @@
 """Getting from WordPress what it leaves out unless asked."""
 
 import re
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
+from newsroom.addresses import address_key
 from newsroom.intake import fetch
 from newsroom.intake.decoding import decode
-from newsroom.intake.document import FeedError, ParsedFeed
+from newsroom.intake.document import Entry, FeedError, ParsedFeed
+from newsroom.intake.ids import id_by
 from newsroom.intake.json_feeds import parse_json
+from newsroom.models.feeds import IdSource
 
 POSTS_A_CALL = 100  # its limit
 _EMBED = "_embed=author,wp:term,wp:featuredmedia"
@@ -30,14 +33,19 @@ def complete(
 
     The reply's Link header names the API. Returns False if that is worth asking again.
     """
-    posts = {found[1]: entry for entry in feed.entries if (found := _POST.search(entry.guid))}
-    if not posts or not (root := reply.link("https://api.w.org/")):
+    if not (root := reply.link("https://api.w.org/")) or "x-wp-total" in reply.headers:
         return True
-    ids = ",".join(list(posts)[:POSTS_A_CALL])
-    query = f"include={ids}&per_page={POSTS_A_CALL}&{_FIELDS}&{_EMBED}"
-    url = fetch.with_login(_with_query(f"{root.rstrip('/')}/wp/v2/posts", query), source)
+    api = fetch.with_login(f"{root.rstrip('/')}/wp/v2/posts", source)
+    posts = {address_key(entry.url): entry for entry in feed.entries[:POSTS_A_CALL]}
     try:
-        described = parse_json(decode(fetch.get(url, allow_private=allow_private).body), root)
+        # A guid has the post's number only if it began as a draft, and on this very site.
+        for parameter, key_of in (("include", _number), ("slug", _slug)):
+            if keys := ",".join(filter(None, map(key_of, posts.values()))):
+                query = f"{parameter}={keys}&per_page={POSTS_A_CALL}&{_FIELDS}&{_EMBED}"
+                body = fetch.get(_with_query(api, query), allow_private=allow_private).body
+                for post in parse_json(decode(body), root).entries:
+                    if entry := posts.pop(address_key(post.url), None):
+                        _add(entry, post)
     except (fetch.FetchError, FeedError) as error:
         feed.warnings.append(f"WordPress’s API gave no featured images. {error}")
         if not isinstance(error, fetch.FetchError) or 400 <= error.status < 500:
@@ -45,10 +53,20 @@ def complete(
         for entry in posts.values():
             entry.image_url = ""  # or one from the text would replace the featured one
         return False
-    for post in described.entries:
-        if listed := posts.get(post.guid):
-            if post.image_url:
-                listed.image_url, listed.image_srcset = post.image_url, post.image_srcset
-            if post.sections:
-                listed.sections, listed.tags = post.sections, post.tags
     return True
+
+
+def _number(entry: Entry) -> str:
+    return found[1] if (found := _POST.search(entry.guid)) else ""
+
+
+def _slug(entry: Entry) -> str:
+    return quote(id_by(IdSource.SLUG, "", entry.url, ""), safe="")
+
+
+def _add(entry: Entry, post: Entry) -> None:
+    entry.number = post.guid
+    if post.image_url:
+        entry.image_url, entry.image_srcset = post.image_url, post.image_srcset
+    if post.sections:
+        entry.sections, entry.tags = post.sections, post.tags

@@ -9,7 +9,7 @@ from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from lxml import etree
 
@@ -29,6 +29,7 @@ _PREFIXES = {
     "purl.org/dc/": "dc",
     "/excerpt/": "excerpt",
     "wordpress.org/export": "wp",
+    "com-wordpress:feed-additions": "wp",
     "sitemap-news": "news",
     "sitemap-image": "image",
     "feedburner": "feedburner",
@@ -72,7 +73,7 @@ class Node:
         found = (v for k, v in self.element.items() if re.split("[}:]", k)[-1].lower() == attribute)
         return str(next(found, "")).strip()
 
-    @property
+    @cached_property
     def text(self) -> str:
         text, kind = "".join(self.element.itertext()), self.element.get("type", "text")
         # Atom wraps other media in Base64, and its first version says so.
@@ -164,6 +165,7 @@ def _link(item: Node) -> str:
 def _entry(item: Node, attachments: dict[str, str]) -> Entry:
     entry = Entry(
         guid=item.first("guid", "id", "atom:id") or item.get("about"),
+        number=item.first("wp:post_id", "wp:post-id"),
         url=_link(item),
         published=item.first("pubdate", "published", "issued", "atom:published", "dc:issued"),
         updated=item.first("updated", "modified", "atom:updated", "dc:date", "dc:modified"),

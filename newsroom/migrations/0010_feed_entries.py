@@ -117,6 +117,7 @@ class Migration(migrations.Migration):
                 ),
                 ("source", models.CharField(blank=True, max_length=24)),
                 ("guid", models.TextField(blank=True)),
+                ("number", models.TextField(blank=True)),
                 ("guid_digest", models.BigIntegerField(db_index=True)),
                 ("id_from", models.CharField(blank=True, max_length=8)),
                 (

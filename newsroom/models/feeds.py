@@ -141,6 +141,7 @@ class FeedEntry(models.Model):
     article = models.ForeignKey(Article, models.CASCADE, related_name="entries", db_index=False)
     source = models.CharField(max_length=24, blank=True)
     guid = models.TextField(blank=True)
+    number = models.TextField(blank=True)
     guid_digest = models.BigIntegerField(db_index=True)
     # The rule that made the article's id. Empty where the CMS or a table chose it.
     id_from = models.CharField(max_length=8, blank=True)

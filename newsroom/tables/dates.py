@@ -143,7 +143,10 @@ def _from_any_language(text: str, language: str) -> datetime:
         stand_in = 1 if 0 < hour < 12 else 13 if 12 < hour < 24 else hour
         later = timedelta(hours=hour - stand_in, minutes=minutes, seconds=seconds)
         text = f"{text[: clock.start()]}{stand_in:02}:00{text[clock.end() :]}"
-    moment = _translated(text, re.split("[-_]", language)[0])
+    language = re.split("[-_]", language)[0]
+    # Failing takes longest, so words that make no date are tried once, with stand-in numbers.
+    pattern = re.sub(r"(?<![\d:+])\d\d?(?![\d:])", "01", re.sub(r"\b20\d\d\b", "2020", text))
+    moment = _translated(pattern, language) and _translated(text, language)
     if not moment or moment.year < 1900:  # another calendar's
         raise ValueError(text)
     return moment + later

@@ -44,10 +44,10 @@ def test_the_picture(more):
 
 
 def test_sizes_of_one_picture_make_a_srcset_and_other_pictures_stay_out():
-    sizes = [("a-300x200", 300, 200), ("a-900x600", 900, 600), ("a-150x150", 150, 150)]
+    sizes = [("a-300x200", 300, 200), ("a", 900, 600), ("a-150x150", 150, 150)]
     media = '<media:content url="/{}.jpg" width="{}" height="{}"/>'
     found = entry("".join(media.format(*size) for size in [*sizes, ("b-600x400", 600, 400)]))
-    assert found.image_srcset == f"{HOST}/a-300x200.jpg 300w, {HOST}/a-900x600.jpg 900w"
+    assert found.image_srcset == f"{HOST}/a-300x200.jpg 300w, {HOST}/a.jpg 900w"
     found = entry(html('<img src="/a.jpg" srcset="/w_1,h_1/a.jpg 1x,/b.jpg 2x">'))
     assert found.image_srcset == f"{HOST}/w_1,h_1/a.jpg 1x, {HOST}/b.jpg 2x"
 

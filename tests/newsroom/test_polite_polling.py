@@ -81,7 +81,7 @@ def test_a_featured_image_outlasts_an_outage_of_wordpresss_api_and_is_asked_for_
     paper.site.articles.update(image_url="https://news.test/old.jpg")
     for status, name in [(503, "old"), (200, "new")]:
         image = {"jetpack_featured_media_url": "https://news.test/new.jpg"}
-        body = json.dumps([{"id": 7, "title": {"rendered": "A"}, **image}]).encode()
+        body = json.dumps([{"id": 7, "link": "/a", "title": {"rendered": "A"}, **image}]).encode()
         paper.server.pages[api] = (status, {}, body)
         poll_now(paper.site)
         assert paper.site.articles.get().image_url == f"https://news.test/{name}.jpg"
