@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Tests start hundreds of processes, which would each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick lint install
+.PHONY: demo test quick lint snippet install
 
 demo: .venv/.runtime
 	$(BIN)/python manage.py demo $(ARGS)
@@ -20,6 +20,9 @@ lint: .venv/.development
 	$(BIN)/ruff format --check .
 	ABOVEFOLD_DATA_DIR=.mypy_cache/data $(BIN)/mypy
 	$(BIN)/lint-imports
+
+snippet: | $(BIN)/python
+	$(BIN)/python experiments/api/snippet/build.py
 
 install: .venv/.development
 

@@ -13,8 +13,8 @@ MODULES = (
     *("desk.views", "articles.views", "controls.views", "desk.activity"),
     *("performance.views", "history.views", "abtests.views", "headlines.views", "whatif.views"),
     *("audience.views", "insights.views"),
-    *("slots.views", "feeds.views", "people.views", "site_settings.views"),
-    *("installation.views", "downloads.urls"),
+    *("slots.views", "selectors.views", "feeds.views", "installation.views", "downloads.urls"),
+    *("people.views", "site_settings.views"),
 )
 pages = [pattern for name in MODULES for pattern in import_module(f"dashboard.{name}").urlpatterns]
 

@@ -147,7 +147,7 @@ class Past:
             visitor = self.audience.visitor()
             reader = site.reader_hash(visitor.id) if visitor.id else 0
             device = Device[visitor.device.upper()].value
-            page = pick_page(snapshot, self._histories, pools, reader, device, now)
+            page, _ = pick_page(snapshot, self._histories, pools, reader, device, now)
             for name, pick in page.items():
                 seen, reads = self.audience.react(visitor, name, pick["articles"], at)
                 token = snapshot.signer.verify(pick["token"], now)

@@ -7,6 +7,7 @@ from typing import NamedTuple, assert_never
 from dashboard.controls.listing import ControlRow, control_words
 from dashboard.desk.wording import caller_words, goal_words, own_words
 from dashboard.shell.formats import age, duration, number, percent, person, when
+from experiments.analytics.control_effects import HOW_TO_FREE
 from experiments.analytics.recent_ctr import RecentCtr
 from experiments.core.served import Reason
 from experiments.engine.goals import GOALS
@@ -46,6 +47,7 @@ REASONS = {
     Reason.BACKFILL: ReasonWords(
         "Filling in", "plain", "other slots had taken this slot’s own stories"
     ),
+    Reason.HELD: ReasonWords("Held", "warn", "no other card on your page has the shape for it"),
 }
 
 
@@ -179,6 +181,11 @@ class Explainer:
         for other in preview.articles.values():
             if other.share and other.candidate.story.id == card.story.id and not pool.observed:
                 return [self._same_topic(other.candidate.title)]
+        if not any(pool.fits(card, position) for position in range(pool.slot.size)):
+            return [
+                "On your page, its card has another shape than this slot’s positions.",
+                HOW_TO_FREE,
+            ]
         share, elsewhere = self._elsewhere(preview)
         if share > 1 - SOME:
             return elsewhere
@@ -243,7 +250,7 @@ class Explainer:
     def _outranked(self, slot: Slot, preview: SlotPreview) -> list[str]:
         """By the reasons that the sampler gave for the stories that it chose instead."""
         reasons = sum((article.reasons for article in preview.articles.values()), Counter[Reason]())
-        del reasons[Reason.PINNED], reasons[Reason.GUARANTEED]
+        del reasons[Reason.PINNED], reasons[Reason.GUARANTEED], reasons[Reason.HELD]
         match max(reasons, key=reasons.__getitem__, default=None):
             case Reason.EDITORIAL:
                 freezes = self._told(slot.pk, [*preview.pool.rules_of(FREEZE)])

@@ -16,7 +16,13 @@ from dashboard.shell.tables import Cell, PageColumn, PageTable
 from experiments.engine.goals import GOALS
 from experiments.headlines import actions
 from experiments.headlines.gains import total_gain
-from experiments.headlines.reports import PAUSED, HeadlineReport, VariantReport, headline_reports
+from experiments.headlines.reports import (
+    PAUSED,
+    HeadlineReport,
+    VariantReport,
+    cards_left_alone,
+    headline_reports,
+)
 from experiments.models import HeadlineTest
 from newsroom.models import Article, Role
 from newsroom.models.articles import SERVABLE
@@ -128,6 +134,7 @@ def headline(request: Request, pk: int) -> HttpResponse:
         "report": report,
         "tone": _TONES.get(report.status, "plain"),
         "variants": _variants(request, report, changeable),
+        "unchanged": report.status == "running" and cards_left_alone(test),
     }
     return render(request, "dashboard/headlines/test.html", context)
 

@@ -27,6 +27,7 @@ PAST_REASONS = {
     Reason.EXPLORING: "it was on trial: it might have been better than it had yet shown",
     Reason.LATEST: "it was the newest story",
     Reason.RANDOM: "the slot chose at random",
+    Reason.HELD: "no other card on the page had the shape for it",
 }
 
 

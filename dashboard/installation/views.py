@@ -56,9 +56,11 @@ def installation(request: Request) -> HttpResponse:
 
 @page("installation", post=Role.ADMIN, get=False)
 def observe(request: Request) -> HttpResponse:
-    only = request.POST.get("observe") == "on"
-    configure_site(request.actor, request.site, observe_only=only)
-    messages.success(request, "Pages now keep the editors' order." if only else "Picks are live.")
+    mode = request.POST.get("observe", "")
+    said = {"on": "Pages now keep the editors' order.", "headlines": "Only headline tests run now."}
+    only = {"observe_only": mode in said, "headlines_only": mode == "headlines"}
+    configure_site(request.actor, request.site, **only)
+    messages.success(request, said.get(mode, "Picks are live."))
     return go(request, "installation")
 
 

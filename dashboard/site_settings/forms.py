@@ -23,6 +23,11 @@ class SiteForm(ChangesOnly, forms.Form):
         required=False,
         help_text="Count the editors’ order. Only withdrawn and embargoed stories are removed.",
     )
+    headlines_only = forms.BooleanField(
+        label="Still test headlines",
+        required=False,
+        help_text="While only observing: headline and image tests run, and no card moves.",
+    )
 
 
 class RemoveSiteForm(forms.Form):

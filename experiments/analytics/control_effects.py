@@ -30,6 +30,8 @@ from newsroom.slot_filters import Condition, unmet
 WORKS = Effect()
 OBSERVING = Effect("The site is only being observed.")
 NEVER_LEADS = "A rule says that the story may never lead."
+OTHER_SHAPE = "On your page, its card has another shape than the one at position {}."
+HOW_TO_FREE = "Installation says how to free a position."
 UNFIT = (Exclusion.ABSENT, Exclusion.EMBARGOED, Exclusion.BLOCKED)
 
 
@@ -116,7 +118,10 @@ class _Judge:
 
     def _pools(self, slot: SlotSpec, at: float) -> Iterator[Pool]:
         """One for each way in which pages have lately asked for the slot."""
-        return (self.site.pool(slot, caller.cards, at) for caller in self.callers[slot.id])
+        return (
+            self.site.pool(slot, caller.cards, at, caller.shapes)
+            for caller in self.callers[slot.id]
+        )
 
     def _on_different_pages(self, one: int, other: int) -> bool:
         """Only if recent page views of both show it."""
@@ -141,6 +146,10 @@ class _Judge:
             return Effect(NEVER_LEADS, unfit=True)
         if pool.cards is not None and article.id not in pool.cards:
             return _left_out(pin.article, Exclusion.NOT_OFFERED, slot.name)
+        if not pool.fits(article, pin.position - 1):
+            below = [p + 1 for p, pinned in pool.pins.items() if pinned.id == article.id]
+            instead = f"It is pinned at position {below[0]} instead. " if below else ""
+            return Effect(f"{OTHER_SHAPE.format(pin.position)} {instead}{HOW_TO_FREE}")
         return _overridden(pin)
 
     def _claimed_by(self, pool: Pool, article: Candidate, at: float) -> str:

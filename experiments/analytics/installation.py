@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from django.core.exceptions import ValidationError
 from django.db.models import Sum
 
+from experiments.analytics.design_checks import design_checks
 from experiments.analytics.installation_check import LISTED, Check, HealthCounts, counted
 from experiments.analytics.installation_ids import propose_id_rule
 from experiments.analytics.upkeep_checks import feed_checks, key_checks
@@ -24,11 +25,11 @@ REPLAYS_HIGH = 0.05
 _CAUSES = {
     "timeout": (
         "the answer took too long",
-        "Serve Abovefold from your own origin or closer to your readers, or raise data-timeout.",
+        "Serve Abovefold from your own origin or closer to your readers, or raise the timeout.",
     ),
     "late": (
-        "the reader had already seen the page",
-        "Put the script tag early in <head>, not in a tag manager.",
+        "the reader had reached the cards before the answer came",
+        "Put the script tag early in <head>.",
     ),
     "error": ("the call failed", "Open a page with #abovefold-debug to see the reply."),
 }
@@ -277,6 +278,7 @@ def check_installation(site: Site, now: float) -> list[Check]:
         *_arrivals(counts),
         _fallbacks(counts),
         _cache(counts),
+        *design_checks(site, counts, since),
         *feed_checks(site),
         *_occasional_checks(site, counts, now),
     ]

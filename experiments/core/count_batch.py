@@ -24,7 +24,7 @@ class ReaderView(NamedTuple):
 
     site: int
     reader: int
-    slot: int  # 0: on the article's own page
+    slot: int  # 0: on the article's own page, or as a variant
     article: str
     position: int  # from 1; 0 where there is no place to keep
     variant: int

@@ -10,6 +10,8 @@
 | ended_key         | its kind   | requests with a public or secret key that has ended     |
 | unknown_slot      | its name   | picks asked of a slot that does not exist               |
 | fallback          | slot:cause | pages that kept the editors' order                      |
+| unchanged         | article    | cards in which a variant's place could not be found     |
+| order_fixed       | slot:why   | cached orders on pages that could not show the holdout  |
 | reader_ignored    | why        | requests whose reader id was guessable or badly signed  |
 | untrusted_proxy   |            | requests with a forwarded header that was ignored       |
 | policy_failed     | slot       | times that the editors' order stood in for a policy     |

@@ -112,3 +112,8 @@ class PickDelta:
     @property
     def new_page(self) -> bool:
         return not self.before.seen
+
+    @property
+    def only_variants(self) -> bool:
+        """It is the record of a page's variants, not of a slot."""
+        return self.slot < 0

@@ -19,6 +19,8 @@ class Reason(IntEnum):
     GUARANTEED = 7
     KEPT = 8  # where this reader saw it earlier in the visit
     BACKFILL = 9  # from beyond the pool, because other slots took its stories
+    HELD = 10  # no other card can stand there without changing the page's design
+    TESTED = 11  # not a pick: a card with a variant, under the page's token for those
 
 
 class Device(IntEnum):
@@ -47,6 +49,7 @@ class Served(NamedTuple):
     # What was ruled out at the first position that the policy drew: a mask in hexadecimal, over
     # the candidate set's distinct stories in order.
     excluded: str = "0"
+    shared: int = 0  # 1: the draw was a cached order's, which other page views showed too
 
     @classmethod
     def parse(cls, text: str | bytes) -> "Served":
@@ -69,12 +72,22 @@ class Served(NamedTuple):
         for s in self.shown:
             shown.append(tuple(s) if s.variant else s[:_VARIANT])
             width += len(orjson.dumps(s.article)) + (_WITH_VARIANT if s.variant else _POSITION)
-        last = () if self.excluded == "0" else (self.excluded,)
+        last = self[_SHOWN + 1 : len(self) if self.shared else -1 if self.excluded != "0" else 0]
         return orjson.dumps((*self[:_SHOWN], shown, *last)).ljust(width, b"\0")
+
+
+def rounded(propensity: float) -> float:
+    """Short in JSON, and still exact enough to divide by."""
+    return int(propensity * 1e6 + 0.5) / 1e6 if propensity > 0.01 else float(f"{propensity:.4g}")
+
+
+def tests_slot(site: int) -> int:
+    """Stands for a slot in the records of a page's variants, which belong to none."""
+    return -site
 
 
 # The most bytes that JSON takes, with ten for a row's id or a rounded propensity.
 _POSITION, _WITH_VARIANT = 17, 39
-_OTHER_FIELDS = 60 + limits.POOL_SIZE // 4  # the mask has a digit for four stories
+_OTHER_FIELDS = 62 + limits.POOL_SIZE // 4  # the mask has a digit for four stories
 _SHOWN = Served._fields.index("shown")
 _VARIANT = Shown._fields.index("variant")

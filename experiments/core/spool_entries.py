@@ -51,6 +51,7 @@ class CandidatesEntry(NamedTuple):
     time: int
     client: int = 0
     cards: Sequence[str] | None = None  # see CandidateSet
+    shapes: str = ""
 
 
 Entry = PickEntry | ReadingEntry | CounterEntry | CandidatesEntry

@@ -1,6 +1,7 @@
 """The results of a headline test, in numbers and in words."""
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,7 +9,8 @@ from statistics import NormalDist
 
 from django.db.models import Sum
 
-from experiments.models import HeadlineTest, Variant, VariantRound
+from experiments.models import HeadlineTest, HealthCount, Variant, VariantRound
+from newsroom import limits
 
 Status = HeadlineTest.Status
 PAUSED = "paused"  # a running test whose story is withdrawn, unpublished or suspended
@@ -142,3 +144,11 @@ def _verdict_text(status: str, variants: list[Variant], kept: Variant, absence: 
     if (leader.chance_best or 0) < 0.7:
         return "No variant stands out yet."
     return f"{leader} is ahead, but has not won yet."
+
+
+def cards_left_alone(test: HeadlineTest) -> int:
+    """Page views in the last hour on which the snippet could not find where its variants go."""
+    article, since = test.article, max(time.time() - 3600, test.started_at.timestamp() - 60)
+    counts = HealthCount.objects.filter(site_id=article.site_id, time__gte=since, name="unchanged")
+    found = counts.filter(detail=article.cms_id[: limits.LABEL_LENGTH]).aggregate(n=Sum("count"))
+    return int(found["n"] or 0)

@@ -25,8 +25,8 @@ from experiments.privacy.late_events import without_erased
 from newsroom.models import Site, Slot
 
 ROW_BYTES = 100  # what a stored candidate list takes besides its text
-# Each gets every change exactly once, inside the batch's transaction.
-SINKS = (rollups.write, write_experiment_sums, write_variant_counts)
+# Each gets every change to a slot exactly once, inside the batch's transaction.
+SINKS = (rollups.write, write_experiment_sums)
 
 
 def _write_history(
@@ -63,14 +63,14 @@ def _write_candidates(entries: list[CandidatesEntry], guard: ClientGuard) -> Non
         found = CandidateSet.objects.filter(slot_id__in=slots, digest__in=digests)
         stored.update(found.values_list("slot_id", "digest"))
     rows: dict[tuple[int, int], tuple[object, ...]] = {}
-    for slot, digest, articles, offered, time, client, cards in entries:
+    for slot, digest, articles, offered, time, client, cards, shapes in entries:
         key, listed = (slot, digest), orjson.dumps(articles)
         named = b"" if cards is None else orjson.dumps(cards)
         if key in stored or guard.admits_list(client, len(listed) + len(named) + ROW_BYTES):
             stored.add(key)
             first = rows[key][-1] if key in rows else time
-            rows[key] = *key, listed.decode(), offered, named.decode(), time, first
-    keys, put = ("slot_id", "digest"), ["articles", "offered", "cards"]
+            rows[key] = *key, listed.decode(), offered, named.decode(), shapes, time, first
+    keys, put = ("slot_id", "digest"), ["articles", "offered", "cards", "shapes"]
     upsert(CandidateSet, keys, rows.values(), put=put, greatest=["last_used"], first=["first_used"])
 
 
@@ -108,9 +108,10 @@ def store(entries: Sequence[Entry], guard: ClientGuard, now: int, learn: bool = 
             [entry for entry in entries if isinstance(entry, ReadingEntry)],
         )
         changed = merge.apply(picks, guard, now, counters) if picks else []
-        if changed:
+        if in_slots := [pick for pick in changed if not pick.only_variants]:
             for sink in SINKS:
-                sink(changed)
+                sink(in_slots)
+        write_variant_counts(changed)
         _write_history(changed, readings, guard)
         _write_candidates([entry for entry in entries if isinstance(entry, CandidatesEntry)], guard)
         _write_counters(

@@ -8,6 +8,7 @@ from experiments.core.spool_entries import ReadingEntry
 from experiments.models import CountBatch
 
 GRAIN = 5  # seconds
+_NO_PLACE = (Reason.PINNED, Reason.HELD, Reason.TESTED)  # none that a visit should keep
 
 
 def write(picks: list[PickDelta], readings: list[ReadingEntry], now: int) -> None:
@@ -17,12 +18,12 @@ def write(picks: list[PickDelta], readings: list[ReadingEntry], now: int) -> Non
         bucket, segment = pick.served.bucket, pick.served.segment
         moment = pick.time - pick.time % GRAIN
         for position, shown, article, muted, added in pick.positions:
-            if not muted:
+            if not (muted or pick.only_variants):
                 key = (bucket, moment, article, segment, position - 1)
                 counts.add(key, (added.views, added.clicks, added.reward))
             if pick.reader and (added.views or added.clicks):
-                place = 0 if shown.reason == Reason.PINNED else position
-                who = (pick.site, pick.reader, pick.slot)
+                place = 0 if shown.reason in _NO_PLACE else position
+                who = (pick.site, pick.reader, max(pick.slot, 0))
                 read = added.clicks > 0
                 views.append(ReaderView(*who, shown.article, place, shown.variant, pick.time, read))
     if counts or views:

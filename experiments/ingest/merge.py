@@ -14,14 +14,14 @@ from experiments.core.pick_state import (
     PickState,
     PositionDelta,
 )
-from experiments.core.served import Served
+from experiments.core.served import Served, tests_slot
 from experiments.core.spool_entries import PickEntry
 from experiments.engine.goals import Goal
 from experiments.ingest import raw_picks
 from experiments.ingest.client_guard import ClientGuard
 from experiments.ingest.unknown_ids import hide_unknown_ids
 from experiments.models import Phase
-from newsroom.models import Slot
+from newsroom.models import Site, Slot
 
 DrainCounters = Counter[tuple[int, str]]  # site and the counter's name
 
@@ -38,6 +38,9 @@ class _Slots(dict[int, tuple[int, int, Goal]]):
             offset = moment.astimezone(ZoneInfo(zone)).utcoffset()
             shift = int(offset.total_seconds()) % 3600 if offset else 0
             self[pk] = (site, shift, Goal(goal, **settings))
+        sites = Site.objects.filter(pk__in=[tests_slot(pk) for pk in ids if pk < 0])
+        for site in sites.values_list("pk", flat=True):
+            self[tests_slot(site)] = (site, 0, Goal())
 
 
 class _Goals(dict[int, Goal | None]):
@@ -116,7 +119,8 @@ def _add_positions(pick: PickDelta, row: raw_picks.PickRow, guard: ClientGuard) 
         elif not new_views & bit:
             continue
         article = shown.article
-        if new_views & bit & ~row.muted and not guard.admits_view(pick.site, row.client, article):
+        viewed = f"{article}\0" if pick.only_variants else article  # a card may count as both
+        if new_views & bit & ~row.muted and not guard.admits_view(pick.site, row.client, viewed):
             row.muted |= bit
         pick.positions.append(PositionDelta(position, shown, article, bool(row.muted & bit), added))
 
@@ -139,8 +143,9 @@ def apply(
     picks = []
     for (time, page), rows in pages.items():
         clicks_before = clicks_after = 0
-        for row in rows.values():
-            if row.state.clicked or row.state.outside:
+        for slot, row in rows.items():
+            # A click on a variant is also reported for its pick, or as an outside click.
+            if (row.state.clicked or row.state.outside) and slot > 0:
                 clicks_before += row.before.clicks
                 clicks_after += row.state.clicks
         for slot, row in rows.items():

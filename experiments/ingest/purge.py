@@ -11,6 +11,7 @@ from django.db.models import Q, QuerySet
 
 from experiments.core.bulk import chunks, exclusive, upsert
 from experiments.core.count_batch import BatchBody
+from experiments.core.served import tests_slot
 from experiments.ingest.retention import SQLITE_GAP
 from experiments.models import (
     CandidateSet,
@@ -71,6 +72,7 @@ def _leave_count_batches(site: Site) -> None:
 
 
 def _purge_site(site: Site) -> None:
+    _purge_slots([tests_slot(site.pk)])
     _delete(Reading.objects.filter(site_id=site.pk), "reader")
     _delete(ReaderAttributes.objects.filter(site_id=site.pk), "reader")
     _delete(HealthCount.objects.filter(site_id=site.pk), "time")

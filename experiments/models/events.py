@@ -43,6 +43,7 @@ class CandidateSet(models.Model):
     offered = models.BooleanField()  # named by the caller, not the slot's own pool
     # As JSON, all that the caller named, if the slot left some out or they are a template's.
     cards = models.TextField(db_default="")
+    shapes = models.TextField(db_default="")  # of the cards, unless all can trade places
     first_used = models.BigIntegerField(db_default=0)
     last_used = models.BigIntegerField()  # to within a minute
 

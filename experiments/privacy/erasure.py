@@ -16,7 +16,7 @@ from experiments.models import (
     Reading,
     SegmentVersion,
 )
-from experiments.privacy.export import picks_of
+from experiments.privacy.export import picks_of, slots_of
 from experiments.privacy.late_events import tombstone
 from experiments.privacy.scrubbing import truncate_log
 from experiments.segments.publishing import remove_member
@@ -35,7 +35,7 @@ def erase_reader(actor: Actor, site: Site, reader_id: str) -> None:
         ReaderAttributes.objects.filter(site_id=site.pk, reader=reader).delete()
         # Experiments' results stay as they are: their sums name no reader.
         ReaderTotals.objects.filter(reader=reader, slot_id__in=site.slots.values("pk")).delete()
-        FirstExposure.objects.filter(reader=reader, slot_id__in=site.slots.values("pk")).delete()
+        FirstExposure.objects.filter(reader=reader, slot_id__in=slots_of(site)).delete()
         _leave_segments(site, reader)
         _leave_count_batches(reader, now)
         _leave_set_aside(reader)

@@ -8,7 +8,7 @@ import orjson
 from django.db.models import QuerySet
 
 from experiments.core.pick_state import PickState
-from experiments.core.served import Device, Served
+from experiments.core.served import Device, Served, tests_slot
 from experiments.engine.segmentation.segment_table import shard_of
 from experiments.models import (
     Bucket,
@@ -37,9 +37,13 @@ class ReaderData(TypedDict):
     headline_tests: list[str]
 
 
+def slots_of(site: Site) -> list[int]:
+    return [*site.slots.values_list("pk", flat=True), tests_slot(site.pk)]
+
+
 def picks_of(site: Site, reader: int) -> QuerySet[Pick]:
     # The exclusion lets the database use the index, which leaves anonymous picks out.
-    return Pick.objects.filter(reader=reader, slot_id__in=site.slots.values("pk")).exclude(reader=0)
+    return Pick.objects.filter(reader=reader, slot_id__in=slots_of(site)).exclude(reader=0)
 
 
 def _iso(seconds: int) -> str:
@@ -85,7 +89,7 @@ def export_reader(site: Site, reader_id: str) -> ReaderData:
     picks = sorted(picks_of(site, reader), key=lambda pick: pick.time)
     reads = Reading.objects.filter(site_id=site.pk, reader=reader).order_by("time")
     attributes = ReaderAttributes.objects.filter(site_id=site.pk, reader=reader).first()
-    exposures = FirstExposure.objects.filter(reader=reader, slot_id__in=slots)
+    exposures = FirstExposure.objects.filter(reader=reader, slot_id__in=slots_of(site))
     return {
         "picks": [_describe(pick, slots, buckets) for pick in picks],
         "history": [{"article": read.article, "time": _iso(read.time)} for read in reads],

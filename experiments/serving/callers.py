@@ -9,6 +9,7 @@ import orjson
 from experiments.core.periods import DAY, HOUR
 from experiments.core.served import Served
 from experiments.models import CandidateSet, Pick
+from experiments.serving.positions import FIXED
 from experiments.serving.site_config import SiteConfig
 
 Cards = tuple[str, ...] | None  # None: the slot's own pool
@@ -28,6 +29,7 @@ class SlotCaller:
     first_used: int = 0
     last_used: int = 0
     page_views: int = 0
+    shapes: str = ""
     # The callers that shared a page with it, itself included, and how often.
     pages: Counter[frozenset["SlotCaller"]] = field(default_factory=Counter)
 
@@ -73,7 +75,10 @@ def _by_digest(slot: int, viewed: set[int], observing: bool, now: float) -> dict
         key = None if cards is None else frozenset(cards)
         caller = distinct.setdefault(key, SlotCaller(slot, cards, row.first_used))
         if row.first_used > caller.last_used:  # the editors have reordered the page
-            caller.cards = cards
+            caller.cards, caller.shapes = cards, ""
+        # Cards that were fixed because one reader had seen them say nothing about the design.
+        if cards == caller.cards and row.offered and FIXED not in row.shapes:
+            caller.shapes = row.shapes
         caller.last_used = max(caller.last_used, row.last_used)
         found[row.digest] = caller
     latest = sorted(distinct.values(), key=lambda caller: -caller.last_used)[:SETS_READ]

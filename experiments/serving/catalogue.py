@@ -128,12 +128,13 @@ class Catalogue(ABC):
             found = self._details[cms_id] = self._read_details(cms_id)
         return found
 
-    def id_at(self, url: str) -> str:
-        """The article at this address, in any spelling, or an empty text. It may be embargoed."""
+    def id_at(self, url: str, absent: bool = False) -> str:
+        """The article at this address, in any spelling, or an empty text. It may be embargoed,
+        and with `absent` also that, if no other is there."""
         for digest in lookup_digests(url):
-            if rows := [row for row in self._rows_at(digest) if not row[9]]:
+            if rows := [row for row in self._rows_at(digest) if absent or not row[9]]:
                 now = time.time()
-                return min(rows, key=lambda r: ((r[0] or 0) > now, r[5] != url, r[0] or 0))[3]
+                return min(rows, key=lambda r: (r[9], (r[0] or 0) > now, r[5] != url, r[0] or 0))[3]
         return ""
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """Reading a site's SiteConfig from the database."""
 
+import json
 from datetime import datetime
 
 from django.utils import timezone
@@ -15,7 +16,7 @@ from experiments.serving.site_config import (
     SiteConfig,
     SlotSpec,
 )
-from newsroom.models import ApiKey, Pin, Rule, Site
+from newsroom.models import ApiKey, Pin, Rule, Site, SlotSelectors
 from newsroom.slot_filters import Condition, conditions_of, unmet
 
 
@@ -83,10 +84,22 @@ def load_site_config(site: Site, catalogue: Catalogue | None = None) -> SiteConf
         ],
         reader_key=bytes.fromhex(site.reader_key),
         observe_only=site.observe_only,
+        tests_headlines=site.headlines_only or not site.observe_only,
+        selectors=_selectors(site),
         clients_told_apart=clients_told_apart(site.pk, now.timestamp()),
         catalogue=catalogue,
         slots=slots,
     )
+
+
+def _selectors(site: Site) -> str:
+    placed = SlotSelectors.objects.filter(slot__site=site).select_related("slot").order_by("slot")
+    rules = [
+        {"slot": one.slot.name, "pages": one.pages_pattern}
+        | {name: getattr(one, name) for name in ("list", "card", "headline", "keep")}
+        for one in placed
+    ]
+    return json.dumps(rules, separators=(",", ":")) if rules else ""
 
 
 def _promotes(rule: Rule, conditions: list[Condition], catalogue: Catalogue) -> str:

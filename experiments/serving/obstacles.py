@@ -60,7 +60,7 @@ def obstacles(preview: SlotPreview, article: Candidate) -> Obstacles | None:
         pins = [pin for pin in slot.pins if pin not in lifted]
         rules = [rule for rule in slot.rules if rule not in lifted]
         spec = replace(slot, pins=pins, rules=rules)
-        changed = Pool(page.live.config, spec, pool.cards, page.now)
+        changed = Pool(page.live.config, spec, pool.cards, page.now, pool.shapes)
         pools = [changed if other is pool else other for other in page.pools]
         return _reach(replace(page, pools=pools).draw()[slot.id], article)
 

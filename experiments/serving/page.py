@@ -1,9 +1,10 @@
 """Filling one page's slots together. Picks and the dashboard's previews both run this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from operator import attrgetter
 from typing import NamedTuple
 
+from experiments.core.served import Served
 from experiments.serving.catalogue import Candidate
 from experiments.serving.pools import Pool
 from experiments.serving.reader_history import ReaderHistory
@@ -16,11 +17,21 @@ _TURN = attrgetter("turn")
 _AGE = attrgetter("slot.id")  # a story pinned in two slots goes to the same one on every page
 
 
+class SharedDraw(NamedTuple):
+    """What a cached page already shows in a slot."""
+
+    bucket: BucketSpec
+    placements: list[Placement]
+    served: Served
+    binding: bool  # the page cannot be rearranged, whichever bucket its reader is in
+
+
 class FilledSlot(NamedTuple):
     pool: Pool
     bucket: BucketSpec
     segment: int
     placements: list[Placement]
+    shared: SharedDraw | None = None
 
 
 def _claim_pins(pool: Pool, taken: set[str]) -> dict[int, Candidate]:
@@ -39,6 +50,7 @@ def fill_page(
     segment_in: Callable[[str], int],
     now: float,
     history: ReaderHistory | None = None,
+    shared: Mapping[Pool, SharedDraw] | None = None,
 ) -> list[FilledSlot]:
     """For a reader with this bucket in each slot, and this segment in each segmentation.
 
@@ -52,9 +64,21 @@ def fill_page(
         for pool in (sorted(pools, key=_AGE) if len(pools) > 1 else pools)
         if pool.pins and not observing
     }
+    # So are stories that stand where they are in any case.
     filled = []
+    drawing = []
     for pool in sorted(pools, key=_TURN):
         bucket = EDITORS if observing or pool.frozen else bucket_in(pool.slot)
+        draw = shared.get(pool) if shared else None
+        if draw and (draw.binding or draw.bucket == bucket):
+            filled.append(FilledSlot(pool, draw.bucket, 0, draw.placements, draw))
+            standing = [placement.candidate for placement in draw.placements]
+        else:
+            drawing.append((pool, bucket))
+            standing = [*pool.held.values()]
+        if standing and not pool.slot.allow_repeats:
+            taken.update([candidate.story.id for candidate in standing])
+    for pool, bucket in drawing:
         segment = segment_in(bucket.segmentation) if bucket.segmentation else 0
         pins = claimed.get(pool, {})
         alone = observing or pool.slot.allow_repeats

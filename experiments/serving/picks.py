@@ -1,17 +1,21 @@
 """A reader's page: what each slot shows, and the tokens that record it."""
 
-from random import getrandbits
-from typing import NotRequired, TypedDict
+from collections.abc import Mapping, Sequence
+from random import getrandbits, random
+from typing import NamedTuple, NotRequired, TypedDict
 
 from experiments.core.segmentation_keys import GENERAL
-from experiments.core.served import Reason, Served, Shown
-from experiments.serving import tokens
-from experiments.serving.assignment import bucket_for, variant_for
-from experiments.serving.page import fill_page
+from experiments.core.served import Reason, Served, Shown, rounded
+from experiments.serving import cached_orders, tokens
+from experiments.serving.assignment import bucket_at, bucket_for, variant_for
+from experiments.serving.catalogue import Candidate
+from experiments.serving.page import SharedDraw, fill_page
 from experiments.serving.pools import Pool
+from experiments.serving.positions import FREE
 from experiments.serving.reader_history import ReaderHistoryFile
 from experiments.serving.site_config import EDITORS, BucketSpec, SlotSpec
 from experiments.serving.snapshot import SiteSnapshot
+from experiments.serving.variants import PageTests, draw_variants
 
 _REASONS = [reason.name.lower() for reason in Reason]
 
@@ -22,7 +26,7 @@ class PickedArticle(TypedDict):
     url: str
     image_url: str
     section: str
-    reason: str
+    reason: NotRequired[str]
     variant: NotRequired[str]
     variant_image: NotRequired[bool]
 
@@ -32,8 +36,31 @@ class SlotPick(TypedDict, total=False):
     articles: list[PickedArticle]
     token: str
     ref: str
+    order: str
+    rest: list[PickedArticle]
+    layout: list[str | None]
+    shapes: str
+    ids: dict[str, str]
     withdrawn: list[str]
     unknown: list[str]
+
+
+class PageOptions(NamedTuple):
+    """What a caller asks for besides its picks."""
+
+    cards: Sequence[str] | None = None  # outside its slots; given if it shows variants itself
+    details: bool = False
+    cache: int = 0  # seconds
+
+
+def _article(card: Candidate) -> PickedArticle:
+    return {
+        "id": card.id,
+        "title": card.title,
+        "url": card.url,
+        "image_url": card.image_url,
+        "section": card.story.section,
+    }
 
 
 def pick_page(
@@ -44,24 +71,30 @@ def pick_page(
     device: int,
     now: float,
     crawler: bool = False,
-) -> dict[str, SlotPick]:
-    """The reply for each slot, by name."""
+    options: PageOptions = PageOptions(),  # noqa: B008
+    shared: Mapping[Pool, SharedDraw] | None = None,
+) -> tuple[dict[str, SlotPick], PageTests | None]:
+    """Each slot's reply, by name, and the variants for a page that shows them itself."""
     page, second, sign = getrandbits(63), int(now), site.signer.sign
-    variants = {} if site.config.observe_only or crawler else site.state.variants
+    cards, details, cache = options
+    live = site.state.variants if site.config.tests_headlines and not (crawler or cache) else {}
+    variants = live if cards is None else {}
     general_segment = site.segment(GENERAL, reader) if reader else 0
     history = None
-    if reader and (variants or any(pool.slot.remember_readers for pool in pools)):
+    if reader and (live or any(pool.slot.remember_readers for pool in pools)):
         history = histories.load(reader, now)
 
     def bucket_in(slot: SlotSpec) -> BucketSpec:
+        if cache and slot.holdout < 1:
+            return bucket_at(slot, random())
         return EDITORS if crawler else bucket_for(slot, reader or page)
 
     def segment_in(name: str) -> int:
         return site.segment(name, reader) if reader and name != GENERAL else general_segment
 
     replies: dict[str, SlotPick] = {pool.slot.name: {} for pool in pools}
-    for pool, bucket, segment, placements in fill_page(
-        site, pools, bucket_in, segment_in, now, history
+    for pool, bucket, segment, placements, draw in fill_page(
+        site, pools, bucket_in, segment_in, now, history, shared
     ):
         slot, reply = pool.slot, replies[pool.slot.name]
         articles, shown = [], []
@@ -69,14 +102,8 @@ def pick_page(
         for candidate, _, propensity, reason, excluded in placements:
             if first_excluded is None:
                 first_excluded = excluded
-            article: PickedArticle = {
-                "id": candidate.id,
-                "title": candidate.title,
-                "url": candidate.url,
-                "image_url": candidate.image_url,
-                "section": candidate.story.section,
-                "reason": _REASONS[reason],
-            }
+            article = _article(candidate)
+            article["reason"] = _REASONS[reason]
             if candidate.id in variants:
                 variant, share = variant_for(variants[candidate.id], reader, history)
                 article["title"] = variant.title or candidate.title
@@ -84,27 +111,68 @@ def pick_page(
                     article["image_url"], article["variant_image"] = variant.image_url, True
                 article["variant"] = str(variant.id)
                 shown.append(
-                    Shown(candidate.id, _round(propensity), reason, variant.id, _round(share))
+                    Shown(candidate.id, rounded(propensity), reason, variant.id, rounded(share))
                 )
             else:
-                shown.append(Shown(candidate.id, _round(propensity), reason))
+                shown.append(Shown(candidate.id, rounded(propensity), reason))
             articles.append(article)
 
         reply["bucket"], reply["articles"] = bucket.name, articles
-        if crawler:
+        phase, mask = 0 if bucket is EDITORS else slot.phase, f"{first_excluded or 0:x}"
+        served = Served(
+            phase, bucket.id, segment, general_segment, device, pool.digest, shown, mask
+        )
+        if draw:
+            phase = 0 if draw.binding else phase
+            served = draw.served._replace(
+                phase=phase, general_segment=general_segment, device=device, shown=shown, shared=1
+            )
+        if cache:
+            reply["order"] = cached_orders.seal(site, pool, served, now, cache)
+        elif crawler:
             reply["token"] = sign(tokens.UNCOUNTED, second, 0, slot.id, 0, b"")
         else:
-            phase, mask = 0 if bucket is EDITORS else slot.phase, f"{first_excluded or 0:x}"
-            served = Served(
-                phase, bucket.id, segment, general_segment, device, pool.digest, shown, mask
-            )
             reply["token"] = sign(tokens.PICK, second, page, slot.id, reader, served.dump())
             reply["ref"] = sign(tokens.REFERENCE, second, page, slot.id, 0, b"")
         if pool.offered:
-            reply["withdrawn"], reply["unknown"] = pool.hidden, pool.unknown
-    return replies
+            _describe_cards(site, pool, reply, options, stands=bool(draw and draw.binding))
+        if details:
+            for article in (*articles, *reply.get("rest", ())):
+                article.update(site.config.catalogue.details(article["id"]))  # type: ignore[typeddict-item]
+
+    if not live or cards is None:
+        return replies, None
+    on_page = {
+        pool: pool.cards or [article["id"] for article in replies[pool.slot.name]["articles"]]
+        for pool in pools
+    }
+    in_slots = [card for listed in on_page.values() for card in listed]
+    tested, shown = draw_variants(site, [*in_slots, *cards], reader, history, now)
+    if not tested:
+        return replies, None
+    # The phase names the goal: that of the first slot with a story under test.
+    phase = next((p.slot.phase for p in pools if not live.keys().isdisjoint(on_page[p])), 0)
+    body = Served(phase, 0, 0, general_segment, device, 0, shown).dump()
+    return replies, {
+        "token": sign(tokens.PICK, second, page, tokens.NO_SLOT, reader, body),
+        "ref": sign(tokens.REFERENCE, second, page, tokens.NO_SLOT, 0, b""),
+        "articles": tested,
+    }
 
 
-def _round(propensity: float) -> float:
-    """Short in JSON, and still exact enough to divide by."""
-    return int(propensity * 1e6 + 0.5) / 1e6 if propensity > 0.01 else float(f"{propensity:.4g}")
+def _describe_cards(
+    site: SiteSnapshot, pool: Pool, reply: SlotPick, options: PageOptions, stands: bool
+) -> None:
+    """What becomes of the page's own cards, besides the picks."""
+    reply["withdrawn"], reply["unknown"] = pool.hidden, pool.unknown
+    positions = pool.positions
+    if not (positions or options.cache):
+        return
+    picks = [article["id"] for article in reply["articles"]]
+    if positions and not stands:
+        reply["layout"] = positions.layout(picks)
+    if positions and positions.marks:
+        reply["shapes"] = positions.marks
+    if options.cache or (options.details and positions and FREE in positions.shapes):
+        rest = [card for card in pool.cards or () if card not in picks and card not in pool.hidden]
+        reply["rest"] = [*map(_article, site.config.catalogue.candidates(rest))]

@@ -7,6 +7,7 @@ from hashlib import blake2b
 import orjson
 
 from experiments.serving.catalogue import Candidate
+from experiments.serving.positions import Positions
 from experiments.serving.site_config import FOREVER, RuleSpec, SiteConfig, SlotSpec
 from newsroom.folding import caseless
 from newsroom.models.articles import story_key
@@ -36,7 +37,12 @@ class Pool:
     """A slot's candidates. It holds from `since` until `expires`, however stale the snapshot is."""
 
     def __init__(
-        self, config: SiteConfig, slot: SlotSpec, offered: tuple[str, ...] | None, now: float
+        self,
+        config: SiteConfig,
+        slot: SlotSpec,
+        offered: tuple[str, ...] | None,
+        now: float,
+        shapes: str = "",
     ) -> None:
         self.serial = next(_serial)
         self.slot = slot
@@ -62,6 +68,12 @@ class Pool:
             self._take_latest(config)
         else:
             self._take_offered(config, offered)
+        self.shapes = shapes
+        self.positions = None
+        self.held: dict[int, Candidate] = {}
+        if offered and shapes:
+            self.positions = Positions(config.catalogue.candidates(offered), shapes, self.hidden)
+            self.held = self.positions.held(slot.size)
         self.pins: dict[int, Candidate] = {}
         for pin in reversed(slot.pins):
             pinned = config.candidate(pin.article)
@@ -73,14 +85,15 @@ class Pool:
                 and (pin.position > 0 or pinned.story.id not in self.never_lead)
                 and all(pinned.story.id != newer.story.id for newer in self.pins.values())
             ):
-                self.pins.setdefault(pin.position, pinned)
+                self._place_pin(pinned, pin.position)
         self.ids = [candidate.id for candidate in self.candidates]
         # A slot with nothing to spare chooses first, or the others could leave it empty.
         tight = len(self.candidates) <= slot.size and not self.reserve
         self.turn = len(self.candidates) if tight else FOREVER
         # Lists that differ only in cards that do not compete are still two callers on the desk.
         whole = [offered] if offered and len(offered) > len(self.ids) else []
-        listing = orjson.dumps([self.offered, self.ids, *whole])
+        marks = [self.positions.marks] if self.positions and self.positions.marks else []
+        listing = orjson.dumps([self.offered, self.ids, *whole, *marks])
         self.digest = int.from_bytes(blake2b(listing, digest_size=6).digest())
 
     def rules_of(self, kind: RuleKind) -> list[RuleSpec]:
@@ -110,6 +123,20 @@ class Pool:
         if self.cards is not None and article.id not in self.cards:
             return Exclusion.NOT_OFFERED
         return self._filtered(article) or Exclusion.PUSHED_OUT
+
+    def fits(self, article: Candidate, position: int) -> bool:
+        """Whether the page's design lets its card stand there."""
+        return (
+            not self.positions or self.positions.uniform or self.positions.fits(article, position)
+        )
+
+    def _place_pin(self, pinned: Candidate, position: int) -> None:
+        """A card that cannot stand at its position takes the next one that it can."""
+        if not self.fits(pinned, position):
+            later = range(position + 1, self.slot.size)
+            position = next((p for p in later if self.fits(pinned, p) and p not in self.pins), -1)
+        if position >= 0:
+            self.pins.setdefault(position, pinned)
 
     def _holds(self, starts: float, until: float) -> bool:
         """Also narrows the pool's own time to when the answer stays the same."""

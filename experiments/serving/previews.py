@@ -148,7 +148,9 @@ class Previewer:
 
     def of(self, caller: SlotCaller) -> SlotPreview:
         if (together := tuple(caller.page)) not in self._drawn:
-            pools = [self._live.pool(self._specs[c.slot], c.cards, self._now) for c in together]
+            pools = [
+                self._live.pool(self._specs[c.slot], c.cards, self._now, c.shapes) for c in together
+            ]
             page = PreviewPage(self._live, pools, self._audience, self._readers, self._now)
             self._drawn[together] = page.draw()
         return self._drawn[together][caller.slot]

@@ -62,7 +62,15 @@ class SlotSampler:
         }
         self.everything = (1 << len(self.candidates)) - 1
         self.never_lead = self.mask(pool.never_lead)
-        self.last_free = max((p for p in range(pool.slot.size) if p not in pool.pins), default=-1)
+        # For each position, the stories whose cards have another shape. Empty where all have one.
+        self.misfits: list[int] = []
+        if pool.positions and not pool.positions.uniform:
+            self.misfits = [
+                self.mask({c.story.id for c in self.candidates if not pool.fits(c, position)})
+                for position in range(min(pool.slot.size, len(pool.positions.shapes)))
+            ]
+        free = set(range(len(self.misfits) or pool.slot.size)).difference(pool.pins, pool.held)
+        self.last_free = max(free, default=-1)
         rules = pool.rules if self.optimised else []
         self._guaranteed = self.mask({rule.story for rule in rules if rule.id in unmet_guarantees})
         self._caps = self._cap_masks([rule for rule in rules if rule.kind == SECTION_CAP.name])

@@ -74,6 +74,8 @@ class SiteConfig:
     signing_keys: list[tuple[bytes, float]]  # the first signs
     reader_key: bytes
     observe_only: bool
+    tests_headlines: bool
+    selectors: str  # as the snippet takes them; empty for none
     clients_told_apart: bool
     catalogue: Catalogue
     slots: dict[str, SlotSpec]

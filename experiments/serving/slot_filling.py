@@ -29,15 +29,22 @@ def fill(
         excluded |= sum(placement.bit for placement in kept.values())
 
     placed: list[Placement] = []
-    for position in range(pool.slot.size):
+    misfits = sampler.misfits
+    for position in range(len(misfits) or pool.slot.size):
         placement = kept.get(position) if kept else None
         if position in pins:
             placement = Placement(pins[position], 0, 1.0, Reason.PINNED)
+        elif position in pool.held:
+            placement = Placement(pool.held[position], 0, 1.0, Reason.HELD)
         if placement:
-            if placed or placement.candidate.story.id not in pool.never_lead:
+            if placed or misfits or placement.candidate.story.id not in pool.never_lead:
                 placed.append(placement)
             continue
         ruled_out = excluded if placed else excluded | sampler.never_lead
+        if misfits and (ruled_out := ruled_out | misfits[position]) == everything:
+            placed.append(_left_over(sampler, position, [*placed, *kept.values()], pins))
+            excluded |= placed[-1].bit
+            continue
         if ruled_out == everything:
             if spare := _backfill(sampler, placed, taken):
                 placed.append(spare)
@@ -57,6 +64,18 @@ def fill(
         placed.append(placement)
         excluded |= placement.bit
     return placed
+
+
+def _left_over(
+    sampler: SlotSampler, position: int, placed: list[Placement], pins: dict[int, Candidate]
+) -> Placement:
+    """No card of this position's shape competes, but one of them still stands there."""
+    assert sampler.pool.positions
+    used = {*pins.values(), *(placement.candidate for placement in placed)}
+    ids = {candidate.id for candidate in used}
+    card = next(c for c in sampler.pool.positions.cards_for(position) if c.id not in ids)
+    bit = sum(1 << index for index, other in enumerate(sampler.candidates) if other.id == card.id)
+    return Placement(card, bit, 1.0, Reason.HELD)
 
 
 def _backfill(sampler: SlotSampler, placed: list[Placement], taken: set[str]) -> Placement | None:
@@ -82,6 +101,10 @@ def _from_history(
             demoted |= bit
         position = places.get(digest)
         if position is None or excluded & bit or position in pins:
+            continue
+        if sampler.misfits and (
+            position >= len(sampler.misfits) or sampler.misfits[position] & bit
+        ):
             continue
         if position < sampler.pool.slot.size and not (position == 0 and sampler.never_lead & bit):
             kept[position] = Placement(candidate, bit, 1.0, Reason.KEPT)

@@ -9,6 +9,7 @@ from experiments.core import counters
 from experiments.engine.policies import make_policy
 from experiments.engine.policies.base import Beliefs
 from experiments.serving import snapshot_files
+from experiments.serving.links import ids_of_links
 from experiments.serving.model_state import ModelState
 from experiments.serving.pools import Pool
 from experiments.serving.reader_history import ReaderHistoryFile
@@ -41,20 +42,30 @@ class SiteSnapshot:
         self.config = config
         self.state = state
         self.signer = Signer(config.signing_keys)
-        self._pools: dict[tuple[int, tuple[str, ...] | None], Pool] = (
-            before._pools if before and before.config is config else {}
-        )
+        self._pools: dict[tuple[int, tuple[str, ...] | None, str], Pool] = {}
+        self._links: dict[tuple[str, ...], dict[str, str]] = {}
+        if before and before.config is config:
+            self._pools, self._links = before._pools, before._links
         self._samplers: dict[tuple[int, int, int], SlotSampler] = {}
         self._beliefs: dict[int, Beliefs] = {}
         self.failed_buckets = {pk for pk, packed in state.beliefs.items() if packed is None}
 
-    def pool(self, slot: SlotSpec, offered: tuple[str, ...] | None, now: float) -> Pool:
-        pool = self._pools.get((slot.id, offered))
+    def pool(
+        self, slot: SlotSpec, offered: tuple[str, ...] | None, now: float, shapes: str = ""
+    ) -> Pool:
+        pool = self._pools.get(key := (slot.id, offered, shapes))
         if pool is None or not pool.since <= now < pool.expires:
             if len(self._pools) >= MAX_POOLS:
                 self._pools.clear()
-            pool = self._pools[slot.id, offered] = Pool(self.config, slot, offered, now)
+            pool = self._pools[key] = Pool(self.config, slot, offered, now, shapes)
         return pool
+
+    def ids_of(self, links: tuple[str, ...]) -> dict[str, str]:
+        if (ids := self._links.get(links)) is None:
+            if len(self._links) >= MAX_POOLS:
+                self._links.clear()
+            ids = self._links[links] = ids_of_links(self.config.catalogue, links)
+        return ids
 
     def beliefs(self, bucket: BucketSpec) -> Beliefs:
         if bucket.id not in self._beliefs:

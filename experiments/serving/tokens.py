@@ -18,8 +18,12 @@ from newsroom import limits
 # The head's first byte. A new sampler gets a new number.
 PICK = 1  # the body is a Served
 VISIT = 2  # the body is an article's id
-REFERENCE = 3  # no body or reader: it travels in a link's fragment and carries only reading time
+REFERENCE = 3  # no body or reader: it travels to the article's page and carries only reading time
 UNCOUNTED = 4  # given to crawlers
+ORDER = 5  # a cached order, which counts nothing itself
+
+NO_SLOT = 0  # in the tokens of a page's variants
+_LIVES = {REFERENCE: limits.REFERENCE_SECONDS, ORDER: 30 * 86400}
 
 CLOCK_SKEW = 300
 _ENCRYPTED = b"\x05"  # version 0.1's tokens start with their kind
@@ -65,7 +69,7 @@ class Signer:
             raise BadToken("bad_token") from None
         data = self._open(raw, now)
         kind, time, page, slot, reader = _HEAD.unpack_from(data)
-        life = limits.REFERENCE_SECONDS if kind == REFERENCE else limits.TOKEN_SECONDS
+        life = _LIVES.get(kind, limits.TOKEN_SECONDS)
         if not time - CLOCK_SKEW <= now <= time + life:
             raise BadToken("expired")
         return Token(kind, time, page, slot, reader, data[_HEAD.size :].rstrip(b"\0"))

@@ -47,7 +47,8 @@ PICK_COLUMNS = [
     ("candidates", pa.string()),
 ]
 SCHEMA = pa.schema(VIEW_COLUMNS + PICK_COLUMNS)
-NOT_CHOSEN = (Reason.PINNED, Reason.KEPT, Reason.BACKFILL)  # by the policy, among the candidates
+# By the policy, among the candidates.
+NOT_CHOSEN = (Reason.PINNED, Reason.KEPT, Reason.BACKFILL, Reason.HELD)
 
 
 class SlotLog:
@@ -118,6 +119,8 @@ class SlotLog:
             marginal, excluded = None, ""
             if shown.reason in NOT_CHOSEN:
                 excluded = reason
+            elif served.shared:  # replay's ranges take each view for a draw of its own
+                excluded, evenly = "cached order", False
             elif story.id not in offered:
                 excluded, evenly = "not a candidate for the top", False
             else:

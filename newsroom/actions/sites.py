@@ -19,6 +19,7 @@ from newsroom.models.sites import new_key
 LABELS = {
     "origins": "Addresses of your site",
     "observe_only": "Only observe",
+    "headlines_only": "Still test headlines",
     "webhook_url": "Webhook",
 }
 

@@ -53,6 +53,9 @@ class Site(models.Model):
         default=False,
         help_text="Count the editors’ order. Only withdrawn and embargoed stories are removed.",
     )
+    headlines_only = models.BooleanField(
+        default=False, db_default=False, help_text="While only observing, still test headlines."
+    )
     webhook_url = models.CharField(
         max_length=limits.URL_LENGTH, blank=True, validators=[validate_http_url]
     )

@@ -38,15 +38,15 @@ def test_a_reader_consents_follows_the_lead_and_is_remembered(demo, new_page, de
 
     def picked():  # a busy machine may miss the 300 ms
         page.reload()
-        return page.locator(".lead[data-abovefold-state]").get_attribute("data-abovefold-state")
+        return page.locator(".top[data-abovefold-state]").get_attribute("data-abovefold-state")
 
     eventually(lambda: picked() == "picked", 60)
-    titles = page.locator(".card h3:visible").all_inner_texts()
+    titles = page.locator(".lead h2, .card h3:visible").all_inner_texts()
     assert len(set(titles)) == len(titles) == 8
     assert page.evaluate("document.body.scrollWidth") <= DEVICES[device]["viewport"]["width"]
     assert page.get_by_text("A simulated newspaper").is_visible()
 
-    page.click(".lead h3 a")
+    page.click(".lead h2 a")
     page.wait_for_url(f"{demo.url}/demo/articles/a0")
     assert page.inner_text("h1") == "Story a0"
     history = eventually(lambda: demo.cms("GET", f"readers/{reader}").json["history"])

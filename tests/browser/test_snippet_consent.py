@@ -18,13 +18,13 @@ def test_a_reader_is_anonymous_by_default(paper, page):
     assert not any("reader" in query for _, _, query, _ in paper.relay.requests)
 
 
-def test_the_publishers_cookies_are_not_sent(paper, page):
+def test_the_publishers_cookies_are_not_sent_to_another_origin(paper, page):
+    paper.key_in_address = True
     page.goto(paper.publish(slot("top", IDS), script='document.cookie = "subscriber=1"'))
     settled(page)
     all_sent(page)
     assert paper.relay.sent("page")
-    calls = [headers for _, name, _, headers in paper.relay.requests if name != "abovefold.js"]
-    assert not any("Cookie" in headers for headers in calls)
+    assert not any("Cookie" in headers for *_, headers in paper.relay.requests)
 
 
 def test_consent_gives_a_lasting_id_and_withdrawing_it_removes_the_id(paper, page):

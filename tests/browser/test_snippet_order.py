@@ -117,18 +117,23 @@ def test_a_slow_answer_is_a_fallback_in_any_bucket_and_never_a_late_swap(paper, 
     assert not paper.relay.refused
 
 
-def test_a_script_that_arrives_after_the_page_was_read_swaps_nothing(paper, page):
+def test_a_late_script_counts_what_is_in_sight_and_arranges_the_rest(paper, page):
+    paper.slot("top", size=4, policy="latest")
+    paper.slot("more", size=1)
     paper.relay.gates["abovefold.js"].clear()
-    page.goto(paper.publish(slot("top", IDS), timeout=999), wait_until="domcontentloaded")
-    while page.evaluate(
-        "performance.now() - (performance.getEntriesByType('paint')[0]?.startTime ?? 1e9) < 1700"
-    ):
-        page.wait_for_timeout(100)
+    body = slot("top", IDS[:4]) + slot("more", ["a1", "a5"])
+    url = paper.publish(body, timeout=None, css="li { height: 400px }")
+    page.goto(url, wait_until="domcontentloaded")
+    painted = "performance.getEntriesByType('paint')[0]?.startTime"
+    eventually(lambda: page.evaluate(f"performance.now() - {painted} > 1000"))
     paper.relay.gates["abovefold.js"].set()
     assert settled(page) == "late"
-    all_sent(page)
-    assert order(page) == IDS
-    assert paper.relay.sent("fallback", "cause") == ["late"]
+    assert (order(page), order(page, "more")) == (["a1", "a2", "a4", "a3"], ["a5", "a1"])
+    click_and_stay(page, "#top a")
+    assert paper.counts()["a1"] == (1, 1)
+    reasons = [article["reason"] for article in paper.relay.picks[0]["slots"]["top"]["articles"]]
+    assert reasons == ["held", "held", "latest", "latest"]
+    assert not paper.relay.sent("fallback")
 
 
 def test_nothing_moves_under_the_keyboards_focus(paper, page):

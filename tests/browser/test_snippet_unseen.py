@@ -73,6 +73,24 @@ def test_a_prerendered_page_counts_nothing_until_it_is_shown(paper, visit):
     assert paper.visited.count("/front") == len(paper.relay.sent("page")) == 1
 
 
+@pytest.mark.parametrize("how", ["prefetch", "prerender"])
+def test_an_article_that_was_fetched_ahead_is_used_and_its_reading_time_counts(paper, visit, how):
+    leave = 'when("leave").then(() => dispatchEvent(new Event("pagehide")))'
+    shown = 'const shown = () => tell("shown"); document.onprerenderingchange = shown;'
+    script = f"{HELPERS}{shown} document.prerendering || shown(); {leave}"
+    paper.publish("<p>Text</p>", "/story/5", script=script)
+    rules = f'<script type="speculationrules">{{"{how}": [{{"urls": ["/story/5"]}}]}}</script>'
+    paper.trusted_types = False
+    click = HELPERS + 'when("click").then(() => document.querySelector("li a").click())'
+    visit(paper.publish(slot("top", IDS) + rules, script=click))
+    eventually(lambda: paper.relay.sent("view") and "/story/5" in paper.visited)
+    paper.files["/cue/click"] = "go"
+    eventually(lambda: "/told/shown" in paper.visited)
+    paper.files["/cue/leave"] = "go"
+    assert eventually(lambda: paper.relay.sent("read", "ref"))[0].endswith(".1")
+    assert paper.visited.count("/story/5") == 1
+
+
 def test_a_background_tab_counts_nothing_until_it_is_shown(paper, visit):
     paper.publish("<p>Another tab</p>", "/other", script=HELPERS + 'when("close").then(close)')
     paper.relay.gates["abovefold.js"].clear()

@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 from tests.harness.api import eventually
 from tests.harness.browser import log_in
-from tests.harness.publisher_site import Listener, order, settled, slot
+from tests.harness.listener import Listener
+from tests.harness.publisher_site import order, settled, slot
 
 
 class FrontPage(Listener):

@@ -124,7 +124,7 @@ def test_the_page_gives_the_tag_and_shows_strangers_text_as_text(node, client, m
     assert found["slots"].missing == found["origin"].missing == []
     client.force_login(member(node.site, Role.VIEWER))
     html = client.get(address).text
-    assert f'src="http://testserver/abovefold.js" data-key="{node.public_key}"' in html
+    assert f'src="http://testserver/abovefold.js?key={node.public_key}"' in html
     assert "do not exist: &lt;script&gt;" in html
     assert "Pages on &lt;b&gt;" in html
 

@@ -2,16 +2,15 @@
 
 import json
 import threading
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from html import escape
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 from experiments.core.pick_state import PickState
 from experiments.models import Pick
 from newsroom.actions.base import OPERATOR
 from newsroom.actions.sites import configure_site
+from tests.harness.listener import Listener
 
 IDS = ["a1", "a2", "a3", "a4", "a5"]
 PICKED = ["a5", "a4", "a1", "a2", "a3"]
@@ -22,6 +21,7 @@ li { height: 100px }
 li a { display: inline-block; padding: 10px }
 .gap { height: 3000px }
 """
+KINDS = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 # Loaded ahead of the snippet. `allSent` resolves once the service has answered all that the snippet
 # will send for the page as it stands. Timers of equal length fire in order, so this holds on a
 # machine of any speed. The snippet's waits, for a view and before a retry, are shortened.
@@ -76,36 +76,6 @@ def click_and_stay(page, selector):
     all_sent(page)
 
 
-class Listener:
-    """A web server on a free loopback port that hands each request to `answer`."""
-
-    def __init__(self):
-        listener = self
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self):
-                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                status, headers, content = listener.answer(self, body)
-                with suppress(ConnectionError):  # the page was closed
-                    self.send_response_only(status)
-                    for header in headers.items():
-                        self.send_header(*header)
-                    self.end_headers()
-                    self.wfile.write(content)
-
-            do_POST = do_OPTIONS = do_GET
-
-        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.server.socket.listen(128)
-        self.port = self.server.server_port
-        self.url = f"http://127.0.0.1:{self.port}"
-        threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
-
-    def close(self):
-        self.server.shutdown()
-        self.server.server_close()
-
-
 class Relay(Listener):
     """Stands where the network does. Clear a gate to hold back the script or the picks."""
 
@@ -122,6 +92,7 @@ class Relay(Listener):
         url = urlsplit(request.path)
         name = url.path.rpartition("/")[2]
         self.requests.append((request.command, name, parse_qs(url.query), request.headers))
+        name = parse_qs(url.query).get("part", [name])[0]
         if name in self.gates:
             self.gates[name].wait(20)
         if name in self.failing | self.failing_once:
@@ -161,6 +132,7 @@ class Publisher(Listener):
         self.service = self.key = ""
         self.visited = []
         self.trusted_types = True
+        self.key_in_address = False  # as Installation writes the tag
         self.speed = 20  # see PROBE
 
     def publish(self, body, path="/", *, head="", options="", css="", script="", timeout=5000):
@@ -168,22 +140,22 @@ class Publisher(Listener):
         self.files[f"{path}page.css"] = css
         self.files[f"{path}page.js"] = script
         options += f' data-timeout="{timeout}"' if timeout else ""
+        source = f'src="{self.service}/abovefold.js" data-key="{self.key}"'
+        if self.key_in_address:
+            source = f'crossorigin src="{self.service}/abovefold.js?key={self.key}"'
         self.files[path] = f"""<!doctype html><meta charset="utf-8"><title>News</title>
             <meta name="viewport" content="width=device-width, initial-scale=1">{head}
             <link rel="stylesheet" href="/style.css"><link rel="stylesheet" href="{path}page.css">
             <script src="/probe.js" data-speed="{self.speed}"></script>
             <script src="{path}page.js"></script>
-            <script async src="{self.service}/abovefold.js"
-                    data-key="{self.key}" {options}></script>
+            <script async {source} {options}></script>
             <body><h1>The paper</h1>{body}"""
         return self.url + path
 
     def answer(self, request, body):
         path = urlsplit(request.path).path
         self.visited.append(path)
-        kind = {"css": "text/css", "js": "text/javascript"}.get(
-            path.rpartition(".")[2], "text/html"
-        )
+        kind = KINDS.get(path.rpartition(".")[2], "text/html")
         headers = {
             "Content-Type": f"{kind}; charset=utf-8",
             "Content-Security-Policy": (

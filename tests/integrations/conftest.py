@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.browser.conftest import browser, chromium_path, new_page, playwright  # noqa: F401
+from tests.browser.conftest import browser, chromium_path, new_page, paper, playwright  # noqa: F401
 
 
 def pytest_collection_modifyitems(items):

@@ -104,6 +104,7 @@ class SnapshotKeyAuthentication(BaseAuthentication):
             message = f"{fault} Give the site's public key, which Installation shows."
             raise RequestRefused(401, "bad_key", "key", message.strip())
         crawler, device = user_agents.classify(agent)
+        crawler |= "HTTP_X_ABUSE_INFO" in environ  # New Relic's browsers may look like any other
         if "HTTP_X_FORWARDED_FOR" in environ:
             counters.add(site.id, "untrusted_proxy")
         client = proxies.client_of(environ.get("REMOTE_ADDR") or "local")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any, NoReturn, cast
+from wsgiref.types import WSGIEnvironment
 
 import orjson
 from django.http import HttpRequest, HttpResponse
@@ -56,6 +57,14 @@ _HEADERS = [
 ]
 
 
+def read_body(environ: WSGIEnvironment, most: int) -> bytes:
+    length = environ.get("CONTENT_LENGTH", "")
+    size = int(length) if length.isdecimal() else most + 1  # a chunked body has no length
+    if (length.isdecimal() and size > most) or len(body := environ["wsgi.input"].read(size)) > most:
+        raise RequestRefused(413, "too_large", "body", f"At most {most // 2**20} MB.")
+    return bytes(body)
+
+
 class JsonReply(HttpResponse):
     """Setting up Django's response costs a tenth of a pick, so that waits until it is needed.
 
@@ -72,7 +81,7 @@ class JsonReply(HttpResponse):
 
 
 class PublicView(APIView):
-    method: str  # the one that it takes
+    methods: tuple[str, ...]
     caller: Caller  # once it is authenticated
     default_response_headers = {}
 
@@ -99,8 +108,8 @@ class PublicView(APIView):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         """DRF's own, without the formats, renderers and versions that there is no choice of."""
-        if request.method not in (self.method, "OPTIONS"):
-            raise RequestRefused(405, "method", "detail", f"Use {self.method}.")
+        if request.method not in self.methods and request.method != "OPTIONS":
+            raise RequestRefused(405, "method", "detail", f"Use {self.methods[0]}.")
         self.caller = cast(Caller, request.auth)
         self.check_permissions(request)
         self.check_throttles(request)
@@ -109,7 +118,8 @@ class PublicView(APIView):
         raise RequestRefused(429, "rate_limited", "detail", "Too many requests. Wait a minute.")
 
     def options(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        allowed = {"allow-methods": self.method, "allow-headers": "content-type", "max-age": "7200"}
+        methods = ", ".join(self.methods)
+        allowed = {"allow-methods": methods, "allow-headers": "content-type", "max-age": "7200"}
         return self.reply({}, 200, *((f"access-control-{k}", v) for k, v in allowed.items()))
 
     def handle_exception(self, exc: Exception) -> Any:
@@ -117,7 +127,7 @@ class PublicView(APIView):
             raise exc
         counters.add(self.caller.site.id if hasattr(self, "caller") else 0, "refused", exc.reason)
         advice = {
-            405: [("allow", f"{self.method}, OPTIONS")],
+            405: [("allow", ", ".join([*self.methods, "OPTIONS"]))],
             429: [("retry-after", "60")],
             503: [("retry-after", "1")],
         }
@@ -125,11 +135,11 @@ class PublicView(APIView):
 
     def reply(self, data: object, status: int = 200, *more: tuple[str, str]) -> JsonReply:
         headers = [*_HEADERS, *more]
-        if not (caller := getattr(self, "caller", None)):
-            # Without a key no site's origins are known, and the page must be able to read why.
-            headers.append(("access-control-allow-origin", "*"))
-        elif caller.is_from_site():
-            # A beacon always sends credentials. Nothing here reads them.
-            headers.append(("access-control-allow-origin", caller.origin))
+        caller = getattr(self, "caller", None)
+        # Without a key no site's origins are known, and the page must be able to read why.
+        if not caller or caller.is_from_site():
+            origin = caller.origin if caller else self.request.META.get("HTTP_ORIGIN", "*")
+            headers.append(("access-control-allow-origin", origin))
+            # The snippet may send them, to share the script's connection. Nothing here reads them.
             headers.append(("access-control-allow-credentials", "true"))
         return JsonReply(data, status, headers)

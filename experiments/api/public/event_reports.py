@@ -4,7 +4,7 @@ import zlib
 from dataclasses import dataclass, field
 
 from experiments.api.public.access import Caller
-from experiments.core.served import Served
+from experiments.core.served import Served, tests_slot
 from experiments.core.spool_entries import Entry, PickEntry, ReadingEntry
 from experiments.serving import tokens
 from experiments.serving.tokens import BadToken, Token
@@ -55,7 +55,7 @@ class CallReport:
                     entries.append(ReadingEntry(site.id, reader, body.decode(), time, client))
             elif report.seen or report.seconds:
                 sender = (site.id, client, hash((browser, page)) % 255 + 1 if browser else 0)
-                pick = (*sender, time, page, slot, reader, body.decode())
+                pick = (*sender, time, page, slot or tests_slot(site.id), reader, body.decode())
                 extra = (
                     (report.seconds, list(report.outside))
                     if report.seconds or report.outside

@@ -78,6 +78,13 @@ def fallback(event: Event, call: CallReport) -> None:
     counters.add(site.id, "fallback", f"{slot}:{cause}")
 
 
+def unchanged(event: Event, call: CallReport) -> None:
+    """The page could not find where `article`'s variants go, and so showed none."""
+    article = _text(event, "article")
+    call.of(_text(event, "token"), PICK).position(article)
+    counters.add(call.caller.site.id, "unchanged", article[: limits.LABEL_LENGTH])
+
+
 EVENT_TYPES: dict[str, Callable[[Event, CallReport], None]] = {
-    add.__name__: add for add in (view, click, read, page, outside, fallback)
+    add.__name__: add for add in (view, click, read, page, outside, fallback, unchanged)
 }

@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from drf_spectacular.utils import OpenApiResponse, extend_schema
 from rest_framework.request import Request
 
-from experiments.api.public.base import KEY, PUBLIC, REFUSALS, PublicView
+from experiments.api.public.base import KEY, PUBLIC, REFUSALS, PublicView, read_body
 from experiments.api.public.errors import RequestRefused, malformed
 from experiments.api.public.event_reports import CallReport
 from experiments.api.public.event_types import EVENT_TYPES
@@ -22,10 +22,7 @@ from newsroom import limits
 
 def _events(environ: WSGIEnvironment) -> list[object]:
     """The body is JSON whatever its content type, which a beacon cannot choose."""
-    length, most = environ.get("CONTENT_LENGTH", ""), limits.EVENTS_BYTES
-    size = int(length) if length.isdecimal() else most + 1  # a chunked body has no length
-    if (length.isdecimal() and size > most) or len(text := environ["wsgi.input"].read(size)) > most:
-        raise RequestRefused(413, "too_large", "body", f"At most {most // 2**20} MB.")
+    text = read_body(environ, limits.EVENTS_BYTES)
     try:
         body = orjson.loads(text)  # it refuses deep nesting by itself
     except orjson.JSONDecodeError as error:
@@ -52,7 +49,7 @@ def _add(event: object, call: CallReport) -> str:
 
 
 class EventsView(PublicView):
-    method = "POST"
+    methods = ("POST",)
 
     @extend_schema(
         operation_id="events",

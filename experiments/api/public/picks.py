@@ -1,175 +1,149 @@
 """GET /picks."""
 
-from collections import defaultdict
-from functools import lru_cache
-from typing import NamedTuple
-
 from django.http import HttpResponse
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 from rest_framework.request import Request
 
-from experiments.api.public import query
+from experiments.api.public import picks_query, query
 from experiments.api.public.access import Caller
-from experiments.api.public.base import KEY, PUBLIC, READER, REFUSALS, PublicView
-from experiments.api.public.errors import RequestRefused, malformed
-from experiments.api.public.query import check_id, decode
-from experiments.api.public.serializers import (
-    PicksSerializer,
-)
+from experiments.api.public.base import KEY, PUBLIC, READER, REFUSALS, PublicView, read_body
+from experiments.api.public.errors import RequestRefused
+from experiments.api.public.serializers import PicksSerializer
 from experiments.core import candidate_sets, counters
 from experiments.core.served import Device
 from experiments.core.spool_entries import CandidatesEntry
+from experiments.serving import cached_orders
+from experiments.serving.page import SharedDraw
 from experiments.serving.picks import pick_page
 from experiments.serving.pools import Pool
+from experiments.serving.tokens import BadToken
 from newsroom import limits
 
-_DEVICES = {device.name.lower(): device.value for device in Device}
-_CACHED_LENGTH = 8192
+_PARAMETERS = {
+    "candidates": "Ids in the editors' order, joined by commas. Use `candidates.NAME` for one of "
+    "several slots, and likewise for the next four. Repeats are joined in order.",
+    "fallback": "For a slot without candidates, the ids that it shows until picks arrive. They "
+    "are its candidates while the site is observed.",
+    "links": "In place of `candidates`, the addresses of their articles.",
+    "shapes": "A mark for each candidate. Cards trade places only with those of the same mark.",
+    "order": "The cached order that the page shows.",
+    "cards": "Ids of cards outside the slots, or none. Variants then come apart, in `tests`.",
+}
+_FLAGS = {
+    "check": "Only asks for `withdrawn`: it is no page view.",
+    "details": "Adds each article's teaser, authors and other fields.",
+}
+_ANSWERS = {200: PicksSerializer, 404: OpenApiResponse(dict, "No such slot."), **REFUSALS}
 
 
-class SlotQuery(NamedTuple):
-    name: str
-    candidates: tuple[str, ...] | None
-    fallback: tuple[str, ...] | None  # the cards that stand until picks from the pool arrive
-
-
-class PicksQuery(NamedTuple):
-    slots: tuple[SlotQuery, ...]
-    device: int | None
-    check: bool
-
-
-def _split(value: str, field: str) -> list[str]:
-    # With a literal comma in the list, an encoded one is part of an id.
-    parts = value.split(",") if "," in value else None
-    if value.count("," if parts else "%2C") > limits.CANDIDATES:
-        raise malformed(field, f"At most {limits.CANDIDATES} candidates.")
-    return [decode(part, field) for part in parts] if parts else decode(value, field).split(",")
-
-
-def _ids(values: list[str], field: str) -> tuple[str, ...]:
-    ids = [x for value in values for x in _split(value, field)]
-    unique = tuple(dict.fromkeys(check_id(x, field) for x in map(str.strip, ids) if x))
-    if len(unique) > limits.CANDIDATES:
-        raise malformed(field, f"At most {limits.CANDIDATES} candidates.")
-    return unique
-
-
-def _lists(
-    pairs: list[tuple[str, str]], parameter: str, slots: list[str]
-) -> dict[str, tuple[str, ...]]:
-    """By slot: its own list, or else the one for all. A parameter that is repeated is joined."""
-    given: dict[str | None, list[str]] = defaultdict(list)
-    for field, value in pairs:
-        kind, dot, slot = field.partition(".")
-        if kind == parameter:
-            given[decode(slot, parameter) if dot else None].append(value)
-    lists = dict.fromkeys(slots, _ids(given[None], parameter)) if None in given else {}
-    for name, values in given.items():
-        if name in slots:
-            lists[name] = _ids(values, f"{parameter}.{name}")
-        elif name is not None:
-            raise malformed(parameter, f"They are for {name[:80]!r}, which no `slot` names.")
-    return lists
-
-
-def _slots(pairs: list[tuple[str, str]]) -> tuple[SlotQuery, ...]:
-    names = list(dict.fromkeys(decode(value, "slot") for name, value in pairs if name == "slot"))
-    if not 1 <= len(names) <= limits.SLOTS_PER_CALL:
-        raise malformed("slot", f"Name 1 to {limits.SLOTS_PER_CALL} slots.")
-    if not all(0 < len(name) <= limits.SLOT_NAME_LENGTH for name in names):
-        raise malformed("slot", f"A name has 1 to {limits.SLOT_NAME_LENGTH} characters.")
-    offered, fallbacks = _lists(pairs, "candidates", names), _lists(pairs, "fallback", names)
-    return tuple(SlotQuery(name, offered.get(name), fallbacks.get(name)) for name in names)
-
-
-def parse(text: str) -> PicksQuery:
-    pairs = query.pairs(text)
-    device = dict(pairs).get("device")
-    if device is not None and device not in _DEVICES:
-        raise malformed("device", f"Choose one of: {', '.join(_DEVICES)}.")
-    return PicksQuery(_slots(pairs), _DEVICES.get(device or ""), ("check", "1") in pairs)
-
-
-_parse_cached = lru_cache(512)(parse)
-
-
-def _count(caller: Caller, pools: list[Pool], templates: list[Pool]) -> None:
+def _count(caller: Caller, pools: list[Pool], templates: list[Pool], cached: bool) -> None:
     site = caller.site.id
-    if caller.crawler:
+    if caller.crawler and not cached:
         counters.add(site, "crawler")
         return
     for pool in pools:
-        counters.add(site, "pick", pool.slot.name)
+        if not cached:
+            counters.add(site, "pick", pool.slot.name)
         if candidate_sets.is_due(pool.slot.id, pool.digest):
             # A slot's own pool is nobody's invention.
             client = caller.client_hash() if pool.offered else 0
             offered = pool.offered and pool not in templates
             cards = None if offered and pool.cards == tuple(pool.ids) else pool.cards
+            shapes = pool.positions.marks if pool.positions else ""
             entry = CandidatesEntry(
-                pool.slot.id, pool.digest, pool.ids, offered, int(caller.now), client, cards
+                pool.slot.id, pool.digest, pool.ids, offered, int(caller.now), client, cards, shapes
             )
             candidate_sets.add(entry, bool(client) and not caller.may_carry_everybody())
 
 
 class PicksView(PublicView):
-    method = "GET"
+    methods = ("GET", "POST")
 
     @extend_schema(
         operation_id="picks",
         parameters=[
             KEY,
             OpenApiParameter("slot", str, required=True, many=True, explode=True, style="form"),
+            *(OpenApiParameter(name, str, description=text) for name, text in _PARAMETERS.items()),
+            *(OpenApiParameter(name, int, enum=[1], description=t) for name, t in _FLAGS.items()),
             OpenApiParameter(
-                "candidates",
-                str,
-                description="Ids in the editors' order, joined by commas. "
-                "Use `candidates.NAME` for one of several slots. Repeats are joined in order.",
-            ),
-            OpenApiParameter(
-                "fallback",
-                str,
-                description="For a slot without candidates, the ids that it shows until picks "
-                "arrive, in the same form. They are its candidates while the site is observed.",
-            ),
-            OpenApiParameter(
-                "check", int, enum=[1], description="Only asks for `withdrawn`: it is no page view."
+                "cache", int, description="Asks for an `order` to keep for so many seconds."
             ),
             *READER,
             OpenApiParameter("device", str, enum=[device.name.lower() for device in Device]),
         ],
-        responses={200: PicksSerializer, 404: OpenApiResponse(dict, "No such slot."), **REFUSALS},
+        responses=_ANSWERS,
         **PUBLIC,
     )
     def get(self, request: Request) -> HttpResponse:
         """Which stories to show in each of a page's slots."""
+        return self._answer(self.caller.environ.get("QUERY_STRING", ""))
+
+    @extend_schema(
+        operation_id="picks_by_post",
+        parameters=[KEY],
+        request={"text/plain": str},
+        responses={413: OpenApiResponse(dict, "Too large."), **_ANSWERS},
+        **PUBLIC,
+    )
+    def post(self, request: Request) -> HttpResponse:
+        """The same, with a query that is too long for an address as the body."""
+        body = read_body(self.caller.environ, limits.PICKS_BYTES).decode("latin-1")
+        return self._answer(f"{self.caller.environ.get('QUERY_STRING', '')}&{body}")
+
+    def _answer(self, text: str) -> HttpResponse:
         caller = self.caller
         site, now = caller.site, caller.now
-        # The rest of the query is the same for all of a page's readers, so it caches.
-        reader, text = query.take(caller.environ.get("QUERY_STRING", ""), "reader")
+        reader, text = query.take(text, "reader")
         signature, text = query.take(text, "signature") if "&signature=" in text else ("", text)
-        slots, device, check = _parse_cached(text) if len(text) < _CACHED_LENGTH else parse(text)
+        slots, device, check, options = picks_query.parse(text)
         pools, templates, missing = [], [], []
-        for name, offered, fallback in slots:
+        shared: dict[Pool, SharedDraw] = {}
+        ids = {}
+        for name, offered, fallback, links, shapes, order in slots:
             if not (slot := site.config.slots.get(name)):
                 missing.append(name)
                 counters.add_free_text(site.id, "unknown_slot", name)
+                continue
+            if links is not None:
+                ids[name] = site.ids_of(links)
+                offered = tuple(ids[name].values())
+            if order and offered is not None and not caller.crawler:
+                try:
+                    cached = cached_orders.unseal(site, slot, order, now)
+                except BadToken as bad:
+                    raise RequestRefused(
+                        400, bad.reason, "order", "It is not this slot's."
+                    ) from None
+                pool, draw = cached_orders.resume(site, slot, cached, offered, shapes, now)
+                if draw:
+                    shared[pool] = draw
             elif offered is None and fallback is not None:
                 templates.append(site.pool(slot, fallback, now))
-                observing = site.config.observe_only
-                pools.append(templates[-1] if observing else site.pool(slot, None, now))
+                pool = templates[-1] if site.config.observe_only else site.pool(slot, None, now)
             else:
-                pools.append(site.pool(slot, offered, now))
-        if not pools:
+                pool = site.pool(slot, offered, now, shapes)
+            pools.append(pool)
+        if not (pools or options.cards):
             raise RequestRefused(404, "unknown_slot", "slot", f"There is no slot {missing[0]!r}.")
+        asked = pools
+        if options.cache:
+            pools = [cached_orders.as_cards(site, pool, now) for pool in pools]
         device = caller.device if device is None else device
-        who = caller.reader(reader, signature)
-        picks = pick_page(site, caller.histories, pools, who, device, now, caller.crawler or check)
-        for pool in templates:
+        who = 0 if options.cache else caller.reader(reader, signature)
+        uncounted = caller.crawler or check
+        picks, tests = pick_page(
+            site, caller.histories, pools, who, device, now, uncounted, options, shared
+        )
+        for pool in (*asked, *templates) if options.cache else templates:
             picks[pool.slot.name]["withdrawn"] = pool.hidden
+        for name, of_links in ids.items():
+            picks[name]["ids"] = of_links
         reply: dict[str, object] = {"slots": picks}
         if not check:
-            _count(caller, pools, templates)
+            _count(caller, pools, templates, bool(options.cache))
+        if tests:
+            reply["tests"] = tests
         if missing:
             reply["unknown_slots"] = missing
         if caller.reader_ignored:

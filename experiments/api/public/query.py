@@ -29,9 +29,9 @@ def decode(text: str, field: str) -> str:
         raise malformed(field, "This is not UTF-8.") from None
 
 
-def check_id(value: str, field: str) -> str:
-    if len(value) > limits.ID_LENGTH:
-        raise malformed(field, f"An id has at most {limits.ID_LENGTH} characters.")
+def check_id(value: str, field: str, longest: int = limits.ID_LENGTH) -> str:
+    if len(value) > longest:
+        raise malformed(field, f"An id has at most {longest} characters.")
     if not value.isprintable() and re.search(r"[\x00-\x1f\x7f]", value):
         raise malformed(field, "Control characters are not allowed.")
     return value

@@ -13,18 +13,41 @@ class PickedArticleSerializer(serializers.Serializer[object]):
     url = serializers.CharField(allow_blank=True)
     image_url = serializers.CharField(allow_blank=True)
     section = serializers.CharField(allow_blank=True)
-    reason = serializers.ChoiceField([reason.name.lower() for reason in Reason])
+    reason = serializers.ChoiceField([reason.name.lower() for reason in Reason], required=False)
     variant = serializers.CharField(required=False, help_text="In a headline test.")
     variant_image = serializers.BooleanField(required=False, help_text="It has its own image.")
 
 
 class SlotPickSerializer(serializers.Serializer[object]):
-    token = serializers.CharField(help_text="Send it with every event. Keep it out of URLs.")
+    token = serializers.CharField(
+        required=False, help_text="Send it with every event. Keep it out of URLs."
+    )
+    order = serializers.CharField(required=False, help_text="With `cache`, in place of the token.")
     ref = serializers.CharField(required=False, help_text="For reading time only.")
     bucket = serializers.CharField()
     articles = PickedArticleSerializer(many=True)
+    rest = PickedArticleSerializer(many=True, required=False)
+    layout = serializers.ListField(child=serializers.CharField(allow_null=True), required=False)
+    shapes = serializers.CharField(required=False, help_text="Where not all cards can trade.")
+    ids = serializers.DictField(child=serializers.CharField(), required=False, help_text="By link.")
     withdrawn = serializers.ListField(child=serializers.CharField(), required=False)
     unknown = serializers.ListField(child=serializers.CharField(), required=False)
+
+
+class TestedArticleSerializer(serializers.Serializer[object]):
+    id = serializers.CharField()
+    url = serializers.CharField(allow_blank=True)
+    original_title = serializers.CharField()
+    tested = serializers.ListField(child=serializers.ChoiceField(["title", "image"]))
+    variant = serializers.CharField()
+    title = serializers.CharField(allow_blank=True, help_text="Empty: the card's own stays.")
+    image_url = serializers.CharField(allow_blank=True)
+
+
+class PageTestsSerializer(serializers.Serializer[object]):
+    token = serializers.CharField(help_text="For the views and clicks of variants.")
+    ref = serializers.CharField()
+    articles = TestedArticleSerializer(many=True)
 
 
 class ForReaderSerializer(serializers.Serializer[object]):
@@ -35,6 +58,7 @@ class ForReaderSerializer(serializers.Serializer[object]):
 
 class PicksSerializer(ForReaderSerializer):
     slots = serializers.DictField(child=SlotPickSerializer())
+    tests = PageTestsSerializer(required=False)
     unknown_slots = serializers.ListField(child=serializers.CharField(), required=False)
     observe = serializers.BooleanField(required=False)
 

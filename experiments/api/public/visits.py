@@ -24,7 +24,7 @@ def _public_id(catalogue: Catalogue, url: str, now: float) -> str:
 
 
 class VisitsView(PublicView):
-    method = "GET"
+    methods = ("GET",)
 
     @extend_schema(
         operation_id="visits",

@@ -1,23 +1,21 @@
-"""Serves the snippet and its debug panel, minified and compressed once per process."""
+"""Serves the snippet, with a site's selectors in it, and the parts that it loads on demand."""
 
 import gzip
 import hashlib
-from functools import cache
+from functools import lru_cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.cache import get_conditional_response
 from django.views.decorators.http import require_safe
-from rjsmin import jsmin
 
-# Each script is its parts, in this order, inside one function.
-PARTS = {
-    "abovefold.js": ("basics", "service", "cards", "counting", "reading", "page", "start"),
-    "abovefold-debug.js": ("debug",),
-}
-# An upgrade reaches readers within the hour, and none of them waits for it.
-CACHE_CONTROL = "public, max-age=3600, stale-while-revalidate=604800, stale-if-error=604800"
+from experiments.api.snippet.build import MODULES
+from experiments.serving import snapshot
+
+# An upgrade reaches readers within the hour, new selectors within a minute, and nobody waits.
+SECONDS, SECONDS_WITH_KEY = 3600, 60
+_STALE = "stale-while-revalidate=604800, stale-if-error=604800"
 
 
 class Bundle(NamedTuple):
@@ -26,24 +24,34 @@ class Bundle(NamedTuple):
     etag: str
 
 
-@cache
-def _bundle(name: str) -> Bundle:
-    folder = files("experiments.api.snippet") / "source"
-    source = "".join((folder / f"{part}.js").read_text(encoding="utf-8") for part in PARTS[name])
-    plain = jsmin(f"(() => {{{source}}})();").encode()
+@lru_cache(64)
+def _bundle(name: str, selectors: str = "") -> Bundle:
+    code = (files("experiments.api.snippet") / "built" / f"{name}.min.js").read_text("utf-8")
+    plain = code.replace("SELECTORS", selectors, 1).encode()
     etag = f'W/"{hashlib.sha256(plain).hexdigest()[:16]}"'
     return Bundle(plain, gzip.compress(plain, mtime=0), etag)
 
 
+def _selectors(key: str) -> str:
+    site, _ = snapshot.current.public_keys.get(key, (None, 0)) if snapshot.current else (None, 0)
+    return site.config.selectors if site else ""
+
+
 @require_safe
-def script(request: HttpRequest, name: str) -> HttpResponseBase:
-    plain, gzipped, etag = _bundle(name)
+def script(request: HttpRequest, part: str = "") -> HttpResponseBase:
+    """Parts share the snippet's path, which is the one that publishers' proxies let through."""
+    part, key = part or request.GET.get("part", ""), request.GET.get("key", "")
+    if part and part not in MODULES:
+        raise Http404
+    selectors = "" if part else _selectors(key)
+    name = part or ("snippet-with-selectors" if selectors else "snippet")
+    plain, gzipped, etag = _bundle(name, selectors)
     response = HttpResponse(
         plain,
         content_type="text/javascript; charset=utf-8",
         headers={
             "Access-Control-Allow-Origin": "*",
-            "Cache-Control": CACHE_CONTROL,
+            "Cache-Control": f"public, max-age={SECONDS_WITH_KEY if key else SECONDS}, {_STALE}",
             "Cross-Origin-Resource-Policy": "cross-origin",
             "ETag": etag,
             "Vary": "Accept-Encoding",

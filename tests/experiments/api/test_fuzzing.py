@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from experiments.api.public import picks
+from experiments.api.public import picks_query
 from experiments.core import spool
 from experiments.serving import tokens
 from experiments.serving.tokens import BadToken, Signer
@@ -102,10 +102,10 @@ def test_the_drain_gets_past_any_record(node, caplog):
 @pytest.mark.once
 @given(st.lists(ids, min_size=2, max_size=6, unique=True), ids)
 def test_any_ids_come_through_a_query(offered, key):
-    query = picks.parse(
+    query = picks_query.parse(
         f"slot=top&x={quote(key)}&candidates=" + ",".join(quote(x) for x in offered)
     )
-    assert query.slots == (("top", tuple(offered), None),)
+    assert [slot[:3] for slot in query.slots] == [("top", tuple(offered), None)]
 
 
 def test_no_query_breaks_an_endpoint(node):

@@ -85,6 +85,14 @@ REFUSED = [  # the limit, what the refusal names, and a call of a given size
         "nested",
         lambda node, n: node.cms("PUT", "segmentations/hot", {"medians": nested(n - 1)}),
     ),
+    ("ORDER_SECONDS", "seconds", lambda node, n: node.picks(cache=n)),
+    (
+        "PICKS_BYTES",
+        "MB",
+        lambda node, n: node.send(
+            "POST", f"/api/v1/picks?key={node.public_key}", b"slot=top".ljust(n, b"&"), {}
+        ),
+    ),
 ]
 TESTED_BELOW = {
     "SLOTS_PER_SITE",
@@ -161,7 +169,7 @@ def test_an_endless_body_is_not_read_past_the_limit(node, method, path, most, le
 
 def test_far_too_much_is_refused_before_any_work_on_it(node, monkeypatch):
     checked = []
-    monkeypatch.setattr("experiments.api.public.picks.check_id", lambda *x: checked.append(x))
+    monkeypatch.setattr("experiments.api.public.picks_query.check_id", lambda *x: checked.append(x))
     assert node.picks(candidates=",".join(map(str, range(100_000)))).status == 400
     assert not checked
     deep = b"[" * 500_000 + b"]" * 500_000

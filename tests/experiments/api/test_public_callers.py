@@ -53,7 +53,10 @@ def test_a_page_can_read_why_its_key_was_refused(node):
     node.sync()
     for key, fault in ((node.public_key, "has expired"), ("wrong", "No site has this key")):
         reply = node.picks(key=key, headers={"Origin": "https://news.example"})
-        assert (reply.status, reply.headers["access-control-allow-origin"]) == (401, "*")
+        assert (reply.status, reply.headers["access-control-allow-origin"]) == (
+            401,
+            "https://news.example",
+        )
         assert fault in reply.json["key"][0]
 
 

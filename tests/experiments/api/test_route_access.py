@@ -82,6 +82,8 @@ PAGES = {
     "decide_insight": (None, E, "insight", "=done"),
     "slot_new": (V, A),
     "slot": (V, A, "slot"),
+    "selectors": (A, A, "slot"),
+    "selectors_remove": (None, A, "slot"),
     "slot_remove": (A, A, "slot"),
     "site_remove": (A, A),
     "member": (A, A, "member"),

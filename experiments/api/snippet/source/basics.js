@@ -1,37 +1,26 @@
-// Options, state and small helpers. The files of this folder share one scope: see ../views.py.
+// Options, state and small helpers.
 
 const script = document.currentScript;
 const earlyCalls = window.abovefold || []; // calls made before we loaded
 if (earlyCalls.log) return; // included twice
 
-const options = script.dataset;
-const baseUrl = options.api || script.src.replace(/\/[^/]*$/, "");
+// Tag managers strip data-* attributes, so options may also stand in the script's address.
+const options = { ...Object.fromEntries(new URL(script.src).searchParams), ...script.dataset };
+const baseUrl = options.api || new URL(".", script.src).href.slice(0, -1);
 const timeoutMs = +options.timeout || 300;
-const PREFIX = "data-abovefold-";
-const CARD = `[${PREFIX}article]`;
-const SLOT = `[${PREFIX}slot]`;
 const READER_KEY = "abovefold-reader";
 const SIGNATURE_KEY = "abovefold-signature";
 
 const log = []; // read by the debug panel
-const queue = [];
-const picksByCard = new Map(); // card -> its pick
-const settledContents = new WeakMap(); // slot element -> what it held when we left it
 let pageSlots = [];
 let pageToken;
 let tokensNameReader; // this page's tokens name a reader
-let reading; // the article being read
-let lastClick; // for routers that ignore the link's fragment
-let lastActive;
 let started;
-let wentBack = performance.getEntriesByType("navigation")[0]?.type == "back_forward";
+let markSlots; // set where the site has slots that are defined by selectors
 
 const now = () => performance.now();
-const findAll = (root, selector) => [...root.querySelectorAll(selector)];
-const findOne = (root, selector) => root.querySelector(selector);
-const attribute = (element, name) => element?.getAttribute(PREFIX + name);
-const idOf = (card) => attribute(card, "article").trim();
-const textLength = (element) => element.textContent.trim().length;
+const withoutHash = (link) => `${link.href}`.split("#")[0];
+const here = () => withoutHash(location);
 const isVisible = () => !document.hidden && !document.prerendering;
 const listen = (types, listener) =>
   types

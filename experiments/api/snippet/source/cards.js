@@ -1,79 +1,75 @@
-// Finding, filling and moving cards.
+// A slot's cards: offering them, and arranging them as the service says.
 
 const cardsOf = (element) =>
   findAll(element, CARD).filter((card) => card.parentNode.closest(CARD + "," + SLOT) == element);
-const contentsOf = (element) => attribute(element, "token") + cardsOf(element).map(idOf);
-const longestLink = (root) => findAll(root, "a").sort((a, b) => textLength(b) - textLength(a))[0];
-const headlineOf = (card) => {
-  const element = findOne(card, `[${PREFIX}title]`) || findOne(card, "h1,h2,h3,h4,h5,h6") || card;
-  return longestLink(element) || element;
+const joinIds = (cards) => cards.map((card) => encodeURIComponent(idOf(card)) + ",").join("");
+// On screen, or scrolled past.
+const reached = (element) =>
+  isVisible() && hasBox(element) && element.getBoundingClientRect().top < innerHeight;
+
+const readSlot = (element) => {
+  const all = cardsOf(element);
+  const ids = all.map(idOf);
+  const cards = all.filter((_, index) => ids[index] && ids.indexOf(ids[index]) == index);
+  const templates = findAll(element, ":scope>template");
+  return {
+    element,
+    name: attribute(element, "slot"),
+    cards: cards.slice(0, 200),
+    ids: joinIds(cards.slice(0, 200)),
+    templates,
+    keep: attribute(element, "keep")?.match(/\S+/g) || [],
+    owned: attribute(element, "wait") != null, // by a framework, which must find its nodes again
+  };
 };
 
-const writeHeadline = (card, article, withImage) => {
-  const element = headlineOf(card);
-  const image = findOne(card, "img");
-  element.replaceChildren(
-    ...[...element.children].filter((child) => !textLength(child)),
-    article.title,
+// The slot's part of the query. docs/api.md explains the marks for shapes.
+const offer = ({ element, name, ids, templates, cards, shapes }) => {
+  const named = (kind, value) => parameter(`${kind}.${encodeURIComponent(name)}`, value);
+  const order = attribute(element, "order");
+  const marks =
+    shapes &&
+    (templates[0] && writer ? writer.marks(templates, cards, shapes, order) : shapes.join(""));
+  const kind = marks === false ? "fallback" : element.abovefoldLinks ? "links" : "candidates";
+  return (
+    parameter("slot", name) +
+    `&${kind}.${encodeURIComponent(name)}=${ids}` +
+    named("shapes", marks) +
+    named("order", shapes && order)
   );
-  if (image && withImage) {
-    findAll(card, "picture source").map((source) => source.remove());
-    image.removeAttribute("srcset");
-    image.src = article.image_url;
-  }
-};
-
-const buildCard = (template, article) => {
-  const card = document.importNode(template.content.firstElementChild, true);
-  card.setAttribute(PREFIX + "article", article.id);
-  for (const element of [card, ...findAll(card, "*")]) {
-    if (element.matches("a:not([href]),a[href=''],a[href='#']")) element.href = article.url;
-    if (element.matches("img:not([src])") && !article.image_url) element.remove();
-    if (attribute(element, "section") != null) element.textContent = article.section;
-  }
-  writeHeadline(card, article, article.image_url);
-  return card;
 };
 
 // Cards trade places; headings and advertisements between them stay where they are.
-const arrange = ({ element, template }, { articles, withdrawn = [] }, observe) => {
-  const cards = cardsOf(element);
+const arrange = (slot, pick, observe) => {
+  const { element, cards, templates, owned } = slot;
   const { height } = getComputedStyle(element);
   const heightBefore = element.offsetHeight;
-  let order = cards.filter((card) => !withdrawn.includes(idOf(card)));
-  if (!observe && articles.length) {
-    const picked = articles.flatMap((article) => {
-      if (template) return buildCard(template, article);
-      const card = order.find((one) => idOf(one) == article.id);
-      if (card && article.variant != null) writeHeadline(card, article, article.variant_image);
-      return card || [];
-    });
-    order = template ? picked : [...new Set([...picked, ...order])];
-  }
-  if (order.length != cards.length || order.some((card, index) => card != cards[index])) {
-    const places = cards.map((card) => {
-      const place = new Text();
-      card.replaceWith(place);
-      return place;
-    });
-    (places[places.length - 1] || template).after(...order.slice(places.length));
-    places.map((place, index) => place.replaceWith(order[index] || ""));
-  }
-  if (element.offsetHeight < heightBefore && onScreen(element)) element.style.minHeight = height;
+  if (pick.ids)
+    for (const card of cardsOf(element))
+      card.setAttribute(PREFIX + "article", pick.ids[idOf(card)] || idOf(card));
+  let order = pick.layout
+    ? pick.layout.map((id) => cards.find((card) => idOf(card) == id))
+    : cards.filter((card) => !pick.withdrawn?.includes(idOf(card)));
+  if (templates[0] && writer && !observe)
+    order = writer.fill(templates, cards, slot.shapes, pick, order);
+  const gone = cards.filter((card) => owned && !order.includes(card));
+  const parents = gone.map((card) => card.parentNode);
+  move(cards, order, slot.keep);
+  gone.map((card, index) => {
+    card.style.display = "none";
+    parents[index].append(card);
+  });
+  if (element.offsetHeight < heightBefore && reached(element)) element.style.minHeight = height;
 };
 
-const onScreen = (element) => {
-  const { top, bottom } = element.getBoundingClientRect();
-  return isVisible() && bottom > 0 && top < innerHeight;
-};
-
-// A takedown also reaches a page that it is too late to rearrange, without moving anything.
+// A takedown also reaches cards that it is too late to rearrange, without moving anything.
 const takeDown = (group, reply) =>
-  group.map(({ element, name }) =>
+  group.map(({ element, name }) => {
+    const { withdrawn, ids } = reply.slots?.[name] || {};
     cardsOf(element).map((card) => {
-      if (reply.slots?.[name]?.withdrawn?.includes(idOf(card))) {
+      if (withdrawn?.includes(ids?.[idOf(card)] || idOf(card))) {
         card.style.visibility = "hidden";
-        picksByCard.delete(card);
+        tracked = tracked.filter((item) => item.card != card);
       }
-    }),
-  );
+    });
+  });

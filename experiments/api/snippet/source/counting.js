@@ -1,74 +1,103 @@
 // Views and clicks.
 
+// Picks and variants: a card, the `target` that must be seen, and the event that names it.
+let tracked = [];
+
+const awaitView = (item) =>
+  (item.timer ||= setTimeout(() => {
+    item.timer = 0;
+    if (!tracked.includes(item)) return;
+    item.seen = item.isShown();
+    if (item.seen) enqueue({ type: "view", ...item.event });
+    else awaitView(item);
+  }, 1000));
+
 const viewObserver = new IntersectionObserver(
   (entries) =>
-    entries.map(({ target, intersectionRatio }) => {
-      const pick = picksByCard.get(target);
-      if (!pick || pick.seen) return;
-      // Half of a card that is taller than the screen may never fit on it.
-      if (isVisible() && intersectionRatio >= (target.offsetHeight > innerHeight ? 0.3 : 0.5)) {
-        pick.timer ||= setTimeout(() => {
-          pick.seen = picksByCard.get(target) == pick;
-          if (pick.seen) enqueue({ type: "view", ...pick.event });
-        }, 1000);
-      } else pick.timer = clearTimeout(pick.timer);
-    }),
+    entries.map(({ target, intersectionRatio }) =>
+      tracked.map((item) => {
+        if (item.target != target || item.seen) return;
+        // Half of a card that is taller than the screen may never fit on it.
+        if (isVisible() && intersectionRatio >= (target.offsetHeight > innerHeight ? 0.3 : 0.5))
+          awaitView(item);
+        else item.timer = clearTimeout(item.timer);
+      }),
+    ),
   { threshold: [0.3, 0.5] },
 );
 
 // Observing afresh makes the observer report each card's present state.
 const observeCards = () => {
   viewObserver.disconnect();
-  picksByCard.forEach((pick, card) => {
-    pick.timer = clearTimeout(pick.timer);
-    if (card.isConnected) viewObserver.observe(card);
-    else picksByCard.delete(card);
+  tracked = tracked.filter((item) => {
+    item.timer = clearTimeout(item.timer);
+    if (item.card.isConnected) viewObserver.observe(item.target);
+    return item.card.isConnected;
   });
   flush();
 };
 
-const track = ({ element }, { token, ref, articles }) => {
+const track = (card, { token, ref }, { id, url }, index, more) =>
+  tracked.push({
+    card,
+    url,
+    target: card,
+    event: { token, article: id },
+    ref: ref && `${ref}.${index + 1}`,
+    isShown: () => true,
+    ...more,
+  });
+
+const trackSlot = ({ element }, pick) => {
   const cards = cardsOf(element);
-  cards.map((card) => picksByCard.delete(card));
-  if (!token) return;
-  pageToken = token;
-  enqueue({ type: "page", token });
-  articles.map(({ id }, index) => {
-    const card = cards.find((one) => idOf(one) == id);
-    if (card)
-      picksByCard.set(card, { event: { token, article: id }, ref: ref && `${ref}.${index + 1}` });
+  tracked = tracked.filter(({ card }) => !cards.includes(card));
+  if (!pick.token) return;
+  pageToken = pick.token;
+  enqueue({ type: "page", token: pageToken });
+  pick.articles.map((article, index) => {
+    const card = cards.find((one) => idOf(one) == article.id);
+    if (card) track(card, pick, article, index, { picked: true });
   });
 };
 
-const withoutHash = (link) => `${link.href}`.split("#")[0];
+// A card that cannot take every variant counts for none, the original included.
+const showVariants = (tests, cards) =>
+  tests?.articles.map((article, index) =>
+    cards.map((card) => {
+      if (idOf(card) != article.id) return;
+      const shown = attempt(() => writer.swap(card, article));
+      if (shown) return track(card, tests, article, index, shown);
+      log.push({ unchanged: article.id });
+      enqueue({ type: "unchanged", token: tests.token, article: article.id });
+    }),
+  );
 
-listen("click auxclick", ({ target, button }) => {
-  const link = target.closest?.("a[href]");
-  if (!link || button > 1 || !mayCount()) return;
-  const card = link.closest(CARD);
+listen("click auxclick", (event) => {
+  const path = event.composedPath(); // `target` stops at a web component's edge
+  const [link, card] = [LINK, CARD].map((selector) =>
+    path.find((node) => node.matches?.(selector)),
+  );
+  if (!link || event.button > 1 || !mayCount()) return;
+  const own = tracked.filter((item) => item.card == card);
   // Bylines and section labels lead elsewhere. If the headline is no link, any link will do.
-  const toArticle = card && link.pathname == (headlineOf(card).closest("a") || link).pathname;
-  const pick = toArticle && picksByCard.get(card);
+  const toArticle = card && targetOf(link) == targetOf(linkOf(card, own[0]?.url) || link);
+  const clicked = own.filter((item) => toArticle && item.isShown());
+  const events = clicked.map((item) => ({ type: "click", ...item.event }));
   const sameSite = `.${link.hostname}`.endsWith(`.${location.hostname.replace(/^www\./, "")}`);
-  flush();
-  if (pick) {
-    send([{ type: "click", ...pick.event }]);
-    lastClick = { ref: pick.ref, page: withoutHash(link) };
-    if (pick.ref && sameSite && !link.hash) {
-      // Only for this navigation, so that a copied link stays clean.
-      const href = link.getAttribute("href");
-      link.hash = "abovefold=" + pick.ref;
-      setTimeout(() => link.setAttribute("href", href));
-    }
-  } else if (
+  if (
     pageToken &&
+    !clicked.some((item) => item.picked) &&
     (toArticle ||
       (!card &&
-        withoutHash(link) != withoutHash(location) &&
+        withoutHash(link) != here() &&
         (options.links
           ? link.matches(options.links)
-          : sameSite && !link.closest("nav,footer,body>header"))))
+          : sameSite && !path.some((node) => node.matches?.("nav,footer,body>header")))))
   ) {
-    send([{ type: "outside", token: pageToken, article: toArticle ? idOf(card) : link.pathname }]);
+    const article = toArticle ? idOf(card) : link.pathname;
+    events.push({ type: "outside", token: pageToken, article });
   }
+  flush();
+  if (events.length) send(events);
+  handOver(event, link, sameSite && clicked.flatMap((item) => item.ref || []).join());
 });

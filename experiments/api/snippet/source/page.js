@@ -1,99 +1,161 @@
 // One page view: ask once, arrange once, or fall back.
 
-const fetchPicks = (group, onlyCheck) =>
-  callService(
-    "picks",
-    [...new Map(group.map((slot) => [slot.name, slot])).values()]
-      .map(({ element, name, template }) => {
-        const ids = cardsOf(element)
-          .slice(0, 200)
-          .map((card) => encodeURIComponent(idOf(card)) + ",");
-        const kind = template && !onlyCheck ? "fallback" : "candidates";
-        return `${parameter("slot", name)}&${kind}.${encodeURIComponent(name)}=${ids.join("")}`;
-      })
-      .join("") + (onlyCheck ? "&check=1" : readerParameters()),
-  );
-const checkTakedowns = () =>
-  pageSlots.length && fetchPicks(pageSlots, true).then((reply) => takeDown(pageSlots, reply));
+const READ_AFTER = 700; // milliseconds in sight, after which a card may no longer be asked to move
+const handled = new WeakMap(); // slot element or loose card -> what it held when we left it
+const inSightSince = new WeakMap(); // but for what was there at the first paint
+let appIsReady;
 
+const hasTemplate = ({ templates }) => templates[0];
+const contentsOf = (element) => attribute(element, "token") + joinIds(cardsOf(element));
 const markSettled = ({ element }, state) => {
   element.setAttribute(PREFIX + "state", state);
-  settledContents.set(element, contentsOf(element));
+  handled.set(element, contentsOf(element));
+};
+// Or it would have been, had the reader scrolled. NaN until something is painted.
+const msInSight = (element) =>
+  now() -
+  (inSightSince.get(element.closest(SLOT) || element) ||
+    performance.getEntriesByType("paint")[0]?.startTime);
+const isRead = (element, ms) => reached(element) && msInSight(element) > ms;
+const hasFocus = (element) => element.contains(document.activeElement?.closest(CARD));
+const fixedCards = ({ element, cards }) =>
+  (cards.length ? cards : [element]).filter(
+    (card) => hasFocus(element) || isRead(card, READ_AFTER),
+  );
+
+const fetchPicks = (group, more) => {
+  const distinct = [...new Map(group.map((slot) => [slot.name, slot])).values()];
+  const query = distinct.map(offer).join("") + more;
+  // Proxies limit an address to 8 KB.
+  return query.length > 6000
+    ? callService("picks", "", { method: "POST", body: query })
+    : callService("picks", query);
+};
+const checkTakedowns = () => {
+  const group = pageSlots.map(({ element }) => readSlot(element));
+  if (group.length) fetchPicks(group, "&check=1").then((reply) => takeDown(group, reply));
 };
 
-const refresh = () => {
-  // The first time, slots have been in sight since the first paint; later, since this call.
-  const calledAt = started && now();
-  if (started) beginReading();
-  const saved = wentBack && history.state?.abovefold;
-  started = true;
-  wentBack = false;
-  fetchVisit();
-  pageSlots = findAll(document, SLOT)
-    .map((element) => ({
-      element,
-      name: attribute(element, "slot"),
-      template: findOne(element, ":scope>template"),
-    }))
-    .filter(({ element, template }) => template || findOne(element, CARD))
-    .slice(0, 20);
-  const group = pageSlots.filter((slot) => {
-    const { element } = slot;
-    const token = attribute(element, "token");
-    if (settledContents.get(element) == contentsOf(element)) return false;
-    settledContents.set(element, contentsOf(element));
-    if (token == null) return true;
-    const articles = cardsOf(element)
-      .slice(0, attribute(element, "picks") || 200)
-      .map((card) => ({ id: idOf(card) }));
-    track(slot, { token, ref: attribute(element, "ref"), articles });
-    markSettled(slot, "served");
-  });
-  observeCards();
-  if (!group.length) return;
+// Nothing that decides on a fallback looks at the bucket, so all buckets lose the same pages.
+const apply = (group, loose, reply, cause) => {
+  const page = here();
+  const before = savedAnswer();
+  const answer = (answers[page] = { page, time: Date.now(), ...reply, offered: {}, slots: {} });
+  if (before && pageToken) Object.assign(answer, { offered: before.offered, slots: before.slots });
+  tokensNameReader = reply.personal;
+  for (const slot of group) {
+    const pick = (answer.slots[slot.name] = reply.slots?.[slot.name]);
+    answer.offered[slot.name] = slot.ids;
+    if (cause) enqueue({ type: "fallback", slot: slot.name, cause });
+    const arranged = pick && attempt(() => (arrange(slot, pick, reply.observe), pick));
+    trackSlot(slot, arranged || {});
+    markSettled(slot, cause || (arranged ? (slot.fixed.length ? "late" : "picked") : "unchanged"));
+  }
+  const unread = (card) => reply.offered || !isRead(card, READ_AFTER + timeoutMs);
+  const test = () => {
+    const cards = [...group.flatMap(({ element }) => cardsOf(element)), ...loose];
+    if (writer) showVariants(reply.tests, cards.filter(unread));
+    observeCards();
+  };
+  if (reply.tests && !writer) loadWriter().then(test);
+  else test();
+  saveState();
+};
 
-  let finished;
-  // Nothing that decides on a fallback looks at the bucket, so all buckets lose the same pages.
-  const finish = (reply, cause) => {
+const ask = (group, loose) => {
+  const askedAt = now();
+  const personal = !!readerId();
+  let finished, answer;
+  const finish = (cause) => {
     if (finished) return;
     finished = true;
-    tokensNameReader = reply.personal;
-    for (const slot of group) {
-      const pick = reply.slots?.[slot.name];
-      if (cause) enqueue({ type: "fallback", slot: slot.name, cause });
-      if (pick) attempt(() => arrange(slot, pick, reply.observe));
-      track(slot, pick || {});
-      markSettled(slot, cause || (pick ? "picked" : "unchanged"));
-    }
-    observeCards();
-    // Kept with this history entry, so that Back finds the same order and the same tokens.
-    const state = history.state ?? {};
-    if (state.constructor == Object) {
-      const slots = { ...(calledAt && state.abovefold?.slots), ...reply.slots };
-      const abovefold = { time: Date.now(), page: withoutHash(location), ...reply, slots };
-      attempt(() => history.replaceState({ ...state, abovefold }, ""));
-    }
-  };
-  if (saved?.page == withoutHash(location) && saved.time > Date.now() - 1800000) {
-    finish(saved);
-    return checkTakedowns();
-  }
-
-  const hasReader = !!readerId();
-  setTimeout(finish, timeoutMs, {}, "timeout");
-  fetchPicks(group).then((reply) => {
-    const msInSight = now() - (calledAt || performance.getEntriesByType("paint")[0]?.startTime);
-    const late = group.some(
-      ({ element }) =>
-        element.contains(document.activeElement) ||
-        (msInSight > timeoutMs + 700 && onScreen(element)),
+    const overtaken = group.some(
+      (slot) =>
+        fixedCards(slot).some((card) => !slot.fixed.includes(card)) &&
+        (now() - askedAt > timeoutMs || hasFocus(slot.element)),
     );
-    if (!reply.slots) finish({}, "error");
-    else if (late) finish({}, "late");
-    else finish({ ...reply, personal: hasReader });
+    if (!answer?.slots) apply(group, [], {}, cause);
+    else if (overtaken) apply(group, [], {}, "late");
+    else apply(group, loose, { ...answer, personal });
+  };
+  // There is no hurry while all that can still change is out of sight.
+  const unhurried = group.every(
+    ({ element, fixed }) => fixed.length || msInSight(element) > READ_AFTER,
+  );
+  setTimeout(finish, unhurried ? timeoutMs + 5000 : timeoutMs, "timeout");
+  // An iPad calls itself a Mac.
+  const tablet = navigator.maxTouchPoints > 1 && navigator.userAgent.includes("Macintosh");
+  const query =
+    `&cards=${joinIds(loose)}` +
+    parameter("details", group.some(hasTemplate) && 1) +
+    parameter("device", tablet && "tablet") +
+    readerParameters();
+  fetchPicks(group, query).then(async (reply) => {
+    answer = reply;
+    if (reply.tests) await loadWriter();
+    finish("error");
     takeDown(group, reply);
   });
 };
+
+// A framework that draws the page anew brings back the editors' order.
+const isRedrawn = () =>
+  reading.page == here() && pageSlots.some(({ element }) => !element.isConnected);
+
+// With `restoring`, it only repeats the saved answer.
+const refresh = (restoring) => {
+  // A router may call us from its own listener, before ours has run.
+  if (isRedrawn() || window.event?.type == "popstate") repeatAt = here();
+  if (started) beginReading();
+  markSlots?.();
+  fetchVisit();
+  const saved = repeatAt == here() && savedAnswer();
+  const elements = findAll(document, SLOT).filter((slot) =>
+    findOne(slot, CARD + ",:scope>template"),
+  );
+  const marked = findAll(document, CARD).filter((card) => !card.parentNode.closest(SLOT));
+  for (const element of [...elements, ...marked])
+    if (!inSightSince.has(element)) inSightSince.set(element, started && now());
+  started = true;
+  pageSlots = elements
+    .slice(0, 20)
+    .map(readSlot)
+    .filter(({ owned }) => appIsReady || !owned);
+  const fresh = pageSlots.filter(({ element }) => handled.get(element) != contentsOf(element));
+  const loose = marked.filter((card) => handled.get(card) != idOf(card)).slice(0, 200);
+  const group = fresh.filter((slot) => {
+    const { element, cards } = slot;
+    const token = attribute(element, "token");
+    if (token == null) return true;
+    const articles = cards
+      .slice(0, attribute(element, "picks") || 200)
+      .map((card) => ({ id: idOf(card) }));
+    trackSlot(slot, { token, ref: attribute(element, "ref"), articles });
+    markSettled(slot, "served");
+  });
+  const same = saved && group.every(({ name, ids }) => saved.offered[name] == ids);
+  observeCards();
+  if (!(group.length + loose.length) || (restoring && !same)) return;
+  repeatAt = null;
+  loose.map((card) => handled.set(card, idOf(card)));
+  group.map(({ element }) => handled.set(element, contentsOf(element)));
+  const begin = () => {
+    for (const slot of group) {
+      slot.fixed = same ? [] : fixedCards(slot);
+      slot.shapes = shapesOf(slot);
+    }
+    if (!same) return ask(group, loose);
+    log.push({ path: "picks", reply: saved });
+    apply(group, loose, saved);
+    checkTakedowns();
+  };
+  if (!writer && group.some(hasTemplate)) loadWriter().then(begin);
+  else begin();
+};
+
+new MutationObserver(() => {
+  if (isRedrawn()) refresh(true);
+}).observe(document, { childList: true, subtree: true });
 
 listen("visibilitychange prerenderingchange", () => {
   noteActivity();

@@ -1,16 +1,20 @@
 // Engaged time on an article page.
 
+let reading; // the article being read
+let lastActive;
+
 const reportRead = () => {
   if (reading?.seconds == null) return;
-  const { ref, visit, seconds } = reading;
-  const events = [ref && { ref }, readerId() && visit].filter((source) => source);
-  if (events.length) send(events.map((source) => ({ type: "read", ...source, seconds })));
+  const { refs, visit, seconds } = reading;
+  const sources = refs ? refs.split(",").map((ref) => ({ ref })) : [];
+  if (visit && readerId()) sources.push(visit);
+  if (sources.length) send(sources.map((source) => ({ type: "read", ...source, seconds })));
 };
 
 const fetchVisit = () => {
   const current = reading;
   const id = attribute(findOne(document, `[${PREFIX}read]`), "read");
-  const url = findOne(document, "link[rel=canonical]")?.href || withoutHash(location);
+  const url = findOne(document, "link[rel=canonical]")?.href || here();
   if (!current || current.asked || !readerId()) return;
   if (id == null && !findOne(document, "meta[property='og:type'][content=article]")) return;
   current.asked = callService(
@@ -20,14 +24,11 @@ const fetchVisit = () => {
 };
 
 const beginReading = () => {
-  let ref = /^#abovefold=(.+)/.exec(location.hash)?.[1];
-  if (ref) attempt(() => history.replaceState(history.state, "", withoutHash(location)));
-  if (reading?.page == withoutHash(location)) return;
-  if (lastClick?.page == withoutHash(location)) ref = lastClick.ref;
-  if (reading) wentBack = true; // an app's navigation: this history entry may hold its picks
+  const refs = attempt(arrivalRef);
+  if (reading?.page == here()) return (reading.refs ||= refs);
   reportRead();
   lastClick = pageToken = null;
-  reading = { ref, page: withoutHash(location) };
+  reading = { refs, page: here() };
   noteActivity();
 };
 
@@ -44,3 +45,5 @@ setInterval(() => {
   }
 }, 1000);
 listen("scroll keydown pointerdown pointermove", noteActivity);
+// A prerendered page learns only now where its reader came from.
+listen("prerenderingchange", beginReading);

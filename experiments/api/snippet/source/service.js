@@ -1,12 +1,17 @@
 // Talking to the service.
 
+// Browsers keep requests with and without credentials on separate connections, so these go as the
+// script did. The service reads no cookie.
+const credentials = script.crossOrigin ? "same-origin" : "include";
+const queue = [];
+
 const endpoint = (path) => `${baseUrl}/api/v1/${path}?key=${options.key}`;
 // Never rejects: a failure is a reply with an `error`.
 const callService = (path, query, init) =>
-  fetch(endpoint(path) + query, { credentials: "omit", ...init })
+  fetch(endpoint(path) + query, { credentials, ...init })
     .then((response) => response.json())
     .catch((error) => ({ error }))
-    .then((reply) => (log.push({ path, reply, init }), reply));
+    .then((reply) => (log.push({ path, query, reply, init }), reply));
 const parameter = (name, value) => (value ? `&${name}=${encodeURIComponent(value)}` : "");
 const readerParameters = () =>
   parameter("reader", readerId()) +
@@ -38,3 +43,11 @@ const enqueue = (event) => {
   queue.push(event);
   setTimeout(flush);
 };
+
+// What writes into cards, which only templates and headline tests need.
+let writer;
+const loadWriter = () =>
+  import(`${baseUrl}/abovefold.js?part=writer`).then(
+    (module) => (writer = module),
+    (error) => log.push({ error }),
+  );

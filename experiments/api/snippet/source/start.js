@@ -2,8 +2,11 @@
 
 const api = (window.abovefold = {
   log,
-  script,
-  refresh,
+  options,
+  refresh() {
+    appIsReady = true;
+    if (started) refresh();
+  },
   reader: () => readerId() || null,
   consent(given, id, signature) {
     attempt(() => {
@@ -24,10 +27,28 @@ const api = (window.abovefold = {
   push: ([name, ...values]) => api[name](...values),
 });
 
-const startWhenReady = () => started || document.readyState == "loading" || refresh();
+const start = () => started || refresh();
+const startWhenReady = () => {
+  if (document.readyState == "loading") return;
+  // Shapes can be told only once the styles are in, and a frame waits for them.
+  if (
+    document.readyState != "complete" &&
+    findAll(document, "link[rel=stylesheet]").some((link) => !link.sheet)
+  )
+    requestAnimationFrame(start);
+  else start();
+};
 beginReading();
 tokensNameReader = readerId();
-Array.from(earlyCalls, (command) => command[0] == "refresh" || attempt(() => api.push(command)));
+Array.from(earlyCalls, (command) => attempt(() => api.push(command)));
 if (location.hash == "#abovefold-debug") api.debug();
+// A cached script has opened no connection. This one is made while the page is still arriving.
+document.head.append(
+  Object.assign(document.createElement("link"), {
+    rel: "preconnect",
+    href: baseUrl,
+    crossOrigin: script.crossOrigin,
+  }),
+);
 listen("readystatechange", startWhenReady);
 startWhenReady();

@@ -1,0 +1,1 @@
+"""Placing slots by CSS selectors, with a check against the real page."""

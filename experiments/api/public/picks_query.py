@@ -1,0 +1,122 @@
+"""Reading the query of GET /picks."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+from experiments.api.public import query
+from experiments.api.public.errors import malformed
+from experiments.api.public.query import check_id, decode
+from experiments.core.served import Device
+from experiments.serving.picks import PageOptions
+from experiments.serving.positions import MARKS
+from newsroom import limits
+
+_DEVICES = {device.name.lower(): device.value for device in Device}
+_CACHED_LENGTH = 32768
+
+Pairs = list[tuple[str, str]]
+
+
+class SlotQuery(NamedTuple):
+    name: str
+    candidates: tuple[str, ...] | None
+    fallback: tuple[str, ...] | None  # the cards that stand until picks from the pool arrive
+    links: tuple[str, ...] | None  # in place of candidates
+    shapes: str
+    order: str
+
+
+class PicksQuery(NamedTuple):
+    slots: tuple[SlotQuery, ...]
+    device: int | None
+    check: bool
+    options: PageOptions
+
+
+def _split(value: str, field: str) -> list[str]:
+    # With a literal comma in the list, an encoded one is part of an id.
+    parts = value.split(",") if "," in value else None
+    if value.count("," if parts else "%2C") > limits.CANDIDATES:
+        raise malformed(field, f"At most {limits.CANDIDATES} candidates.")
+    return [decode(part, field) for part in parts] if parts else decode(value, field).split(",")
+
+
+def _ids(values: list[str], field: str) -> tuple[str, ...]:
+    ids = [x for value in values for x in _split(value, field)]
+    longest = limits.URL_LENGTH if field.startswith("links") else limits.ID_LENGTH
+    unique = tuple(dict.fromkeys(check_id(x, field, longest) for x in map(str.strip, ids) if x))
+    if len(unique) > limits.CANDIDATES:
+        raise malformed(field, f"At most {limits.CANDIDATES} candidates.")
+    return unique
+
+
+def _text(values: list[str], field: str) -> tuple[str, ...]:
+    return (decode("".join(values), field),)
+
+
+def _by_slot(
+    pairs: Pairs,
+    parameter: str,
+    slots: list[str],
+    read: Callable[[list[str], str], tuple[str, ...]] = _ids,
+) -> dict[str, tuple[str, ...]]:
+    """Each slot's own value, or else the one for all. A parameter that is repeated is joined."""
+    given: dict[str | None, list[str]] = defaultdict(list)
+    for field, value in pairs:
+        kind, dot, slot = field.partition(".")
+        if kind == parameter:
+            given[decode(slot, parameter) if dot else None].append(value)
+    found = dict.fromkeys(slots, read(given[None], parameter)) if None in given else {}
+    for name, values in given.items():
+        if name in slots:
+            found[name] = read(values, f"{parameter}.{name}")
+        elif name is not None:
+            raise malformed(parameter, f"They are for {name[:80]!r}, which no `slot` names.")
+    return found
+
+
+def _slots(pairs: Pairs, fewest: int) -> tuple[SlotQuery, ...]:
+    names = list(dict.fromkeys(decode(value, "slot") for name, value in pairs if name == "slot"))
+    if not fewest <= len(names) <= limits.SLOTS_PER_CALL:
+        raise malformed("slot", f"Name 1 to {limits.SLOTS_PER_CALL} slots.")
+    if not all(0 < len(name) <= limits.SLOT_NAME_LENGTH for name in names):
+        raise malformed("slot", f"A name has 1 to {limits.SLOT_NAME_LENGTH} characters.")
+    lists = [_by_slot(pairs, kind, names) for kind in ("candidates", "fallback", "links")]
+    texts = [_by_slot(pairs, kind, names, _text) for kind in ("shapes", "order")]
+    slots = []
+    for name in names:
+        offered, fallback, links = (found.get(name) for found in lists)
+        shapes, order = (found.get(name, ("",))[0] for found in texts)
+        cards = offered if links is None else links
+        if shapes and not (MARKS.fullmatch(shapes) and len(shapes) == len(cards or ())):
+            raise malformed("shapes", "Give a letter, * or - for each distinct candidate.")
+        if order and cards is None:
+            raise malformed("order", "Give the page's cards too, as `candidates`.")
+        slots.append(SlotQuery(name, offered, fallback, links, shapes, order))
+    return tuple(slots)
+
+
+def _parse(text: str) -> PicksQuery:
+    pairs = query.pairs(text)
+    given = dict(pairs)
+    device, cache = given.get("device"), given.get("cache", "0")
+    if device is not None and device not in _DEVICES:
+        raise malformed("device", f"Choose one of: {', '.join(_DEVICES)}.")
+    if not (cache.isascii() and cache.isdecimal() and float(cache) <= limits.ORDER_SECONDS):
+        raise malformed("cache", f"Give 1 to {limits.ORDER_SECONDS} seconds.")
+    cards = _ids([v for name, v in pairs if name == "cards"], "cards") if "cards" in given else None
+    options = PageOptions(cards, given.get("details") == "1", int(float(cache)))
+    slots = _slots(pairs, 0 if cards else 1)
+    if options.cache and any(slot.order or slot.shapes for slot in slots):
+        raise malformed("cache", "It cannot go with `order` or `shapes`, which a browser sends.")
+    return PicksQuery(slots, _DEVICES.get(device or ""), given.get("check") == "1", options)
+
+
+_parse_cached = lru_cache(256)(_parse)
+
+
+def parse(text: str) -> PicksQuery:
+    """Without the reader's own parameters it is the same for a whole page, and cached."""
+    return _parse_cached(text) if len(text) < _CACHED_LENGTH else _parse(text)

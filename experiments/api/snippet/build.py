@@ -1,0 +1,40 @@
+"""`make snippet`: joins and minifies `source/` into `built/`, which is committed so that only those
+who change the snippet need Node.js."""
+
+import hashlib
+import subprocess
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+TERSER = ["npx", "--yes", "terser@5.51.4", "--ecma", "2021", "-m", "-c", "passes=3,pure_getters"]
+
+_CORE = ("dom", "basics", "service", "shapes", "cards", "counting", "history", "reading", "page")
+SCRIPTS = {"snippet": (*_CORE, "start"), "snippet-with-selectors": (*_CORE, "selectors", "start")}
+# Loaded on demand. A reader may hold an older snippet, so keep what they export compatible.
+MODULES = {
+    "writer": ("dom", "headlines", "pictures", "variants", "templates"),
+    "debug": ("debug",),
+}
+
+
+def _source(parts: tuple[str, ...]) -> str:
+    return "".join((FOLDER / "source" / f"{part}.js").read_text("utf-8") for part in parts)
+
+
+def fingerprint() -> str:
+    """Of the source. A test compares it with the one that was built."""
+    source = "".join(map(_source, (SCRIPTS | MODULES).values()))
+    return hashlib.sha256(source.encode()).hexdigest()
+
+
+def build() -> None:
+    for name, parts in (SCRIPTS | MODULES).items():
+        code = _source(parts) if name in MODULES else f"(() => {{{_source(parts)}}})();"
+        output = ["-o", str(FOLDER / "built" / f"{name}.min.js")]
+        kind = ["--module"] if name in MODULES else []
+        subprocess.run([*TERSER, *kind, *output], input=code.encode(), check=True)
+    (FOLDER / "built" / "source.sha256").write_text(fingerprint() + "\n")
+
+
+if __name__ == "__main__":
+    build()
