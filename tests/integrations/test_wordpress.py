@@ -244,11 +244,13 @@ def test_an_outage_holds_up_no_save_and_loses_no_change(wordpress, admin, rest, 
     failures = "return Abovefold\\Delivery::status()['failures'];"
     admin.goto(f"{wordpress.url}/wp-admin/edit.php")
     trash = admin.locator(f"#post-{binned} .submitdelete").get_attribute("href")
+    gzip = wordpress.must_use("gzip", "<?php ini_set('zlib.output_compression', 'On');")
     with hanging():
         assert admin.request.get(trash, max_redirects=0).status == 302
         rest(f"posts/{back}", status="draft")
         # Both were answered while the first call to Abovefold had yet to time out.
         assert wordpress.php(failures) == 0
+        gzip.unlink()
         rest(f"posts/{gone}", title="Edited")
         rest(f"posts/{gone}", status="private")
         rest(f"posts/{back}", status="publish", title="Back")

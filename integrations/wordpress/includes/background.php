@@ -61,7 +61,8 @@ final class Background
     {
         while (ob_get_level() > self::$level && ob_end_flush());
         $buffers = ob_get_status(true);
-        $unfiltered = !array_diff(array_column($buffers, 'name'), ['default output handler']);
+        // PHP stops compressing when it is given a length. Other filters may change it.
+        $unfiltered = !array_diff(array_column($buffers, 'name'), ['default output handler', 'zlib output compression']);
         if ((self::$woken || self::is_due()) && $unfiltered && !headers_sent()) {
             ignore_user_abort(true);
             function_exists('apache_setenv') && apache_setenv('no-gzip', '1');
@@ -83,7 +84,7 @@ final class Background
             $finish();
             self::$answered = true;
         }
-        $nobody_waits = self::$answered || wp_doing_cron();
+        $nobody_waits = self::$answered || wp_doing_cron() || did_action('wp_ajax_abovefold_status');
         if (session_status() === PHP_SESSION_ACTIVE) {
             session_write_close();
         }
@@ -92,7 +93,7 @@ final class Background
             $switch && switch_to_blog($site);
             if (Settings::complete()) {
                 self::schedule(30); // so that other requests do not find it due meanwhile
-                // A command, or a response that a compressor holds open, gets one short try.
+                // A command, or a response that a page cache holds open, gets one short try.
                 self::schedule($nobody_waits ? Delivery::run(10, 20, self::$woken ? 3 : 0) : Delivery::run(1, 1, 1));
             }
             $switch && restore_current_blog();
