@@ -15,7 +15,8 @@ def crawl(get, start="/"):
     for address in waiting:
         for link in _LINK.finditer(get(address)):
             target = urljoin(address, html.unescape(link[1]))
-            if target.startswith("/sites/") and "csv=" not in target:
+            download = "csv=" in target or " download" in link[0]
+            if target.startswith("/sites/") and not download:
                 match = resolve(urlsplit(target).path)
                 name = " ".join([match.url_name, match.kwargs.get("kind", "")]).strip()
                 if name not in found:

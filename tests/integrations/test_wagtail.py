@@ -27,7 +27,7 @@ SETTINGS = """
 INSTALLED_APPS += ["news"]
 ROOT_URLCONF = "news.urls"
 ABOVEFOLD |= {"TIMEOUT": 2, "READER": "news.urls.reader"}
-DATABASES["default"]["OPTIONS"] = {"timeout": 30, "init_command": "PRAGMA synchronous=OFF"}
+DATABASES["default"]["OPTIONS"] = {"timeout": 30}
 DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
 """
 # Runs each line of its input as code, so that Django starts once.
