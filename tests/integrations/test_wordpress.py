@@ -328,6 +328,12 @@ def test_which_block_lists_are_slots(wordpress, service, rest):
     assert service.cms("GET", f"articles/{hub['id']}").status == 404
 
 
+def test_a_page_too_large_to_mark_is_shown_as_it_is(wordpress, rest):
+    rest("pages", title="Huge", status="publish", content=LATEST % "" + "<hr>" * 50_000)
+    assert slots(wordpress, "/huge/") == {}
+    assert "wp-block-latest-posts__post-title" in fetch(wordpress, "/huge/")
+
+
 def test_an_editor_names_a_list_in_the_block_editor(wordpress, admin, rest):
     page = rest("pages", title="Named", status="publish", content=LATEST % "")["id"]
     admin.goto(f"{wordpress.url}/wp-admin/post.php?post={page}&action=edit")

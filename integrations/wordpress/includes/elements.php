@@ -12,6 +12,7 @@ final class Elements
 {
     const VOID = ['area', 'base', 'br', 'col', 'embed', 'hr', 'img', 'input', 'link', 'meta', 'source', 'track', 'wbr'];
     const RAW = ['script', 'style', 'textarea', 'title', 'noscript'];
+    const MOST = 50000; // about 25 MB; a larger page stays unmarked rather than exhaust PHP's memory
     const TAG = '~<!--|<(/?)([a-z][^\s/>]*+)(?:=\s*+"[^"]*+"|=\s*+\'[^\']*+\'|[^>=]++|=)*+>~i';
 
     /** In document order, each with `name`, `start`, `inner` (after its tag), `end` and `parent`. */
@@ -45,6 +46,9 @@ final class Elements
             }
             if (($name === 'li' || $name === 'p') && $open && end($open)->name === $name) {
                 array_pop($open)->end = $content_end; // its end tag is optional
+            }
+            if (count($all) === self::MOST) {
+                return [];
             }
             $parent = end($open) ?: null;
             $all[] = $element = (object) ['name' => $name, 'start' => $start, 'inner' => $at, 'end' => $at, 'parent' => $parent];
