@@ -21,7 +21,7 @@ class SiteForm(ChangesOnly, forms.Form):
     observe_only = forms.BooleanField(
         label="Only observe",
         required=False,
-        help_text="Count the editors’ order. Only withdrawn and embargoed stories are removed.",
+        help_text="Count the editors’ order. Only stories that readers may not see are removed.",
     )
     headlines_only = forms.BooleanField(
         label="Still test headlines",
