@@ -145,7 +145,7 @@ def _from_any_language(text: str, language: str) -> datetime:
         text = f"{text[: clock.start()]}{stand_in:02}:00{text[clock.end() :]}"
     language = re.split("[-_]", language)[0]
     # Failing takes longest, so words that make no date are tried once, with stand-in numbers.
-    pattern = re.sub(r"(?<![\d:+])\d\d?(?![\d:])", "01", re.sub(r"\b20\d\d\b", "2020", text))
+    pattern = re.sub(r"(?<![\d:+])\d\d(?![\d:])", "11", re.sub(r"\b20\d\d\b", "2011", text))
     moment = _translated(pattern, language) and _translated(text, language)
     if not moment or moment.year < 1900:  # another calendar's
         raise ValueError(text)
