@@ -8,7 +8,7 @@ import orjson
 from newsroom.intake import pictures
 from newsroom.intake.document import Entry, FeedError, ParsedFeed, absolute
 from newsroom.intake.markup import html_to_text, line_of, mended, teaser_of
-from newsroom.intake.pictures import Picture
+from newsroom.intake.pictures import Picture, pixels
 from newsroom.intake.statuses import other_kind
 
 
@@ -75,9 +75,7 @@ def _post(post: Any, base: str) -> Entry:
     featured = next(iter(_list(post, "_embedded", "wp:featuredmedia")), None)
     sizes = _at(featured, "media_details", "sizes")
     images = [
-        Picture(
-            absolute(url, address), *(pictures.pixels(_at(size, k)) for k in ("width", "height"))
-        )
+        Picture(absolute(url, address), pixels(_at(size, "width")), pixels(_at(size, "height")))
         for size in (sizes.values() if isinstance(sizes, dict) else ())
         if (address := _text(size, "source_url"))
     ] or [Picture(_text(featured, "source_url") or _text(post, "jetpack_featured_media_url"))]

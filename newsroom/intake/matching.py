@@ -199,13 +199,19 @@ class Matcher:
         if entry.number == stored.cms_id:
             return True
         guids = {stored.cms_id, *(listing.guid for listing in stored.entries)}
-        from_guid = id_by(self.rule, entry.guid, "", entry.title) == stored.cms_id
+        # Another number in a guid may be the blog's, or the headline's.
+        from_guid = (
+            bool(re.search(rf"[?&](p|id)={re.escape(stored.cms_id)}$", entry.guid))
+            if stored.entries or _time_apart(entry, stored)
+            else stored.cms_id == id_by(self.rule, entry.guid, "", entry.title)
+        )
         if not reused and entry.guid not in ("", entry.url) and (entry.guid in guids or from_guid):
             sure = stored.withdrawn_at or not stored.entries or _NEVER_REUSED.search(entry.guid)
             return bool(sure) or not _unrelated(entry, stored)
         # They have only a slug or a number in common, which two stories may well have.
         alike = _same_words(entry, stored) and not _time_apart(entry, stored)
-        return alike or not stored.url or _has_same_number(entry, stored)
+        numbered = not stored.url or _has_same_number(entry, stored)
+        return alike or (numbered and not (stored.entries and _unrelated(entry, stored)))
 
     def _has_moved(self, entry: Entry, stored: Stored) -> bool:
         """Its link and its guid have both changed, and both old ones have left the feed."""

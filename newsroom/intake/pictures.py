@@ -15,7 +15,7 @@ _FURNITURE = re.compile(
     r"|(pixel|stats)\.(wp|wordpress)\.com/|\.vgwort\.de/|/(pixel|spacer|blank|1x1)\.(gif|png)"
 )
 _FURNITURE_CLASS = re.compile(r"avatar|emoji|smiley")
-_CANDIDATE = re.compile(r"([^\s,]\S*+)\s++(\d+w|[\d.]+x)")
+_CANDIDATE = re.compile(r"([^\s,]\S*+)\s*+(\d+w|[\d.]+x)?")
 
 
 class Picture(NamedTuple):
@@ -44,7 +44,7 @@ def in_html(html: str, base: str) -> Iterator[Picture]:
                 sizes = _CANDIDATE.findall(image.get("data-srcset") or image.get("srcset") or "")
                 names = ("data-src", "data-lazy-src", "src")  # `src` may only hold the place
                 url = next(filter(None, map(image.get, names)), sizes[-1][0] if sizes else "")
-                srcset = ", ".join(f"{absolute(base, each)} {size}" for each, size in sizes)
+                srcset = ", ".join(f"{absolute(base, each)} {size}" for each, size in sizes if size)
                 width, height = pixels(image.get("width")), pixels(image.get("height"))
                 yield Picture(absolute(base, url), width, height, srcset)
 

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from django.db import IntegrityError, connection, transaction
 from django.db.models import ManyToOneRel
+from django.utils import timezone
 
 from newsroom import limits
 from newsroom.intake.ids import ID_PARTS, id_by, is_address
@@ -49,21 +50,20 @@ def rekey(site: Site, wanted: Mapping[int, str], rule: str) -> dict[str, str]:
     changed: dict[str, str] = {}
     for part in _parts(wanted):
         part = {pk: key for pk, key in part.items() if _is_valid(key)}
-        holders = site.articles.filter(cms_id__in=part.values())
-        taken = {key: (pk, url) for key, pk, url in holders.values_list("cms_id", "pk", "url")}
-        renamed, settled = [], []
-        for pk, old, url in (
-            site.articles.filter(pk__in=part).order_by("pk").values_list("pk", "cms_id", "url")
-        ):
-            holder, holders_url = taken.get(new := part[pk], (None, ""))
-            if holders_url and holder != pk and not "" != page_of(url) == page_of(holders_url):
-                continue
+        taken = dict(site.articles.filter(cms_id__in=part.values()).values_list("cms_id", "pk"))
+        renamed: list[tuple[str, int, int]] = []
+        settled = []
+        for pk, old in site.articles.filter(pk__in=part).order_by("pk").values_list("pk", "cms_id"):
+            if (holder := taken.get(new := part[pk])) not in (None, pk):
+                _rename(renamed)
+                pair = site.articles.in_bulk([pk, holder])
+                if len(pair) < 2 or not _is_twin(pair[pk], pair[holder]):
+                    continue
+                _absorb(pair[pk], pair[holder])
             settled.append(pk)
             if holder != pk:
-                if holder:
-                    _rename(renamed)
-                    _absorb(site, pk, holder)
-                taken[new], changed[old] = (pk, url or new), new
+                taken.pop(old, None)
+                taken[new], changed[old] = pk, new
                 renamed.append((new, site.revision, pk))
         _rename(renamed)
         FeedEntry.objects.filter(article__in=settled).update(id_from=rule)
@@ -83,9 +83,18 @@ def _rename(rows: list[tuple[str, int, int]]) -> None:
     rows.clear()
 
 
-def _absorb(site: Site, pk: int, twin_pk: int) -> None:
-    """Take over from a second copy of the story, or from a placeholder that held its id."""
-    article, twin = (site.articles.get(pk=key) for key in (pk, twin_pk))
+def _is_twin(article: Article, holder: Article) -> bool:
+    """A second copy of the story, or a placeholder that held its id."""
+    if holder.placeholder:
+        return True
+    if holder.url and not "" != page_of(holder.url) == page_of(article.url):
+        return False
+    # One page may have held several stories, which a feed then listed at different times.
+    from_elsewhere = article.entries.exists() and not holder.entries.exists()
+    return from_elsewhere or article.published_at == holder.published_at
+
+
+def _absorb(article: Article, twin: Article) -> None:
     for relation in Article._meta.related_objects:
         assert isinstance(relation, ManyToOneRel)
         rows = relation.related_model._base_manager.filter(**{relation.field.name: twin})
@@ -95,16 +104,15 @@ def _absorb(site: Site, pk: int, twin_pk: int) -> None:
                     rows.filter(pk=row).update(**{relation.field.name: article})
             except IntegrityError:  # the article has its own: a feed's entry, or a running test
                 if relation.related_model is not FeedEntry:
-                    rows.filter(pk=row).update(
-                        serving=False, status="retired", **{relation.field.name: article}
-                    )
-    site.articles.filter(pk=twin_pk).delete()
+                    retired = {"serving": False, "status": "retired", "ended_at": timezone.now()}
+                    rows.filter(pk=row).update(article=article, **retired)
+    Article.objects.filter(pk=twin.pk).delete()
     # The copy under the right id is the one that was kept up to date.
     kept = article if twin.placeholder else twin
     kept.withdrawn_at = article.withdrawn_at or twin.withdrawn_at
     kept.status = twin.status if twin.unpublished else kept.status
     kept.topic_id = kept.topic_id or article.topic_id
-    kept.pk, kept.cms_id = pk, article.cms_id
+    kept.pk, kept.cms_id = article.pk, article.cms_id
     kept.save()
 
 

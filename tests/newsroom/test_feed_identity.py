@@ -27,6 +27,14 @@ def test_a_number_from_the_headline_is_no_id(link, title, number):
 
 TWO_STORIES = {
     "one number": [("Thousands march", "/5000-march"), ("Homes in the dark", "/5000-homes")],
+    "the blog's number": [
+        ("A", "/a", "tag:x,blog-7654321.post-1"),
+        ("B", "/b", "tag:x,blog-7654321.post-2"),
+    ],
+    "a section's number": [
+        ("Rovers win", "/654321/rovers", "", 5),
+        ("Council votes", "/654321/vote"),
+    ],
     "one slug": [("Rovers win", "/sport/live"), ("Council votes", "/local/live")],
     "the home page for a guid": [
         ("A", "/a", "https://news.test/"),

@@ -133,3 +133,11 @@ def test_installation_proposes_the_rule_and_states_the_consequence_first(paper, 
     assert paper.shown() == ["story-1", "story-2", "story-3"]
     assert "3 stories get new ids" in AuditEntry.objects.first().summary
     assert "Taking ids from" not in admin.read("installation")
+
+
+def test_a_new_rule_joins_no_two_stories_that_had_one_page(paper):
+    feed = paper.follow()
+    paper.publish(item("Rain all day", "/weather", "a", 24))
+    paper.publish(item("Sun is back", "/weather", "b"))
+    change_rule(paper, feed, "slug")
+    assert paper.shown() == ["b", "weather"]
