@@ -1,0 +1,80 @@
+"""What is known of a page view, the features made from it, and a bucket's weights for them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from experiments.engine.policies.base import Floats
+from experiments.engine.relevance.vectors import DIMENSIONS
+
+MAX_READS = 50
+
+
+class PageView(NamedTuple):
+    page: str = ""  # the article being read
+    source: str = ""
+    region: str = ""
+    section: str = ""
+    device: str = ""
+    reads: Sequence[int] | NDArray[np.uint32] = ()  # article keys, newest first
+
+
+class Feature(IntEnum):
+    """Each is 0 without information. Tokens and checkpoints hold them in this order."""
+
+    POPULAR = 0
+    SURGING = 1
+    PRIOR = 2
+    FOLLOWS = 3
+    LIKE_PAGE = 4
+    SECTION = 5
+    SOURCE = 6
+    REGION = 7
+    DEVICE = 8
+    TASTE = 9
+    LIKE_READ = 10
+    READ_SECTION = 11
+    READ_BEFORE = 12
+
+
+FEATURES = len(Feature)
+SHARED = 3  # the first features are the same for every page view
+
+REASONS = {
+    Feature.POPULAR: "much read across the site",
+    Feature.SURGING: "rising from search and social media",
+    Feature.PRIOR: "like earlier stories that did well",
+    Feature.FOLLOWS: "often read after this story",
+    Feature.LIKE_PAGE: "on a similar subject to this story",
+    Feature.SECTION: "suits the section being read",
+    Feature.SOURCE: "often read by those who arrive this way",
+    Feature.REGION: "often read in this region",
+    Feature.DEVICE: "often read on this kind of device",
+    Feature.TASTE: "fits what this reader reads",
+    Feature.LIKE_READ: "close to a story that this reader read",
+    Feature.READ_SECTION: "from a section that this reader reads",
+    Feature.READ_BEFORE: "readers come back to stories that they have read",
+}
+
+
+class Gain(NamedTuple):
+    """Relative clicks over one list for all, with a 95% range."""
+
+    lift: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, slots=True)
+class Weights:
+    features: Floats = field(default_factory=lambda: np.zeros(FEATURES))
+    # Its product with a story's vector is the log rate that similar stories had.
+    appeal: Floats = field(default_factory=lambda: np.zeros(DIMENSIONS))
+    gain: Gain | None = None
+
+    def by_feature(self) -> dict[Feature, float]:
+        return dict(zip(Feature, self.features.tolist(), strict=True))
