@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Tests start hundreds of processes, which would each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick lint snippet install
+.PHONY: demo test quick integrations lint snippet install
 
 demo: .venv/.runtime
 	$(BIN)/python manage.py demo $(ARGS)
@@ -15,10 +15,15 @@ test: .venv/.development
 quick: .venv/.development
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m "not slow" $(ARGS)
 
+# Against the real WordPress, Wagtail, React, Vue, Firefox and WebKit.
+integrations: .venv/.development
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests/integrations -n 2 --dist loadfile $(ARGS)
+
 lint: .venv/.development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	ABOVEFOLD_DATA_DIR=.mypy_cache/data $(BIN)/mypy
+	cd integrations/python && ../../$(BIN)/mypy
 	$(BIN)/lint-imports
 
 snippet: | $(BIN)/python

@@ -112,6 +112,11 @@ def test_cards_trade_only_where_the_design_stands(show, markup, attributes, css,
     assert show(markup, attributes, css) == expected
 
 
+def test_a_publisher_can_call_all_cards_alike(show):
+    markup = item("a1", inside='<a href="/story/1">One</a><p>A teaser</p>') + items(IDS[1:])
+    assert (show(markup), show(markup, "data-abovefold-alike")) == (HELD, FREE)
+
+
 def test_a_pin_takes_the_first_position_of_its_shape_and_the_panel_explains(paper, page, show):
     paper.node.cms("POST", "slots/top/pins", {"article": "a3"})
     paper.node.sync()

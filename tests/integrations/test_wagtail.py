@@ -325,6 +325,10 @@ def test_tags_keep_picks_out_of_caches_and_withdrawn_stories_off_the_page(site, 
     assert page.xpath("//@data-abovefold-article") == ids[::-1]
     assert not page.xpath("//@data-abovefold-token") and headers["Cache-Control"] == "max-age=600"
 
+    page, headers = site.tags('{% abovefold_slot "side" stories cached=30 %}')
+    assert page.xpath("//@data-abovefold-article") == [ids[0], ids[2]]
+    assert page.xpath("//@data-abovefold-order") and headers["Cache-Control"] == "max-age=600"
+
 
 def test_a_readers_id_is_signed_and_stays_out_of_caches(site, service):
     tags, member = "{% abovefold_script first nonce='n' %}", "</script>7"

@@ -382,6 +382,7 @@ def test_a_classic_theme_and_category_pages(wordpress, admin, rest):
 
 def test_readers_get_picks_and_are_counted_but_staff_are_not(wordpress, service, rest, new_page):
     posts = [str(rest("posts", title=f"Fresh {n}", status="publish")["id"]) for n in range(3)]
+    rest(f"posts/{posts[2]}", featured_media=wordpress.picture())  # the pinned one has none
     eventually(lambda: service.shown(candidates=posts[0]) == posts[:1])
     service.cms("POST", "slots/top/pins", {"article": posts[0]})
     eventually(lambda: service.shown() == posts[:1])

@@ -31,6 +31,11 @@ def _pick(offered: Sequence[str], reply: Mapping[str, Any]) -> Pick:
     articles = [from_reply(Picked, article) for article in reply["articles"]]
     withdrawn = set(reply.get("withdrawn", ()))
     ids = dict.fromkeys([*(article.id for article in articles), *offered])
+    if "order" in reply:
+        rest = [from_reply(Picked, article) for article in reply["rest"]]
+        order = [*dict.fromkeys([*(one.id for one in articles + rest), *ids])]
+        shown = [one for one in order if one not in withdrawn]
+        return Pick(shown, articles, bucket=reply["bucket"], cached=reply["order"], rest=rest)
     order = [one for one in ids if one not in withdrawn]
     return Pick(order, articles, reply["token"], reply.get("ref", ""), reply["bucket"])
 
@@ -88,14 +93,18 @@ class Client:
         reader: str | None = None,
         user_agent: str = "",
         details: bool = False,
+        cache: int = 0,
     ) -> dict[str, Pick]:
-        """All of a page's slots in one call, so that no story is picked twice."""
+        """All of a page's slots in one call, so that no story is picked twice.
+
+        With `cache`, they are for a page that is cached for so many seconds, and have no tokens.
+        """
         offers = {name: list(dict.fromkeys(map(str, ids or ()))) for name, ids in slots.items()}
         picks = {name: Pick(ids) for name, ids in offers.items()}
         asked = [name for name, ids in slots.items() if ids is None or offers[name]]
         if not asked:
             return picks
-        options = {"slot": asked, "reader": reader, "details": int(details)}
+        options = {"slot": asked, "reader": reader, "details": int(details), "cache": cache}
         query = urlencode({name: value for name, value in options.items() if value}, doseq=True)
         for name in filter(offers.get, asked):
             ids = "".join(f"{_quoted(one)}," for one in offers[name][:CANDIDATES])

@@ -73,6 +73,9 @@ class Pick:
     ref: str = ""
     bucket: str = ""
     error: str = ""
+    # With `cache`: the value of data-abovefold-order, and the articles after the picks.
+    cached: str = ""
+    rest: Sequence[Picked] = ()
 
 
 def from_reply(kind: type[Record], reply: Mapping[str, Any]) -> Record:

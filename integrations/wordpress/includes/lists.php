@@ -31,7 +31,7 @@ final class Lists
     }
 
     /** `$choice` is an editor's: a name, false for none, or null to leave it to the settings. */
-    private static function open(\WP_Query $query, $choice): ?int
+    private static function open(\WP_Query $query, $choice, bool $block = false): ?int
     {
         // A Query Loop that follows the page may run a copy of its query.
         $main = $query->query_vars === $GLOBALS['wp_the_query']->query_vars;
@@ -42,7 +42,7 @@ final class Lists
         if (!is_string($name) || !preg_match('/^[a-z0-9][\w.-]{0,63}$/iD', $name)) {
             return null;
         }
-        return Marks::new_list($name, $choice !== null, $main);
+        return Marks::new_list($name, $choice !== null, $main, $block);
     }
 
     private static function default_name(\WP_Query $query, bool $main): ?string
@@ -104,7 +104,7 @@ final class Lists
         }
         $classes = ($arguments[0]['className'] ?? '') . ' ' . ($context['abovefold/classes'] ?? '');
         preg_match('/(?<!\S)abovefold-(?:off|slot-(\S+))(?!\S)/', $classes, $chosen);
-        $list = self::open($query, $chosen ? $chosen[1] ?? false : null);
+        $list = self::open($query, $chosen ? $chosen[1] ?? false : null, true);
         return $list === null ? $html : self::with_comments($html, $list, $query->posts);
     }
 

@@ -18,9 +18,9 @@ final class Marks
     private static array $posts = [];
 
     /** `$named` if an editor chose the name; otherwise lists that share one are numbered. */
-    public static function new_list(string $name, bool $named, bool $main): int
+    public static function new_list(string $name, bool $named, bool $main, bool $block): int
     {
-        return array_push(self::$lists, compact('name', 'named', 'main')) - 1;
+        return array_push(self::$lists, compact('name', 'named', 'main', 'block')) - 1;
     }
 
     /** The comment to print before a post, or without one, after the list. */
@@ -87,7 +87,8 @@ final class Marks
             }
             $taken[] = $name;
             $sizes[$name] = min(count($cards), self::PICKS);
-            $attributes[$place($container)] = ' data-abovefold-slot="' . esc_attr($name) . '"';
+            $attributes[$place($container)] = ' data-abovefold-slot="' . esc_attr($name) . '"'
+                . (self::$lists[$list]['block'] ? ' data-abovefold-alike' : ''); // one template makes its cards
             foreach ($cards as $id => $card) {
                 $attributes[$place($card)] = " data-abovefold-article=\"$id\"";
                 $inside = Elements::between($all, $card->inner, $card->end);

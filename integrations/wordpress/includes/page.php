@@ -20,8 +20,8 @@ final class Page
         }
         wp_print_script_tag([
             'async' => true,
-            'src' => esc_url_raw(Settings::get('address') . '/abovefold.js'),
-            'data-key' => Settings::get('public_key'),
+            'crossorigin' => 'anonymous',
+            'src' => esc_url_raw(Settings::get('address') . '/abovefold.js?key=' . Settings::get('public_key')),
             'data-staff' => current_user_can('edit_posts'), // subscribers are readers
         ]);
     }

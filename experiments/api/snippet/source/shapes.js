@@ -57,6 +57,7 @@ const shapesOf = ({ element, cards, fixed, keep, owned }) => {
   };
   return cards.map((card, index) => {
     if (fixed.includes(card)) return "-";
+    if (attribute(element, "alike") != null && !owned) return "a"; // the publisher's word
     const { parentNode } = card;
     const link = linkOf(card);
     // Its picture or link would stay behind.

@@ -68,6 +68,8 @@ class Slot:
     def attributes(self) -> str:
         if not (pick := self.pick):
             return _attributes(slot=self.name)
+        if pick.cached:
+            return _attributes(slot=self.name, order=pick.cached)
         count = len(pick.articles) or None
         return _attributes(slot=self.name, token=pick.token, ref=pick.ref or None, picks=count)
 
@@ -91,7 +93,7 @@ def _cards(items: Iterable[Any] | None) -> list[Card]:
 
 def _arranged(cards: list[Card], pick: Pick) -> list[Card]:
     objects = {card.id: card.object for card in cards}
-    picked = {article.id: article for article in pick.articles}
+    picked = {article.id: article for article in (*pick.articles, *pick.rest)}
     arranged = [Card(one, objects.get(one), picked.get(one)) for one in pick.order]
     for position, card in enumerate(cards):
         if not card.id:
@@ -100,20 +102,31 @@ def _arranged(cards: list[Card], pick: Pick) -> list[Card]:
 
 
 def fill_slots(
-    request: HttpRequest | None, slots: Mapping[str, Iterable[Any] | None], cached: bool = False
+    request: HttpRequest | None,
+    slots: Mapping[str, Iterable[Any] | None],
+    cached: bool | int = False,
 ) -> dict[str, Slot]:
-    """Takes each slot's objects in the editors' order, or None for the slot's own pool."""
+    """Takes each slot's objects in the editors' order, or None for the slot's own pool.
+
+    For a page that is cached, `cached` is its seconds, or True to leave the picks to the browser.
+    """
     cards = {name: _cards(items) for name, items in slots.items()}
     if getattr(request, "is_preview", False):  # Wagtail's; an empty token counts nothing
         return {name: Slot(name, cards[name], Pick([])) for name in slots}
-    if cached or not (client := get_client()):
+    if cached is True or not (client := get_client()):
         return {name: Slot(name, cards[name], None) for name in slots}
-    keep_private(request)
+    if not cached:
+        keep_private(request)
     offers = {name: [card.id for card in cards[name] if card.id] for name in slots}
     picks = client.picks(
         {name: None if items is None else offers[name] for name, items in slots.items()},
-        reader=reader_of(request),
+        reader=None if cached else reader_of(request),
         user_agent=request.headers.get("User-Agent", "") if request else "",
         details=any(items is None for items in slots.values()),
+        cache=cached,
     )
-    return {name: Slot(name, _arranged(cards[name], pick), pick) for name, pick in picks.items()}
+    # A cached page that got no order leaves the picks to the browser.
+    return {
+        name: Slot(name, _arranged(cards[name], pick), None if cached and pick.error else pick)
+        for name, pick in picks.items()
+    }

@@ -41,9 +41,10 @@ def abovefold_script(context: template.Context, article: Any = None, nonce: Any 
     if staff or reader:
         keep_private(request)
     nonce = None if nonce is None else str(nonce)
+    source_url = setting("SCRIPT_URL") or f"{setting('URL').rstrip('/')}/abovefold.js"
     attributes = {
-        "src": setting("SCRIPT_URL") or f"{setting('URL').rstrip('/')}/abovefold.js",
-        "data-key": setting("PUBLIC_KEY"),
+        "src": f"{source_url}{'&' if '?' in source_url else '?'}key={setting('PUBLIC_KEY')}",
+        "crossorigin": True,
         "data-staff": staff,
         "nonce": nonce,
     }
@@ -61,7 +62,10 @@ def abovefold_script(context: template.Context, article: Any = None, nonce: Any 
 
 @register.simple_tag(takes_context=True)
 def abovefold_slot(
-    context: template.Context, name: str, items: Iterable[Any] | None = None, cached: bool = False
+    context: template.Context,
+    name: str,
+    items: Iterable[Any] | None = None,
+    cached: bool | int = False,
 ) -> Slot:
     """Prints a slot, or with `as`, hands it to the template's own markup."""
     return fill_slots(_request(context), {name: items}, cached)[name]
