@@ -94,6 +94,8 @@ def _read(feed: Feed) -> PollResult:
         "last_modified": _storable(reply.headers.get("last-modified", "")),
         "digest": hashlib.sha256(reply.body).hexdigest(),
     }
+    if wordpress.hides_removals(reply):
+        result |= {"etag": "", "last_modified": ""}
     if result["digest"] == feed.digest:
         return result
     site, content_type = feed.site, reply.headers.get("content-type", "")

@@ -14,6 +14,8 @@ from newsroom.models.feeds import IdSource
 POSTS_A_CALL = 100  # its limit
 _EMBED = "_embed=author,wp:term,wp:featuredmedia"
 _FIELDS = "_fields=id,title,link,_links,_embedded"
+_API = "https://api.w.org/"
+_GENERATOR = re.compile(rb"<generator[^<]{0,200}wordpress\.(org|com)")
 _POST = re.compile(r"[?&]p=(\d+)$")
 
 
@@ -26,6 +28,11 @@ def embedding(url: str) -> str:
     return _with_query(url, _EMBED) if "/wp/v2/" in unquote(url) and "_embed" not in url else url
 
 
+def hides_removals(reply: fetch.Reply) -> bool:
+    """Its ETag is the last change to a published post, so it answers 304 after one is trashed."""
+    return bool(reply.link(_API) or _GENERATOR.search(reply.body))
+
+
 def complete(
     feed: ParsedFeed, reply: fetch.Reply, source: str, allow_private: bool = False
 ) -> bool:
@@ -33,7 +40,7 @@ def complete(
 
     The reply's Link header names the API. Returns False if that is worth asking again.
     """
-    if not (root := reply.link("https://api.w.org/")) or "x-wp-total" in reply.headers:
+    if not (root := reply.link(_API)) or "x-wp-total" in reply.headers:
         return True
     api = fetch.with_login(f"{root.rstrip('/')}/wp/v2/posts", source)
     posts = {address_key(entry.url): entry for entry in feed.entries[:POSTS_A_CALL]}

@@ -36,6 +36,7 @@ def test_what_is_taken_offline_goes_and_what_stays_has_its_picture(
     }
     stays = str(wordpress.post("Ann's plan -- & more", ["Local", "Sport"], **details))
     posts = {fate: wordpress.post(fate) for fate in FATES}
+    wordpress.edit(int(stays))  # as the latest change, it keeps the feed's ETag the same
     sites = {"/feed/": node, "/wp-json/wp/v2/posts": node.another_site()}
 
     def shown(api):
@@ -60,7 +61,6 @@ def test_what_is_taken_offline_goes_and_what_stays_has_its_picture(
         )
         assert f"{found.image_url} 1200w" in found.image_srcset and "150w" not in found.image_srcset
 
-    wordpress.php("sleep(1);")  # its feed's ETag counts in seconds
     for fate, fields in FATES.items():
         wordpress.edit(
             posts[fate], post_date=fields.get("post_date_gmt", ""), edit_date=True, **fields
