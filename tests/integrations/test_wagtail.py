@@ -307,6 +307,7 @@ def test_tags_keep_picks_out_of_caches_and_withdrawn_stories_off_the_page(site, 
     ids = site.run("result = [f'story-{Story.objects.create(title=t).pk}' for t in 'ABC']")
     site.run("flush(20)")
     service.put_slot("side", holdout=0)
+    service.put_article("spare")
     service.put_slot("pool", size=2)
     service.cms("POST", "slots/side/pins", {"article": ids[0]})
     service.cms("DELETE", f"articles/{ids[1]}")
