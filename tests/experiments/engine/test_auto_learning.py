@@ -3,6 +3,7 @@
 import pickle
 from dataclasses import replace
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import orjson
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 
 from experiments.engine.goals import GOALS, Goal
 from experiments.engine.policies import make_policy
-from experiments.engine.policies.auto import Auto, decay_curves
+from experiments.engine.policies.auto import Auto, archive, decay_curves
 from experiments.engine.policies.base import Observation, Story
 from experiments.engine.simulation import World, run
 from experiments.engine.simulation.runner import START
@@ -145,7 +146,7 @@ STORIES = st.builds(
     st.sampled_from(["", "x", "y"]),
     st.sampled_from([None, 0.0, START - 9e4, START, START + 1e4, START + 1e9]),
 )
-COUNTS = st.sampled_from([0, 0, 1, 3, 1000, 10**7])
+COUNTS = st.sampled_from([0, 0, 0.01, 1, 3, 1000, 10**7])
 BATCHES = st.tuples(
     st.sampled_from([-5, 0, 1, 60, 4000, 10**5, 10**8]),
     st.lists(
@@ -165,11 +166,16 @@ BATCHES = st.tuples(
 
 
 @settings(max_examples=120)
-@given(st.sampled_from(list(GOALS)), st.lists(BATCHES, max_size=8))
+@given(st.sampled_from(list(GOALS)), st.lists(BATCHES, max_size=8), st.sampled_from([0, 300]))
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.slow
-def test_any_counts_in_any_order_give_a_sound_plan(kind, batches):
-    goal, now = Goal(kind, bounce_penalty=4), START
+def test_any_counts_in_any_order_give_a_sound_plan(kind, batches, rows):
+    with patch.object(archive, "FREE_ROWS", rows):
+        check_plans(Goal(kind, bounce_penalty=4), batches)
+
+
+def check_plans(goal, batches):
+    now = START
     policy = Auto(goal)
     for number, (step, counts, pool) in enumerate(batches):
         now += step

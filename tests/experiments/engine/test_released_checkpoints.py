@@ -40,7 +40,10 @@ def test_the_estimates_are_those_of_the_release(name):
 
 
 def test_auto_saves_exactly_what_it_restored():
-    assert saved_again(restored("auto")) == SAVED["auto"]["state"]
+    state = saved_again(restored("auto"))
+    assert saved_again(restored("auto", state)) == state
+    del state["tail"], state["table"]["archive_median"], state["priors"]["archive"]
+    assert state == SAVED["auto"]["state"]
 
 
 def test_a_classic_policy_keeps_its_counts_and_mean_delays():

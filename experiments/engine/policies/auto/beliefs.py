@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from experiments.engine.policies.auto.archive_prior import OLD, ArchivePrior
 from experiments.engine.policies.auto.decay_curves import CURVES, HOUR, age_steps
 from experiments.engine.policies.auto.exposure import OBSOLESCENCE
+from experiments.engine.policies.auto.long_tail import TailEstimates
 from experiments.engine.policies.base import Floats, Plan, Story, single_ranking
 
 RANKINGS = 8
 SHARES = np.full(RANKINGS, 1 / RANKINGS)
 STRATA = (np.arange(RANKINGS) / RANKINGS)[:, None]
-OLDEST = 24 * HOUR  # a story that was offered at all is not taken for older than this
+OLDEST = 24 * HOUR  # a story that is offered before it is OLD is not taken for older than this
 FIRST_DAY = CURVES[age_steps(np.arange(25.0) * HOUR)]
 
 # The index's constants were fitted on random worlds; regret is flat around them.
@@ -30,7 +32,7 @@ MAX_INFORMATION = 4.0  # clicks × variance, beyond which more views in one batc
 
 @dataclass(frozen=True, slots=True)
 class ColdStartPrior:
-    """The prior for stories that the slot has not seen."""
+    """The prior for stories that have no row."""
 
     sections: Mapping[str, int]
     rates: Floats  # [section, segment]
@@ -39,11 +41,15 @@ class ColdStartPrior:
     curve: Floats  # [hour], the mean decay curve
     curve_variance: Floats  # [hour], of its log
     click_reward: float
+    archive: ArchivePrior
+    tastes: Floats  # [section, segment]
 
-    def estimates(self, stories: list[Story], column: int, now: float) -> Floats:
+    def estimates(
+        self, stories: list[Story], column: int, now: float, tail: TailEstimates | None
+    ) -> Floats:
         section = np.array([self.sections.get(story.section, -1) for story in stories])
         published = np.array([now if s.published is None else s.published for s in stories])
-        age = np.clip(now - published, 0.0, OLDEST)
+        age = np.maximum(now - published, 0.0)
         curve = np.interp(age / HOUR, np.arange(25), self.curve)
         variance = np.interp(age / HOUR, np.arange(25), self.curve_variance)
         rates = self.rates[section, column] * curve
@@ -51,7 +57,18 @@ class ColdStartPrior:
             self.shared_variance[section] + variance,
             self.segment_variance[section, column],
         )
-        return np.array([rates, rates * self.click_reward, shared, own, age])
+        reward = np.full(len(stories), self.click_reward)
+        if (old := age > OLD).any():
+            rates[old] = (self.archive.means(age, section) * self.tastes[section, column])[old]
+            shared[old] = self.archive.variance
+        if tail:
+            places = tail.find(story.id for story in stories)
+            known = places >= 0
+            found = np.exp(tail.logs[:, places[known]], dtype=float)
+            rates[known], shared[known] = found[0] * self.tastes[section[known], column], found[1]
+            if len(found) > 2:
+                reward[known] = found[2]
+        return np.array([rates, rates * reward, shared, own, age])
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +79,7 @@ class AutoBeliefs:
     estimates: np.ndarray  # [segment, (rate, value, shared and segment variance), story]
     origins: Floats
     cold_start: ColdStartPrior
+    tail: TailEstimates | None
     shares: list[float]  # of the exposure, by segment
     weights: list[float]  # by position
     future_exposure: Floats  # at each of OBSOLESCENCE
@@ -128,5 +146,5 @@ class AutoBeliefs:
         if -1 in rows:
             unknown = [place for place, row in enumerate(rows) if row < 0]
             unseen = [stories[place] for place in unknown]
-            estimates[:, unknown] = self.cold_start.estimates(unseen, column, self.now)
+            estimates[:, unknown] = self.cold_start.estimates(unseen, column, self.now, self.tail)
         return estimates

@@ -4,15 +4,16 @@ import math
 
 import numpy as np
 
+from experiments.engine.policies.auto.archive_prior import OLD
 from experiments.engine.policies.auto.decay_curves import HOUR
 from experiments.engine.policies.auto.estimates import fit_curves
 from experiments.engine.policies.auto.priors import Priors
 from experiments.engine.policies.auto.story_counts import StoryCounts
-from experiments.engine.policies.base import Indices
+from experiments.engine.policies.base import Floats, Indices
 
 DRIFT = 0.03**2 / HOUR  # the variance that a log rate gains in a second
-OLD = 48 * HOUR
 OLD_MEMORY = 96 * HOUR
+ARCHIVE_DRIFT, ARCHIVE_MEMORY = DRIFT / 4, 60 * 24 * HOUR
 RECENT_CLICKS = 40.0
 RECENT_MEMORY = HOUR / 3  # short, so that ordinary decay is not taken for a change
 THRESHOLD = 3.5  # standard deviations, about five once the window's soft edge is allowed for
@@ -28,6 +29,9 @@ def discount(table: StoryCounts, priors: Priors, elapsed: float, now: float) -> 
     # An old story is never written off for good.
     old_discount = np.where(now - table.origin > OLD, math.exp(-min(elapsed / OLD_MEMORY, 20)), 1.0)
     keep = old_discount / (1 + DRIFT * elapsed * table.clicks)
+    if (archived := table.archive_median > 0).any():
+        ages, clicks = now - table.origin[archived], table.clicks[archived]
+        keep[archived] = archive_discount(ages, clicks, elapsed)
     table.clicks *= keep
     table.exposure *= keep[:, None]
     table.click_log_curves += (
@@ -39,6 +43,12 @@ def discount(table: StoryCounts, priors: Priors, elapsed: float, now: float) -> 
         counts *= old_discount[:, None]
     table.reading_clicks *= old_discount
     table.reading_reward *= old_discount
+
+
+def archive_discount(ages: Floats, clicks: Floats, elapsed: float) -> Floats:
+    """The older a story is, the longer its rate holds."""
+    memory = np.clip(ages, OLD, ARCHIVE_MEMORY)
+    return np.exp(-np.minimum(elapsed / memory, 20)) / (1 + ARCHIVE_DRIFT * elapsed * clicks)
 
 
 def decay_recent(table: StoryCounts, elapsed: float) -> None:
@@ -76,6 +86,10 @@ def renew(table: StoryCounts, priors: Priors, row: int, origin: float, now: floa
     rows = np.array([row])
     level = priors.median[int(table.section[row])] * np.exp(table.offset[rows])
     table.origin[row] = origin
+    if now - origin <= OLD:
+        table.archive_median[row] = 0.0
+    elif table.archive_median[row]:
+        level = table.rate[rows]
     _weaken(table, rows, np.maximum(level, table.rate[rows]), RENEWED_CLICKS, now)
 
 

@@ -31,7 +31,8 @@ def estimate(
     """Also stores the estimates in `table`."""
     delayed = CLICK_AFTER_VIEW in delays.survival
     section = table.section[rows].astype(np.intp)
-    median, prior_variance = priors.median[section], priors.prior_variance[section]
+    median, prior_variance = level_prior(table, priors, rows)
+    archived = table.archive_median[rows] > 0
     clicks = expected = table.segment_clicks[rows]
     segmented = clicks.shape[1] > 1
     if segmented:
@@ -39,7 +40,9 @@ def estimate(
     curves = CURVES[age_steps(now - table.origin[rows])]
     fitted = fit_curves(table, priors, rows, curves if delayed else None)
 
-    weights = normalised(fitted.log_likelihood + priors.log_curve_prior)
+    log_weights = fitted.log_likelihood + priors.log_curve_prior
+    log_weights[archived, 1:] = -np.inf  # the first curve is flat
+    weights = normalised(log_weights)
     levels = np.exp(fitted.offset + fitted.variance / 2)
     under_each = levels * curves
     parts = weights * under_each
@@ -66,27 +69,32 @@ def estimate(
         )
     if delayed:  # pending feedback will reduce the variance without more exploration
         shared = shared / (1 + shared * (rate * table.pending_exposure[rows])[:, None])
-    posteriors = Posteriors(section, offset, level_variance, weights, clicks, expected)
+    posteriors = Posteriors(section, archived, offset, level_variance, weights, clicks, expected)
     return RateEstimate(posteriors, rates, shared, own)
+
+
+def level_prior(table: StoryCounts, priors: Priors, rows: Indices) -> tuple[Floats, Floats]:
+    """The median, and the variance of the log."""
+    section, archived = table.section[rows].astype(np.intp), table.archive_median[rows]
+    median, variance = priors.median[section], priors.prior_variance[section]
+    if not archived.any():
+        return median, variance
+    old = archived > 0
+    return np.where(old, archived, median), np.where(old, priors.archive.variance, variance)
 
 
 def fit_curves(
     table: StoryCounts, priors: Priors, rows: Indices, curves: Floats | None
 ) -> CurveFit:
     """Given the present `curves`, views whose clicks may still come are left out."""
-    section = table.section[rows, None].astype(np.intp)
+    median, variance = level_prior(table, priors, rows)
     exposure, clicks = table.exposure[rows], table.clicks[rows, None]
     if curves is not None:
         pending = table.pending_exposure[rows, None] * curves
         exposure = np.maximum(exposure - pending, exposure / 50)
     # A click that overtook its view still had one.
     exposure = np.maximum(exposure, clicks * 1e-6 if curves is None else clicks * curves / 2)
-    return fit(
-        clicks,
-        exposure * priors.median[section],
-        table.click_log_curves[rows],
-        priors.prior_variance[section],
-    )
+    return fit(clicks, exposure * median[:, None], table.click_log_curves[rows], variance[:, None])
 
 
 def _fit_factors(
@@ -96,8 +104,8 @@ def _fit_factors(
     exposure, factor = table.segment_exposure[rows], table.factor[rows]
     taste, strength = priors.taste_factor[section], 1 / priors.story_taste_variance
     before = total = np.vecdot(exposure, factor) + 1e-30
-    fitted = clicks.sum(axis=1) - table.offset[rows] / priors.prior_variance[section]
-    fitted = np.maximum(fitted, 0.02 * before * priors.median[section])
+    median, variance = level_prior(table, priors, rows)
+    fitted = np.maximum(clicks.sum(axis=1) - table.offset[rows] / variance, 0.02 * before * median)
     by_taste, with_prior = exposure * taste, (strength + clicks) * taste
     for _ in range(2):
         expected: Floats = by_taste * (fitted / total)[:, None]

@@ -28,6 +28,11 @@ class Exposure:
         self._live = 0.0
         self._live_seconds = 1.0
 
+    @property
+    def recent(self) -> float:
+        """The exposure of about the last half hour."""
+        return float(self.sums[0].sum())
+
     def advance(self, elapsed: float, now: float) -> None:
         self.sums *= np.exp(-elapsed / TIME_CONSTANTS)[:, None]
         self.age += elapsed

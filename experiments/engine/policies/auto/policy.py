@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from experiments.engine.goals import Goal
 from experiments.engine.policies.auto import change_detection, pending
+from experiments.engine.policies.auto.archive import Archive
+from experiments.engine.policies.auto.archive_prior import OLD
 from experiments.engine.policies.auto.beliefs import FIRST_DAY, OLDEST, AutoBeliefs, ColdStartPrior
 from experiments.engine.policies.auto.decay_curves import CURVES, HOUR, LOG_CURVES, age_steps
 from experiments.engine.policies.auto.estimates import estimate
@@ -27,7 +30,8 @@ from experiments.engine.policies.feedback_delay import (
 
 VERSION = 4  # of the state; any other is dropped
 CHUNK = 256  # observations at a time
-MAX_STORIES = 1500
+MAX_STORIES = 1500  # with a row each; the others are in the archive
+FEW_STORIES = 200  # up to so many, a new one has them all estimated again
 MAX_SEGMENTS = 256
 RETIRE_AFTER = 24 * HOUR
 REFIT_EVERY = HOUR / 2
@@ -43,6 +47,7 @@ class Auto:
 
     def _start(self) -> None:
         self.table, self.priors, self.positions = StoryCounts(), Priors(), PositionBias()
+        self.archive = Archive(self.table, self.priors, self._click_reward)
         reading = [READING_AFTER_CLICK] if self._click_reward.varies else []
         self._traffic, self._delays = Exposure(), FeedbackDelay(CLICK_AFTER_VIEW, *reading)
         self._now: float | None = None
@@ -59,7 +64,8 @@ class Auto:
         for start in range(0, len(observations), CHUNK):
             self._add_counts(observations[start : start + CHUNK], now)
             # Refits are frequent while the slot is new.
-            if self._views > 1.5 * self._refitted_views + 50 or len(self.table) > MAX_STORIES:
+            full = len(self.table) > MAX_STORIES or self.archive.overfull
+            if full or self._views > 1.5 * self._refitted_views + 50:
                 self._refit(now)
         if now - self._refitted >= REFIT_EVERY:
             self._refit(now)
@@ -87,6 +93,7 @@ class Auto:
             estimates=self._estimates,
             origins=table.origin.copy(),
             cold_start=self._cold_start,
+            tail=self.archive.estimates(now),
             shares=self._traffic.shares(),
             weights=self.positions.weights.tolist(),
             future_exposure=self._future_exposure,
@@ -98,6 +105,7 @@ class Auto:
         return {
             "version": VERSION,
             "table": self.table.state(),
+            "tail": self.archive.tail.state(),
             "priors": self.priors.state(),
             "positions": self.positions.state(),
             "traffic": self._traffic.state(),
@@ -111,6 +119,8 @@ class Auto:
         if state.get("version") != VERSION or state["clock"] is None:
             return
         self.table.restore(state["table"])
+        if "tail" in state:
+            self.archive.tail.restore(state["tail"])
         self.priors.restore(state["priors"])
         self.positions.restore(state["positions"])
         self._traffic.restore(state["traffic"])
@@ -133,23 +143,35 @@ class Auto:
 
     def _add_counts(self, observations: Sequence[Observation], now: float) -> None:
         times, stories, segments, positions, *amounts = zip(*observations, strict=True)
-        rows, columns = self._rows_of(stories, now), self._columns_of(segments)
+        columns = self._columns_of(segments)
         table, counts = self.table, np.array([*amounts, times], np.float64)
         views, clicks, reading, time = counts
         reading -= self._click_reward.unread * clicks
         lags = np.maximum(now - time, 0.0)
-        timely = lags < HORIZON
         self._views += float(views.sum())
+        self._delays.add(time, counts, now)
 
-        factor, exposure = table.factor[rows, columns], views
+        exposure = views
         if (deepest := min(max(positions), DEPTH - 1)) >= table.position_views.shape[1]:
             table.widen(BY_POSITION, deepest + 1)
-        place = np.array(positions).clip(0, DEPTH - 1) if deepest else np.zeros_like(rows)
-        np.add.at(table.position_views, (rows, place), views)
+        place = np.array(positions).clip(0, DEPTH - 1) if deepest else np.zeros_like(columns)
         if table.position_views.shape[1] > 1:
             exposure = views * self.positions.weights[place]
-            self.positions.add(rows, place, time, views * factor, clicks)
         self._traffic.add(exposure, lags, columns)
+
+        if any(story.id not in table.index for story in stories):
+            amounts = np.array([clicks, exposure, reading])
+            rest = ~self.archive.absorb(stories, columns, amounts, self._traffic.recent, now)
+            if not rest.any():
+                return
+            stories = tuple(compress(stories, rest))
+            views, clicks, reading, time = counts[:, rest]
+            columns, place, exposure, lags = columns[rest], place[rest], exposure[rest], lags[rest]
+        rows, timely = self._rows_of(stories, now), lags < HORIZON
+        factor = table.factor[rows, columns]
+        np.add.at(table.position_views, (rows, place), views)
+        if table.position_views.shape[1] > 1:
+            self.positions.add(rows, place, time, views * factor, clicks)
 
         touched = np.array(sorted(set(rows.tolist())))
         members, steps = touched[:, None] == rows, age_steps(time - table.origin[rows])
@@ -165,7 +187,6 @@ class Auto:
         variance = table.variance[rows] + taste_variance
         np.add.at(table.staleness, rows, (clicks + adjusted * table.rate[rows]) * variance)
         table.last_seen[touched] = now
-        self._delays.add(time, counts, now)
         pending.add(table, self._delays, rows, ring_columns(time, now), adjusted, clicks)
         if self._click_reward.varies:
             np.add.at(table.reading_clicks, rows, clicks)
@@ -182,11 +203,10 @@ class Auto:
         table, known = self.table, len(self.table)
         if ids := list(dict.fromkeys(s.id for s in stories if s.id not in table.index)):
             table.append(ids)
-            self._traffic.add_stories(len(ids))
         for story in stories:
             row = self._rows[story] = table.index[story.id]
             published = now if story.published is None else min(story.published, now)
-            origin = max(published, now - OLDEST)
+            origin = published if now - published > OLD else max(published, now - OLDEST)
             if row >= known and not table.last_seen[row]:
                 table.origin[row], table.last_seen[row] = origin, now
             elif (story.published or 0) > max(table.published[row], table.origin[row]) + 60:
@@ -194,7 +214,10 @@ class Auto:
             table.published[row] = max(table.published[row], story.published or 0)
             if story.section:
                 table.section[row] = self.priors.section_row(story.section, table.section)
-        self._estimated_all = -math.inf
+        if ids:
+            self._traffic.add_stories(self.archive.recall(ids, now))
+        if len(table) <= FEW_STORIES:
+            self._estimated_all = -math.inf
         self._cold_start = None
 
     def _columns_of(self, segments: Iterable[int]) -> Indices:
@@ -218,7 +241,8 @@ class Auto:
             expected = 2000 * math.exp(-self._views / 300) + 1  # before there is traffic to go by
             self._future_exposure = self._traffic.forecast(self.priors.decay_rate, now) + expected
         elif (rows := (table.staleness > MAX_STALENESS).nonzero()[0]).size:
-            estimates = self._estimates.copy()
+            added = np.zeros((*self._estimates.shape[:2], len(table) - self._estimates.shape[2]))
+            estimates = np.concatenate([self._estimates, added], axis=2, dtype=np.float32)
         else:
             return
         if rows.size:
@@ -238,22 +262,27 @@ class Auto:
         table, priors, elapsed = self.table, self.priors, now - self._refitted
         self._refitted, self._refitted_views = now, self._views
         self._estimated_all, self._cold_start = -math.inf, None
-        table.last_seen[[table.index[s.id] for s in self._pool if s.id in table.index]] = now
+        pooled = np.zeros(len(table), bool)
+        pooled[[table.index[s.id] for s in self._pool if s.id in table.index]] = True
+        table.last_seen[pooled] = now
         pending.update(table, self._delays, now)
         posteriors = estimate(table, priors, np.arange(len(table)), now, self._delays).posteriors
         shown = table.segment_exposure.any(axis=1)
         gone = table.last_seen < now - RETIRE_AFTER
-        if len(table) > MAX_STORIES:
-            gone[
-                np.lexsort((table.clicks, table.last_seen))[: len(table) - MAX_STORIES * 2 // 3]
-            ] = True
+        gone |= self.archive.seldom_shown(self._traffic.recent) & ~pooled
+        if full := len(table) > MAX_STORIES:
+            idle = np.lexsort((table.clicks, table.last_seen, pooled))
+            gone[idle[: len(table) - MAX_STORIES * 2 // 3]] = True
         if gone.any():
-            priors.retire(posteriors.of(gone & shown))
+            priors.retire(posteriors.of(gone & shown & ~posteriors.archived))
+            # A front page's stories do not come back.
+            self.archive.store(gone & (posteriors.archived | full | self.archive.in_use))
             table.keep(~gone)
             self.positions.keep(~gone)
         if len(self._rows) > len(table) or gone.any():
             self._rows = {}
         priors.refit(posteriors.of(~gone & shown))
+        self.archive.refit(elapsed, now)
         if elapsed:
             change_detection.discount(table, priors, elapsed, now)
 
@@ -273,4 +302,6 @@ class Auto:
             curve=curve,
             curve_variance=np.log(FIRST_DAY**2 @ priors.curve_prior / curve**2),
             click_reward=reward,
+            archive=priors.archive,
+            tastes=priors.taste_factor,
         )

@@ -6,10 +6,12 @@ which hold however the policy chose to show it. A retired story keeps its last c
 
 import math
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from experiments.engine.policies.auto.archive_prior import ArchivePrior
 from experiments.engine.policies.auto.decay_curves import (
     CURVE_FEATURES,
     HOUR,
@@ -44,6 +46,7 @@ class Posteriors(NamedTuple):
     """Some stories' posteriors, one row each."""
 
     section: Indices
+    archived: np.ndarray  # such a story tells only of tastes
     offset: Floats  # the mean log level, against the prior's
     variance: Floats
     curve_weights: Floats  # [story, curve], summing to 1
@@ -68,6 +71,7 @@ class Priors:
         self.level_uncertainty = np.full(2, self.section_variance + 1 / SLOT_MEAN.weight)
         self.taste = np.zeros((2, 1))  # [section, segment], a log factor
         self.taste_uncertainty = np.zeros((2, 1))
+        self.archive = ArchivePrior()
         self.retired = self._empty_stats()
         self._derive()
 
@@ -122,6 +126,7 @@ class Priors:
 
     def state(self) -> dict[str, Any]:
         learned = {key: np.array(getattr(self, name)).tolist() for name, key in _STORED.items()}
+        learned["archive"] = asdict(self.archive)
         return {"sections": dict(self.sections), "past": dict(self.retired), **learned}
 
     def restore(self, state: Mapping[str, Any]) -> None:
@@ -129,7 +134,9 @@ class Priors:
         self.retired = {name: np.array(stats) for name, stats in state["past"].items()}
         for name, key in _STORED.items():
             value = state[key]
-            setattr(self, name, np.array(value) if isinstance(value, list) else value)
+            setattr(self, name, _loaded(value))
+        archive = state.get("archive", {})
+        self.archive = ArchivePrior(**{name: _loaded(value) for name, value in archive.items()})
         self._derive()
 
     def _derive(self) -> None:
@@ -174,6 +181,9 @@ class Priors:
             stats["story_taste"][:] = _variance_stats(
                 curvature, excess, own + self.taste_uncertainty[section]
             )
+        young = ~stories.archived
+        stories, section, members = stories.of(young), section[young], members[:, young]
+        prior_variance, variance = prior_variance[young], variance[young]
         raw = (prior_variance - variance) / prior_variance**2
         # The stories were fitted with the section's uncertainty in their prior: take it out again.
         undo = 1 / (1 - np.maximum(raw, 1e-3) * (prior_variance - self.story_variance))
@@ -239,6 +249,10 @@ _STORED = {name: name for name in ("level", "taste", *_VARIANCES)} | {
     "level_uncertainty": "doubt",
     "taste_uncertainty": "taste_doubt",
 }
+
+
+def _loaded(value: Any) -> Any:
+    return np.array(value) if isinstance(value, list) else value
 
 
 def _variance_stats(curvature: Floats, excess: Floats, current: Floats) -> Floats:

@@ -21,13 +21,19 @@ class ClickReward:
 
     def of(self, table: StoryCounts, rows: Indices) -> tuple[Floats, Floats]:
         """A positive reward and the variance of its log; the last entry is an unseen story's."""
-        settled = np.maximum(table.reading_clicks - table.pending_clicks, 0.0)
-        usual = (table.reading_reward.sum() + 1.4 * self._good_read) / (settled.sum() + 2)
-        count = np.append(settled[rows], 0.0) + PRIOR_CLICKS
-        reading = (np.append(table.reading_reward[rows], 0.0) + PRIOR_CLICKS * usual) / count
-        scale = abs(self._good_read)
-        # The small bonus makes clicks decide where no reading times come at all.
-        reward = self.unread + reading + 0.02 * scale
-        reward = (reward + np.hypot(reward, 0.02 * scale)) / 2
+        settled, scale = _settled(table)[rows], abs(self._good_read)
+        reward = self.shrunk(table, np.append(settled, 0), np.append(table.reading_reward[rows], 0))
         variance = (scale / 2) ** 2 / (np.append(table.reading_clicks[rows], 0.0) + PRIOR_CLICKS)
         return reward, variance / (reward**2 + 2 * variance)
+
+    def shrunk(self, table: StoryCounts, clicks: Floats, reading: Floats) -> Floats:
+        """A positive reward for each click, from the reward that reading added to so many."""
+        usual = (table.reading_reward.sum() + 1.4 * self._good_read) / (_settled(table).sum() + 2)
+        # The small bonus makes clicks decide where no reading times come at all.
+        bonus = 0.02 * abs(self._good_read)
+        reward = self.unread + (reading + PRIOR_CLICKS * usual) / (clicks + PRIOR_CLICKS) + bonus
+        return np.asarray(reward + np.hypot(reward, bonus)) / 2
+
+
+def _settled(table: StoryCounts) -> Floats:
+    return np.maximum(table.reading_clicks - table.pending_clicks, 0.0)

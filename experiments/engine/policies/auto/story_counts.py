@@ -17,6 +17,7 @@ class StoryCounts:
     published: Floats  # as last told, or 0
     last_seen: Floats  # when it was last counted or in the pool
     section: Floats  # a row of the priors
+    archive_median: Floats  # its prior's, if it was old when it got its row; otherwise 0
 
     # The arguments of decay_curves.fit, slowly discounted.
     clicks: Floats
@@ -103,7 +104,8 @@ class StoryCounts:
         widths |= dict.fromkeys(BY_POSITION, state["depth"])
         for name in COLUMNS:
             shape = (len(self), widths[name]) if name in widths else len(self)
-            values = np.array(state[STORED[name]], float) if name in STORED else np.zeros(shape)
+            saved = state.get(STORED.get(name, ""))
+            values = np.zeros(shape) if saved is None else np.array(saved, float)
             setattr(self, name, values.reshape(shape))
 
 
