@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from experiments.engine.policies.base import Floats
-from experiments.engine.relevance.vectors import DIMENSIONS
+from experiments.engine.relevance.story_prior import Appeal
 
 MAX_READS = 50
 
@@ -27,25 +27,28 @@ class Feature(IntEnum):
     """Each is 0 without information. Tokens and checkpoints hold them in this order."""
 
     POPULAR = 0
-    SURGING = 1
-    PRIOR = 2
-    FOLLOWS = 3
-    LIKE_PAGE = 4
-    SECTION = 5
-    SOURCE = 6
-    REGION = 7
-    DEVICE = 8
-    TASTE = 9
-    LIKE_READ = 10
-    READ_SECTION = 11
-    READ_BEFORE = 12
+    RISING = 1
+    SURGING = 2
+    PRIOR = 3
+    FOLLOWS = 4
+    LIKE_PAGE = 5
+    SECTION = 6
+    SOURCE = 7
+    REGION = 8
+    DEVICE = 9
+    TASTE = 10
+    FOLLOWS_READ = 11
+    READ_SECTION = 12
+    READ_BEFORE = 13
+    LIKE_READ = 14
 
 
 FEATURES = len(Feature)
-SHARED = 3  # the first features are the same for every page view
+SHARED = 4  # the first features are the same for every page view
 
 REASONS = {
     Feature.POPULAR: "much read across the site",
+    Feature.RISING: "read more and more in the last minutes",
     Feature.SURGING: "rising from search and social media",
     Feature.PRIOR: "like earlier stories that did well",
     Feature.FOLLOWS: "often read after this story",
@@ -55,6 +58,7 @@ REASONS = {
     Feature.REGION: "often read in this region",
     Feature.DEVICE: "often read on this kind of device",
     Feature.TASTE: "fits what this reader reads",
+    Feature.FOLLOWS_READ: "often read after what this reader last read",
     Feature.LIKE_READ: "close to a story that this reader read",
     Feature.READ_SECTION: "from a section that this reader reads",
     Feature.READ_BEFORE: "readers come back to stories that they have read",
@@ -72,8 +76,7 @@ class Gain(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Weights:
     features: Floats = field(default_factory=lambda: np.zeros(FEATURES))
-    # Its product with a story's vector is the log rate that similar stories had.
-    appeal: Floats = field(default_factory=lambda: np.zeros(DIMENSIONS))
+    prior: Appeal = field(default_factory=Appeal)
     gain: Gain | None = None
 
     def by_feature(self) -> dict[Feature, float]:

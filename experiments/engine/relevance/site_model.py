@@ -1,16 +1,35 @@
 """What is read across the site, after what, and from where. It holds no identifier."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from experiments.engine.relevance.tables import DEVICE, PAGE, REGION, SOURCE, Tables, context_key
-from experiments.engine.relevance.vectors import article_key
+from experiments.engine.policies.base import Floats
+from experiments.engine.relevance.tables import (
+    DEVICE,
+    PAGE,
+    PERIODS,
+    REGION,
+    SOURCE,
+    Tables,
+    context_key,
+)
+from experiments.engine.relevance.vectors import Singles, article_key, keys_of
 
-MEMORY = np.array([1200.0, 6 * 3600.0])
-MAX_ARTICLES = 5000
-MAX_PAIRS = 50_000
+HOUR = 3600.0
+# Counts fade over this many visits, within these bounds: a small site needs longer to learn.
+MEMORY_VISITS, SHORTEST_MEMORY, LONGEST_MEMORY = 60_000, 6 * HOUR, 7 * 24 * HOUR
+PERIOD = 1 / 30  # of the memory: the length of the newest period
+# An article's first columns count visits by the clock: all of them, then those from outside.
+TIME_CONSTANTS = np.array([HOUR / 12, HOUR / 2, HOUR / 3, 6 * HOUR])
+LATEST, RECENT, OUTSIDE, USUALLY_OUTSIDE, ALL = range(5)
+ONWARD = ALL + PERIODS  # like ALL, the first of a column for each period, the newest first
+MAX_ARTICLES, MAX_CONTEXTS, MAX_PAIRS = 3000, 3000, 50_000
+FORGOTTEN = 0.02  # visits
+SURGING, LEAST_SURGE, SURGE_PRIOR = 8, 1.0, 5.0
 
 
 class Visit(NamedTuple):
@@ -23,69 +42,158 @@ class Visit(NamedTuple):
     device: str = ""
 
 
+class Counts:
+    """Rows of counts under sorted keys."""
+
+    def __init__(self, width: int) -> None:
+        self.keys = np.zeros(0, np.uint64)
+        self.values = np.zeros((0, width), np.float32)
+
+    def add(self, keys: NDArray[np.uint64], values: Floats, columns: list[int]) -> None:
+        keys, which = np.unique(keys, return_inverse=True)
+        places = self.keys.searchsorted(keys)
+        new = places == self.keys.searchsorted(keys, "right")
+        if new.any():
+            self.keys = np.insert(self.keys, places[new], keys[new])
+            self.values = np.insert(self.values, places[new], 0.0, axis=0)
+            places = self.keys.searchsorted(keys)
+        cells = np.ix_(places, columns)
+        sums = np.array([np.bincount(which, column) for column in values.T]).T
+        self.values[cells] = np.maximum(self.values[cells] + sums, 0.0)
+
+    def keep_strongest(self, strength: NDArray[Any], most: int) -> None:
+        """Where there are too many, it leaves room for newcomers to prove themselves."""
+        kept = np.flatnonzero(strength > FORGOTTEN)
+        if len(kept) > (room := most * 3 // 4):
+            kept = np.sort(kept[(-strength[kept]).argsort(kind="stable")[:room]])
+        self.keys, self.values = self.keys[kept], self.values[kept]
+
+    def padded(self) -> Singles:
+        return np.concatenate([self.values, np.zeros((1, self.values.shape[1]), np.float32)])
+
+
 class SiteModel:
     def __init__(self) -> None:
         self._now = 0.0
+        self._ages = np.arange(PERIODS) * PERIOD  # since each period began, in memories
         self._ids: dict[int, str] = {}
-        self._pairs = np.zeros(0, np.uint64)
-        self._counts = np.zeros((0, 2))
+        self._ordered_ids: tuple[str, ...] | None = None
+        self._articles = Counts(ONWARD + PERIODS)
+        self._contexts, self._pairs = Counts(PERIODS), Counts(1)
 
     def observe(self, visits: Sequence[Visit], now: float) -> None:
-        now = max(now, self._now)
-        self._counts *= np.exp((self._now - now) / MEMORY)
-        self._now = now
-        rows = []
-        for visit in visits:
-            self._ids[key := article_key(visit.article)] = visit.article
-            labels = (PAGE, visit.previous), (SOURCE, visit.source), (REGION, visit.region)
-            for kind, label in (*labels, (DEVICE, visit.device)):
-                if label or kind == PAGE:
-                    rows.append((context_key(kind, label) << 32 | key, visit.time, visit.count))
-        if rows:
-            pairs, times, counts = zip(*rows, strict=True)
-            ages = np.maximum(now - np.array(times), 0)[:, None]
-            added = np.vstack([self._counts, np.array(counts)[:, None] * np.exp(-ages / MEMORY)])
-            joined = np.append(self._pairs, np.array(pairs, np.uint64))
-            self._pairs, at = np.unique(joined, return_inverse=True)
-            self._counts = np.stack([np.bincount(at, c) for c in added.T], axis=1).clip(min=0)
-            if len(self._pairs) > MAX_PAIRS:
-                keep = np.sort((-self._counts[:, 1]).argsort()[: MAX_PAIRS * 3 // 4])
-                self._pairs, self._counts = self._pairs[keep], self._counts[keep]
-                self._ids = {k: self._ids[k] for k in self._pairs.astype(np.uint32).tolist()}
+        self._advance(now, sum(visit.count for visit in visits))
+        if not visits:
+            return
+        times, articles, previous, sources, regions, counts, devices = zip(*visits, strict=True)
+        keys = keys_of(articles).astype(np.uint64)
+        known = len(self._ids)
+        self._ids.update(zip(keys.tolist(), articles, strict=True))
+        if len(self._ids) != known:
+            self._ordered_ids = None
+        ages = np.maximum(self._now - np.array(times), 0.0)
+        count = counts * np.exp(-ages / LONGEST_MEMORY)
+        onward = np.array([*map(bool, previous)])
+        lately = count[:, None] * np.exp(-ages[:, None] / TIME_CONSTANTS)
+        lately[onward | [source == "internal" for source in sources], OUTSIDE:] = 0.0
+        values = np.column_stack([lately, count, count * onward])
+        self._articles.add(keys, values, [*range(ALL + 1), ONWARD])
+
+        labels = {PAGE: previous, SOURCE: sources, REGION: regions, DEVICE: devices}
+        found = [
+            (row, context_key(kind, article_key(label)))
+            for kind, column in labels.items()
+            for row, label in enumerate(column)
+            if label
+        ]
+        if found:
+            rows, contexts = np.array(found, np.uint64).T
+            self._contexts.add(contexts, count[rows, None], [0])
+            self._pairs.add(contexts << np.uint64(32) | keys[rows], count[rows, None], [0])
+        if (
+            len(self._ids) > MAX_ARTICLES
+            or len(self._contexts.keys) > MAX_CONTEXTS
+            or len(self._pairs.keys) > MAX_PAIRS
+        ):
+            self._prune()
 
     def tables(self, now: float) -> Tables:
-        self.observe([], now)
-        if not len(self._pairs):
-            return Tables()
-        keys, rows = np.unique(self._pairs.astype(np.uint32), return_inverse=True)
-        contexts = self._pairs >> np.uint64(32)
-        fast, slow = self._counts.T
-        size = len(keys) + 1
-        reads = np.bincount(rows, slow * (contexts % 4 == PAGE), size)
-        lately, usually = (np.bincount(rows, c * (contexts == 0), size) for c in (fast, slow))
-        surge = np.log((lately + 5) / (usually * MEMORY[0] / MEMORY[1] + 5))
-        popular = np.log1p(np.bincount(rows, fast * (contexts % 4 == PAGE), size))
-        order = np.lexsort((-slow, contexts))
-        labels, starts = np.unique(contexts, return_index=True)
-        ends, totals = [*starts[1:].tolist(), len(order)], np.add.reduceat(slow, starts).tolist()
-        ids = tuple(self._ids[key] for key in keys.tolist())
+        self._advance(now, 0.0)
+        if self._ordered_ids is None:
+            self._ordered_ids = tuple([self._ids[key] for key in self._articles.keys.tolist()])
+        ids, counts = self._ordered_ids, self._articles.padded()
+        latest, recent, outside, usual = counts[:, :ALL].T
+        by_period = counts[:, ALL:].reshape(-1, 2, PERIODS)
+        steady = latest.sum() / (recent.sum() + 1e-9)
+        usual = usual * (TIME_CONSTANTS[OUTSIDE] / TIME_CONSTANTS[USUALLY_OUTSIDE])
+        surge = np.log((outside + SURGE_PRIOR) / (usual + SURGE_PRIOR))
+        signals = [np.log1p(recent), np.log((latest + 3) / (recent * steady + 3)), surge]
+        surging = np.flatnonzero(surge > LEAST_SURGE)
         return Tables(
-            ids,
-            keys,
-            np.array([popular, surge, reads / (reads.sum() + 1e-9)], np.float32),
-            dict(
-                zip(labels.tolist(), zip(starts.tolist(), ends, totals, strict=True), strict=True)
-            ),
-            rows[order].astype(np.uint16),
-            slow[order].astype(np.float32),
-            tuple(ids[row] for row in (-surge).argsort()[:8] if surge[row] > 1),
+            ids=ids,
+            articles=self._articles.keys.astype(np.uint32),
+            signals=np.array(signals, np.float32).T,
+            reads=by_period[:, 0].sum(axis=1),
+            shares=by_period / (by_period.sum(axis=0) + np.float32(1e-9)),
+            contexts=self._contexts.keys.astype(np.uint32),
+            context_visits=self._contexts.padded(),
+            pairs=self._pairs.keys,
+            pair_visits=self._pairs.padded()[:, 0],
+            surging=tuple(ids[row] for row in surging[(-surge[surging]).argsort()[:SURGING]]),
         )
 
     def state(self) -> dict[str, Any]:
-        arrays = {"pairs": self._pairs.copy(), "counts": self._counts.copy()}
-        return {"now": self._now, "ids": list(self._ids.values()), **arrays}
+        counts = {
+            name: [table.keys, table.values.ravel().round(3)] for name, table in self._counts()
+        }
+        return {"now": self._now, "ages": self._ages.copy(), "ids": [*self._ids.values()], **counts}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self._now, self._ids = state["now"], {article_key(name): name for name in state["ids"]}
-        self._pairs = np.array(state["pairs"], np.uint64)
-        self._counts = np.array(state["counts"], float).reshape(-1, 2)
+        self._now, self._ages = state["now"], np.array(state["ages"])
+        self._ids = {article_key(article): article for article in state["ids"]}
+        self._ordered_ids = None
+        for name, table in self._counts():
+            table.keys = np.array(state[name][0], np.uint64)
+            table.values = np.array(state[name][1], np.float32).reshape(-1, table.values.shape[1])
+
+    def _counts(self) -> list[tuple[str, Counts]]:
+        return [("articles", self._articles), ("contexts", self._contexts), ("pairs", self._pairs)]
+
+    def _advance(self, now: float, visits: float) -> None:
+        if (elapsed := now - self._now) <= 0:
+            return
+        self._now = now
+        aged = min(max(visits / MEMORY_VISITS, elapsed / LONGEST_MEMORY), elapsed / SHORTEST_MEMORY)
+        keep = math.exp(-aged)
+        by_column = np.append(np.exp(-elapsed / TIME_CONSTANTS), np.full(2 * PERIODS, keep))
+        self._articles.values *= by_column.astype(np.float32)
+        self._contexts.values *= keep
+        self._pairs.values *= keep
+        self._ages += min(aged, 10.0)
+        if self._ages[0] >= PERIOD:
+            self._begin_period()
+            self._prune()
+
+    def _begin_period(self) -> None:
+        """Two neighbours become one, so that periods are the longer the older they are."""
+        ends = np.append(0.0, self._ages[:-2])
+        merged = int(((self._ages[1:] - ends) / (ends + 4 * PERIOD)).argmin())
+        self._ages = np.append(0.0, np.delete(self._ages, merged))
+        articles = self._articles.values
+        articles[articles < 1e-6] = 0.0  # arithmetic on far smaller numbers is slow
+        for periods in (articles[:, ALL:ONWARD], articles[:, ONWARD:], self._contexts.values):
+            periods[:, merged + 1] += periods[:, merged]
+            periods[:, 1 : merged + 1] = periods[:, :merged]
+            periods[:, 0] = 0.0
+
+    def _prune(self) -> None:
+        articles, contexts, pairs = self._articles, self._contexts, self._pairs
+        lately = 20 * articles.values[:, RECENT]  # or a surge would be dropped as it begins
+        articles.keep_strongest(articles.values[:, ALL:ONWARD].sum(axis=1) + lately, MAX_ARTICLES)
+        lately = 5 * contexts.values[:, 0]
+        contexts.keep_strongest(contexts.values.sum(axis=1) + lately, MAX_CONTEXTS)
+        whole = np.isin(pairs.keys >> np.uint64(32), contexts.keys)
+        whole &= np.isin(pairs.keys.astype(np.uint32), articles.keys)
+        pairs.keep_strongest(pairs.values[:, 0] * whole, MAX_PAIRS)
+        self._ids = {key: self._ids[key] for key in articles.keys.tolist()}
+        self._ordered_ids = None

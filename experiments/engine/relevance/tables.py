@@ -1,6 +1,7 @@
 """What a web worker knows of the whole site's visits."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,42 +9,66 @@ from numpy.typing import NDArray
 from experiments.engine.relevance.vectors import Keys, Singles, VectorIndex, article_key
 
 PAGE, SOURCE, REGION, DEVICE = range(4)  # kinds of context
+PERIODS = 10
 FOLLOWERS = 8
+LEAST_FOLLOWERS = 1.5  # one reader's path proposes nothing
+PRIOR_VISITS = 0.7  # seen as expected, so that a rare pair says little
 
 
-def context_key(kind: int, label: str) -> int:
-    return article_key(label) & ~3 | kind
+def context_key(kind: int, key: int) -> int:
+    return key & ~3 | kind
 
 
-def _keys() -> Keys:
-    return np.zeros(0, np.uint32)
+def find(keys: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.intp]:
+    """Places among sorted keys. What is missing gets the place after the last."""
+    places = keys.searchsorted(wanted)
+    if len(keys):
+        places[keys.take(places, mode="clip") != wanted] = len(keys)
+    return places
 
 
-@dataclass(frozen=True, slots=True)
+def _zeros(*shape: int, kind: type = np.float32) -> Any:
+    return field(default_factory=lambda: np.zeros(shape, kind))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Tables:
-    """Articles are in order of key, and their arrays have a last entry for any other article."""
+    """Keys are sorted. Each array of values has one more entry, of zeros, for any other key."""
 
     ids: tuple[str, ...] = ()
-    keys: Keys = field(default_factory=_keys)
-    # [(popular, surging, share of reads), article]
-    articles: Singles = field(default_factory=lambda: np.zeros((3, 1), np.float32))
-    # Each context's range of `rows` and `counts`, the most read first, and its sum of visits.
-    contexts: dict[int, tuple[int, int, float]] = field(default_factory=dict)
-    rows: NDArray[np.uint16] = field(default_factory=lambda: np.zeros(0, np.uint16))
-    counts: Singles = field(default_factory=lambda: np.zeros(0, np.float32))
+    articles: Keys = _zeros(0, kind=np.uint32)
+    signals: Singles = _zeros(1, 3)  # [article, (popular, rising, surging)]
+    reads: Singles = _zeros(1)
+    shares: Singles = _zeros(1, 2, PERIODS)  # [article, (of all visits, of onward ones), period]
+    contexts: Keys = _zeros(0, kind=np.uint32)
+    context_visits: Singles = _zeros(1, PERIODS)
+    pairs: NDArray[np.uint64] = _zeros(0, kind=np.uint64)  # a context's key, then an article's
+    pair_visits: Singles = _zeros(1)
     surging: tuple[str, ...] = ()
 
-    def rows_of(self, keys: Keys) -> NDArray[np.intp]:
-        rows = self.keys.searchsorted(keys)
-        if len(self.keys):
-            rows[self.keys.take(rows, mode="clip") != keys] = len(self.keys)
-        return rows
+    def lifts(self, context: int, articles: NDArray[np.uint64], shares: Singles) -> Singles | None:
+        """The log of the articles' visits in a context, over those expected of any context.
+
+        That is worked out period by period, or stories of one hour would seem to go together.
+        """
+        row = self.contexts.searchsorted(np.uint32(context))
+        if row == len(self.contexts) or self.contexts[row] != context:
+            return None
+        seen = self.pair_visits[find(self.pairs, articles | np.uint64(context << 32))]
+        expected = shares[:, int(context & 3 == PAGE)] @ self.context_visits[row]
+        return np.log((seen + PRIOR_VISITS) / (expected + PRIOR_VISITS))
+
+    def followers(self, page: str) -> list[str]:
+        first = context_key(PAGE, article_key(page)) << 32
+        start, end = self.pairs.searchsorted(np.array([first, first + (1 << 32)], np.uint64))
+        visits = self.pair_visits[start:end]
+        best = (-visits).argsort(kind="stable")[:FOLLOWERS]
+        keys = self.pairs[start + best[visits[best] >= LEAST_FOLLOWERS]].astype(np.uint32)
+        return [self.ids[row] for row in self.articles.searchsorted(keys).tolist()]
 
     def proposals(self, page: str, index: VectorIndex) -> list[str]:
         """Candidates that a slot's pool of the latest stories may lack."""
         if not page:
             return list(self.surging)
-        start, end, _ = self.contexts.get(context_key(PAGE, page), (0, 0, 0))
-        after = [self.ids[row] for row in self.rows[start:end][:FOLLOWERS].tolist()]
-        found = dict.fromkeys([*after, *self.surging, *index.related(page)])
+        found = dict.fromkeys([*self.followers(page), *self.surging, *index.related(page)])
         return [article for article in found if article != page]

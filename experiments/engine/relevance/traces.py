@@ -18,13 +18,21 @@ TRACE_BYTES = FEATURES + 3
 STEP = 1 / 16  # of each byte
 FACTOR, EXPECTED, GAIN = range(FEATURES, TRACE_BYTES)
 EXPECTED_SHIFT = 7.0  # so that a byte spans rewards from 3e-7 to 2.5
-GROUPS = np.array([0, 1, 2, 3, 3, 4, 4, 4, 5])  # positions that share a click rate
+GROUPS = np.array([0, 1, 2, 3, 4, 5, 5, 6, 6, 6, 7])  # positions that share a click rate
 
 # Sums are [group, row, term]. The terms are the features, the log factor and 1.
 TERMS = FEATURES + 2
 ONE = TERMS - 1
 CLICKS, TOTALS = TERMS, TERMS + 1  # the rows after the terms' products
 SHAPE = (int(GROUPS[-1]) + 1, TERMS + 2, TERMS)
+
+
+def encode(features: Floats, log_factors: Floats, log_expected: Floats) -> NDArray[np.int8]:
+    """[candidate, byte], with no gain."""
+    values = np.zeros((TRACE_BYTES, len(log_factors)))
+    values[:FEATURES], values[FACTOR] = features, log_factors
+    values[EXPECTED] = log_expected + EXPECTED_SHIFT
+    return np.minimum(np.maximum(np.rint(values.T / STEP), -127), 127).astype(np.int8)
 
 
 def exposure(trace: bytes) -> float:

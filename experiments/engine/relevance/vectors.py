@@ -23,11 +23,15 @@ Vectors = NDArray[np.int8]
 Keys = NDArray[np.uint32]
 Singles = NDArray[np.float32]
 
-_HEAD = struct.Struct("<4I")
+_HEAD = struct.Struct("<5I")
 
 
 def article_key(article: str) -> int:
     return zlib.crc32(article.encode(errors="replace"))
+
+
+def section_key(section: str) -> int:
+    return article_key(section.casefold())
 
 
 def keys_of(texts: Collection[str]) -> Keys:
@@ -41,12 +45,15 @@ def quantised(vectors: NDArray[np.floating[Any]]) -> Vectors:
 
 
 class VectorIndex:
-    """Rows are in order of key. One more row, of zeros, stands for any unknown article."""
+    """Rows are in order of key. One more row, of zeros, stands for any unknown article.
+
+    `edition` changes when an index is begun afresh, as it is for the vectors of another fit.
+    """
 
     def __init__(self, buffer: bytes | mmap.mmap = b"") -> None:
         self.buffer = buffer
         data = buffer if len(buffer) else bytes(256)
-        count, cells, self._grouped, letters = _HEAD.unpack_from(data)
+        count, cells, self._grouped, letters, self.edition = _HEAD.unpack_from(data)
         offset = _HEAD.size
 
         def take(kind: type, length: int) -> NDArray[Any]:
@@ -127,13 +134,14 @@ class VectorIndex:
         text = b"".join([letters[start:end].tobytes() for start, end in runs])
         numbers = [
             np.append(keys, 0),
-            np.append(np.append(self.sections[:-1], keys_of(sections))[rows], 0),
+            np.append(np.append(self.sections[:-1], [*map(section_key, sections)])[rows], 0),
             np.append(0, lengths[rows].cumsum()),
             cells.astype(np.int16).argsort(kind="stable"),
             np.append(0, np.bincount(cells, minlength=len(centres)).cumsum()),
         ]
+        edition = self.edition if len(self) else zlib.crc32(vectors.tobytes())
         parts = [
-            _HEAD.pack(len(keys), len(centres), grouped, len(text)),
+            _HEAD.pack(len(keys), len(centres), grouped, len(text), edition),
             *(part.astype(np.uint32).tobytes() for part in numbers),
             centres.tobytes(),
             vectors.astype(np.int8, copy=False).tobytes(),
