@@ -44,7 +44,9 @@ def iso(seconds):
 def backtest(*arguments):
     before = sum(os.times()[2:4])
     command = [sys.executable, "-m", "newsroom", "backtest", *arguments]
-    subprocess.run(command, check=True)
+    # Its own report is not shown: that also covers what is kept back from development.
+    done = subprocess.run([*command, "--json"], check=True, stdout=subprocess.PIPE)
+    print("Weights:", {name: w for name, w in json.loads(done.stdout)["weights"].items() if w})
     print(f"{sum(os.times()[2:4]) - before:.0f} s of CPU")
 
 
@@ -120,7 +122,9 @@ def most_read_hits(visits):
 
 def globo(folder, work, options):
     visits = globo_visits(folder, options.hours)
-    columns = "time article previous source region device reader".split()[: 6 + options.readers]
+    columns = ["time", "article", "previous", "source", "region", "device", "reader"][
+        : 6 + options.readers
+    ]
     rows = [(iso(time), *rest[: len(columns) - 1]) for time, *rest in visits]
     table, output = write(work / "visits.csv", " ".join(columns), rows), str(work / "offered.csv")
     backtest("--visits", table, "--size", str(SIZE), "--output", output)

@@ -76,7 +76,9 @@ class Ranking:
         return Feature(best) if parts[best] >= LEAST_REASON else None
 
 
-def _typical(vectors: Singles, sections: Keys, weights: Singles) -> tuple[Singles, dict[int, float]]:
+def _typical(
+    vectors: Singles, sections: Keys, weights: Singles
+) -> tuple[Singles, dict[int, float]]:
     """The mean vector, and each section's share."""
     weights = weights / weights.sum()
     names, which = np.unique(sections, return_inverse=True)
