@@ -35,6 +35,14 @@ def flag(name: str) -> bool:
     return value in ("true", "yes", "on", "1")
 
 
+def header(name: str) -> str:
+    """A request header's name as WSGI spells it, or nothing."""
+    value = text(name)
+    if value and not (value.isascii() and value.replace("-", "").replace("_", "").isalnum()):
+        raise ImproperlyConfigured(f"{name} must be a header's name, not {value!r}.")
+    return value and f"HTTP_{value.upper().replace('-', '_')}"
+
+
 def networks(name: str, default: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
     try:
         return [ipaddress.ip_network(word, strict=False) for word in words(name) or default.split()]

@@ -19,6 +19,8 @@ _PRIVATE = "127.0.0.0/8 10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10 ::
 TRUSTED_PROXIES = environment.networks("ABOVEFOLD_TRUSTED_PROXIES", _PRIVATE)
 ALLOW_PRIVATE_URLS = environment.flag("ABOVEFOLD_ALLOW_PRIVATE_URLS")
 METRICS_TOKEN = environment.text("ABOVEFOLD_METRICS_TOKEN")
+REGION_HEADER = environment.header("ABOVEFOLD_REGION_HEADER")
+TEXT_MODEL = environment.text("ABOVEFOLD_TEXT_MODEL")
 
 _url = None if DEMO else environment.public_url()
 PUBLIC_URL = _url.geturl() if _url else ""

@@ -187,6 +187,7 @@ def decide(actor: Actor, experiment: Experiment, winner: str) -> None:
             policy=bucket.policy,
             policy_settings=bucket.settings,
             segmentation=bucket.segmentation,
+            personal=bucket.personal,
         )
         _record(actor, experiment, "decide", f"Decided {{}} for {bucket}")
 

@@ -16,8 +16,9 @@ MIN_SHARE = 0.001
 
 
 def replace_buckets(experiment: Experiment, design: Sequence[Mapping[str, Any]]) -> None:
-    """Each has `name` and `policy`, and may have `settings`, `segmentation`, `weight`, `control`
-    and `learns_from`. Unless one is marked, the control is the one so named, or else the first."""
+    """Each has `name` and `policy`, and may have `settings`, `segmentation`, `personal`, `weight`,
+    `control` and `learns_from`. Unless one is marked, the control is the one so named, or else the
+    first."""
     if not 2 <= len(design) <= MAX_BUCKETS:
         raise ValidationError({"buckets": f"An experiment has 2 to {MAX_BUCKETS} buckets."})
     experiment.buckets.all().delete()
@@ -48,7 +49,8 @@ def replace_buckets(experiment: Experiment, design: Sequence[Mapping[str, Any]])
 
 
 def _bucket(experiment: Experiment, given: Mapping[str, Any]) -> Bucket:
-    fields = {"segmentation": experiment.slot.segmentation, **given, "learns_from": None}
+    usual = {"segmentation": experiment.slot.segmentation, "personal": experiment.slot.personal}
+    fields = {**usual, **given, "learns_from": None}
     bucket = Bucket(experiment=experiment, **fields)
     try:
         validate_slot_name(bucket.name)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, NotRequired, TypedDict
 
+from experiments.core.segmentation_keys import GENERAL
 from newsroom.models import Slot
 
 
@@ -11,6 +12,7 @@ class BucketDesign(TypedDict):
     policy: str
     settings: NotRequired[dict[str, object]]
     segmentation: NotRequired[str]
+    personal: NotRequired[bool]
     learns_from: NotRequired[str]
     weight: NotRequired[float]
 
@@ -37,6 +39,15 @@ def _segmentations(slot: Slot) -> list[BucketDesign]:
     return [_contextual(name, key) for name, key in keys.items()]
 
 
+def _personal(slot: Slot) -> list[BucketDesign]:
+    segments = slot.segmentation or GENERAL
+    ways = {"none": ("", False), "segments": (segments, False), "personal": (segments, True)}
+    return [
+        {"name": name, "policy": "auto", "segmentation": segmentation, "personal": personal}
+        for name, (segmentation, personal) in ways.items()
+    ]
+
+
 PRESETS = {
     "editors": Preset(
         "Against the editors, half and half",
@@ -47,6 +58,11 @@ PRESETS = {
         "A/A check",
         "Two identical buckets. A difference between them points to a fault in the set-up.",
         lambda slot: [as_now(slot, "a"), as_now(slot, "a-again")],
+    ),
+    "personal": Preset(
+        "What personal ranking adds",
+        "One ranking for all readers, a ranking for each segment, and one for each reader.",
+        _personal,
     ),
     "random-sample": Preset(
         "A small random sample",

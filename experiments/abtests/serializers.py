@@ -23,6 +23,7 @@ class BucketSerializer(s.Serializer[Any]):
         max_length=limits.LABEL_LENGTH,
         help_text="By default the slot's; empty for none.",
     )
+    personal = s.BooleanField(required=False, help_text="For `auto`. By default the slot's.")
     weight = FiniteField(required=False, min_value=0, max_value=MAX_WEIGHT)
     control = s.BooleanField(required=False)
     learns_from = s.CharField(

@@ -1,10 +1,12 @@
 """What a pick showed and why, as tokens and the raw record hold it. Numbers here are stored."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
 import orjson
 
+from experiments.engine.relevance.traces import TRACE_BYTES
 from newsroom import limits
 
 
@@ -50,6 +52,8 @@ class Served(NamedTuple):
     # the candidate set's distinct stories in order.
     excluded: str = "0"
     shared: int = 0  # 1: the draw was a cached order's, which other page views showed too
+    # For each position, its `relevance` trace in base64, or nothing. Empty unless `auto` served.
+    traces: Sequence[str] = ()
 
     @classmethod
     def parse(cls, text: str | bytes) -> "Served":
@@ -72,7 +76,10 @@ class Served(NamedTuple):
         for s in self.shown:
             shown.append(tuple(s) if s.variant else s[:_VARIANT])
             width += len(orjson.dumps(s.article)) + (_WITH_VARIANT if s.variant else _POSITION)
-        last = self[_SHOWN + 1 : len(self) if self.shared else -1 if self.excluded != "0" else 0]
+        width += _TRACE * len(self.traces)
+        last = self[_SHOWN + 1 :][
+            : 3 if self.traces else 2 if self.shared else self.excluded != "0"
+        ]
         return orjson.dumps((*self[:_SHOWN], shown, *last)).ljust(width, b"\0")
 
 
@@ -88,6 +95,7 @@ def tests_slot(site: int) -> int:
 
 # The most bytes that JSON takes, with ten for a row's id or a rounded propensity.
 _POSITION, _WITH_VARIANT = 17, 39
-_OTHER_FIELDS = 62 + limits.POOL_SIZE // 4  # the mask has a digit for four stories
+_TRACE = 4 * -(-TRACE_BYTES // 3) + 3
+_OTHER_FIELDS = 76 + limits.POOL_SIZE // 4  # the mask has a digit for four stories, or proposals
 _SHOWN = Served._fields.index("shown")
 _VARIANT = Shown._fields.index("variant")

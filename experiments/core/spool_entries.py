@@ -54,7 +54,20 @@ class CandidatesEntry(NamedTuple):
     shapes: str = ""
 
 
-Entry = PickEntry | ReadingEntry | CounterEntry | CandidatesEntry
+class VisitEntry(NamedTuple):
+    """Somebody opened an article."""
+
+    site: int
+    client: int
+    time: int
+    article: str
+    previous: str = ""
+    source: str = ""
+    region: str = ""
+    device: int = 3
+
+
+Entry = PickEntry | ReadingEntry | CounterEntry | CandidatesEntry | VisitEntry
 
 # A spool may outlive an upgrade: a new field goes last and has a default, or gets a new number.
 _TYPES: dict[int, type[Entry]] = {
@@ -62,6 +75,7 @@ _TYPES: dict[int, type[Entry]] = {
     2: ReadingEntry,
     3: CounterEntry,
     4: CandidatesEntry,
+    5: VisitEntry,
 }
 _NUMBERS = {kind: number for number, kind in _TYPES.items()}
 

@@ -11,7 +11,7 @@ from experiments.models.events import (
 from experiments.models.headlines import FirstExposure, HeadlineTest, Variant, VariantRound
 from experiments.models.history import Reading
 from experiments.models.insights import Insight, SegmentDay
-from experiments.models.learning import Checkpoint, CountBatch, GreedyTopic
+from experiments.models.learning import Checkpoint, CountBatch, GreedyTopic, SiteCheckpoint
 from experiments.models.results import ReaderTotals, ResultSums
 from experiments.models.rollups import AudienceHour, StoryHour, StoryMinute, StorySegmentDay
 from experiments.models.segments import (
@@ -24,6 +24,7 @@ from experiments.models.segments import (
 )
 from experiments.models.studies import Study
 from experiments.models.summaries import BucketHour, CutDay, SlotMinute, StoryDay
+from experiments.models.texts import TextFit, TextVectors
 
 __all__ = [
     "AudienceHour",
@@ -54,6 +55,7 @@ __all__ = [
     "SegmentShard",
     "SegmentVersion",
     "Segmentation",
+    "SiteCheckpoint",
     "SlotMinute",
     "SpoolCursor",
     "StoryDay",
@@ -61,6 +63,8 @@ __all__ = [
     "StoryMinute",
     "StorySegmentDay",
     "Study",
+    "TextFit",
+    "TextVectors",
     "UnknownId",
     "Variant",
     "VariantRound",

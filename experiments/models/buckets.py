@@ -59,6 +59,7 @@ class Bucket(models.Model):
     policy = models.CharField(max_length=32)
     settings = models.JSONField(default=dict, blank=True)
     segmentation = models.CharField(max_length=limits.LABEL_LENGTH, blank=True)
+    personal = models.BooleanField(default=True, db_default=True)  # as a slot's
     weight = models.FloatField(default=1)
     control = models.BooleanField(default=False)
     # A deployment bucket serves this bucket's greedy topic.

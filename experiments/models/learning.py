@@ -3,7 +3,7 @@
 from django.db import models
 
 from experiments.models.buckets import Bucket
-from newsroom.models import Slot
+from newsroom.models import Site, Slot
 
 
 class CountBatch(models.Model):
@@ -30,6 +30,17 @@ class Checkpoint(models.Model):
 
     def __str__(self) -> str:
         return f"Checkpoint of bucket {self.pk}"
+
+
+class SiteCheckpoint(models.Model):
+    """What a site's visits have taught, up to and including one count batch."""
+
+    site = models.OneToOneField(Site, models.CASCADE, primary_key=True, related_name="+")
+    batch = models.BigIntegerField()
+    state = models.BinaryField()  # compressed JSON
+
+    def __str__(self) -> str:
+        return f"Checkpoint of site {self.pk}"
 
 
 class GreedyTopic(models.Model):

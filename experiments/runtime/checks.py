@@ -21,8 +21,10 @@ VARIABLES = [
         "DEMO",
         "METRICS_TOKEN",
         "RATE_LIMIT",
+        "REGION_HEADER",
         "RETENTION_DAYS",
         "SECRET_KEY",
+        "TEXT_MODEL",
         "TRUSTED_PROXIES",
         "URL",
     )

@@ -5,6 +5,7 @@ rearranged unless that is the bucket which drew the order. So the holdout and ex
 randomised by page view, and the logged propensities are those of the draw that was shown.
 """
 
+from itertools import repeat
 from typing import NamedTuple
 
 import orjson
@@ -12,11 +13,13 @@ import orjson
 from experiments.core import counters
 from experiments.core.served import Reason, Served
 from experiments.serving import tokens
+from experiments.serving.context import Context
+from experiments.serving.draws import Placement
 from experiments.serving.page import SharedDraw
 from experiments.serving.pools import Pool
-from experiments.serving.sampler import Placement
 from experiments.serving.site_config import EDITORS, SlotSpec
 from experiments.serving.snapshot import SiteSnapshot
+from newsroom import limits
 
 GRACE = 30  # seconds for the page to reach its last reader
 
@@ -27,11 +30,18 @@ class CachedOrder(NamedTuple):
     served: Served
 
 
-def as_cards(site: SiteSnapshot, pool: Pool, now: float) -> Pool:
+def as_cards(site: SiteSnapshot, pool: Pool, context: Context, now: float) -> Pool:
     """The same candidates as a page's own cards, which is how browsers will offer them."""
-    cards = (
-        pool.cards if pool.cards is not None else [*pool.ids, *(c.id for c in pool.pins.values())]
-    )
+    if (cards := pool.cards) is None:
+        slot, left_out = pool.slot, context.left_out.get(pool.slot.name, ())
+        own = [card for card in pool.candidates if card.story.id not in left_out]
+        spare = [card for card in pool.reserve if card.story.id not in left_out]
+        own += spare[: len(pool.candidates) - len(own)]
+        pins = list(pool.pins.values())
+        if all(bucket.uses_context for bucket in slot.range_buckets):
+            beyond = site.widened(pool, context.view.page, now).candidates[len(pool.candidates) :]
+            own += beyond[: max(limits.CANDIDATES - len(own) - len(pins), 0)]
+        cards = tuple(card.id for card in (*own, *pins) if card.story.id not in left_out)
     shown = dict.fromkeys(card for card in cards if card not in pool.hidden)
     return site.pool(pool.slot, tuple(shown), now)
 
@@ -75,8 +85,15 @@ def resume(
         return pool, None
     bucket = next((bucket for bucket in slot.range_buckets if bucket.id == served.bucket), EDITORS)
     placements = [
-        Placement(site.config.candidate(shown.article), 0, shown.propensity, Reason(shown.reason))
-        for shown in served.shown
+        Placement(
+            site.config.candidate(shown.article),
+            0,
+            shown.propensity,
+            Reason(shown.reason),
+            None,
+            trace,
+        )
+        for shown, trace in zip(served.shown, served.traces or repeat(""), strict=False)
         if shown.article in offered and shown.article not in pool.hidden
     ]
     return pool, SharedDraw(bucket, placements, served, binding)

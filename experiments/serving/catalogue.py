@@ -43,6 +43,10 @@ class Candidate(NamedTuple):
     known: bool = True  # to the catalogue
     labels: frozenset[int] = frozenset()
 
+    def is_public(self, now: float) -> bool:
+        """If not, nothing may tell it from an id that was made up."""
+        return self.known and not self.absence and (self.story.published or 0) <= now
+
 
 # Publication time, key and revision; id, title, URL, image, story, section and absence; labels.
 Row = tuple[float | None, int, int, str, str, str, str, str, str, str, list[int]]
@@ -119,8 +123,7 @@ class Catalogue(ABC):
 
     def details(self, cms_id: str) -> dict[str, Any]:
         """The fields in DETAILS, ready for JSON; empty unless readers may see it. It is shared."""
-        article = self.candidate(cms_id)
-        if not article.known or article.absence or (article.story.published or 0) > time.time():
+        if not self.candidate(cms_id).is_public(time.time()):
             return {}
         if (found := self._details.get(cms_id)) is None:
             if len(self._details) > CACHED_DETAILS:

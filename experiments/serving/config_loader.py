@@ -39,7 +39,9 @@ def load_site_config(site: Site, catalogue: Catalogue | None = None) -> SiteConf
     )
 
     buckets = {
-        b.pk: BucketSpec(b.pk, b.name, b.policy, b.settings, b.segmentation, b.learns_from_id)
+        b.pk: BucketSpec(
+            b.pk, b.name, b.policy, b.settings, b.segmentation, b.learns_from_id, b.personal
+        )
         for b in Bucket.objects.filter(pk__in={pk for phase in phases for pk in phase.shares()})
     }
     slots = {}
@@ -54,6 +56,7 @@ def load_site_config(site: Site, catalogue: Catalogue | None = None) -> SiteConf
             conditions=conditions,
             allow_repeats=slot.allow_repeats,
             remember_readers=slot.remember_readers,
+            same_first=slot.same_first,
             pins=[
                 PinSpec(p.article.cms_id, p.position - 1, _start(p, now), _seconds(p.until))
                 for p in pins

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from experiments.engine.relevance.features import Weights
+
 
 class LiveVariant(NamedTuple):
     id: int
@@ -24,3 +26,4 @@ class ModelState:
     variants: Mapping[str, tuple[LiveVariant, ...]] = field(default_factory=dict)
     segment_tables: Mapping[str, SegmentLookup] = field(default_factory=dict)
     unmet_guarantees: frozenset[int] = frozenset()  # the rules' ids
+    weights: Mapping[int, Weights] = field(default_factory=dict)  # by bucket

@@ -5,10 +5,12 @@ from random import getrandbits, random
 from typing import NamedTuple, NotRequired, TypedDict
 
 from experiments.core.segmentation_keys import GENERAL
-from experiments.core.served import Reason, Served, Shown, rounded
+from experiments.core.served import Device, Reason, Served, Shown, rounded
+from experiments.engine.relevance.features import Feature, PageView
 from experiments.serving import cached_orders, tokens
 from experiments.serving.assignment import bucket_at, bucket_for, variant_for
 from experiments.serving.catalogue import Candidate
+from experiments.serving.context import NO_CONTEXT, Context
 from experiments.serving.page import SharedDraw, fill_page
 from experiments.serving.pools import Pool
 from experiments.serving.positions import FREE
@@ -18,6 +20,12 @@ from experiments.serving.snapshot import SiteSnapshot
 from experiments.serving.variants import PageTests, draw_variants
 
 _REASONS = [reason.name.lower() for reason in Reason]
+_DEVICES = [device.name.lower() for device in Device]
+_NAMES = {"FOLLOWS": "read_next", "LIKE_PAGE": "related", "PRIOR": "promising"}
+_NAMES |= {
+    name: name.lower() for name in ("SURGING", "POPULAR", "SECTION", "SOURCE", "REGION", "DEVICE")
+}
+BECAUSE = {feature: _NAMES.get(feature.name, "for_you") for feature in Feature}
 
 
 class PickedArticle(TypedDict):
@@ -27,6 +35,7 @@ class PickedArticle(TypedDict):
     image_url: str
     section: str
     reason: NotRequired[str]
+    because: NotRequired[str]
     variant: NotRequired[str]
     variant_image: NotRequired[bool]
 
@@ -73,6 +82,7 @@ def pick_page(
     crawler: bool = False,
     options: PageOptions = PageOptions(),  # noqa: B008
     shared: Mapping[Pool, SharedDraw] | None = None,
+    context: Context = NO_CONTEXT,
 ) -> tuple[dict[str, SlotPick], PageTests | None]:
     """Each slot's reply, by name, and the variants for a page that shows them itself."""
     page, second, sign = getrandbits(63), int(now), site.signer.sign
@@ -83,6 +93,10 @@ def pick_page(
     history = None
     if reader and (live or any(pool.slot.remember_readers for pool in pools)):
         history = histories.load(reader, now)
+    view, left_out, on_article = context
+    if not cache:
+        reads = site.knowledge.reads.load(reader) if reader and site.knowledge.reads else None
+        view = PageView(*view[:4], _DEVICES[device], () if reads is None else reads)
 
     def bucket_in(slot: SlotSpec) -> BucketSpec:
         if cache and slot.holdout < 1:
@@ -94,16 +108,28 @@ def pick_page(
 
     replies: dict[str, SlotPick] = {pool.slot.name: {} for pool in pools}
     for pool, bucket, segment, placements, draw in fill_page(
-        site, pools, bucket_in, segment_in, now, history, shared
+        site,
+        pools,
+        bucket_in,
+        segment_in,
+        now,
+        history,
+        shared,
+        Context(view, left_out, on_article),
     ):
         slot, reply = pool.slot, replies[pool.slot.name]
-        articles, shown = [], []
-        first_excluded = None
-        for candidate, _, propensity, reason, excluded in placements:
+        articles, shown, traces = [], [], []
+        first_excluded, unpicked = None, left_out.get(slot.name, ())
+        for candidate, _, propensity, reason, excluded, trace, because in placements:
+            if candidate.story.id in unpicked:  # the page's design holds its card there
+                continue
+            traces.append(trace)
             if first_excluded is None:
                 first_excluded = excluded
             article = _article(candidate)
             article["reason"] = _REASONS[reason]
+            if because is not None:
+                article["because"] = BECAUSE[because]
             if candidate.id in variants:
                 variant, share = variant_for(variants[candidate.id], reader, history)
                 article["title"] = variant.title or candidate.title
@@ -119,13 +145,19 @@ def pick_page(
 
         reply["bucket"], reply["articles"] = bucket.name, articles
         phase, mask = 0 if bucket is EDITORS else slot.phase, f"{first_excluded or 0:x}"
+        traces = traces if bucket.uses_context else []
         served = Served(
-            phase, bucket.id, segment, general_segment, device, pool.digest, shown, mask
+            phase, bucket.id, segment, general_segment, device, pool.digest, shown, mask, 0, traces
         )
         if draw:
             phase = 0 if draw.binding else phase
             served = draw.served._replace(
-                phase=phase, general_segment=general_segment, device=device, shown=shown, shared=1
+                phase=phase,
+                general_segment=general_segment,
+                device=device,
+                shown=shown,
+                shared=1,
+                traces=traces,
             )
         if cache:
             reply["order"] = cached_orders.seal(site, pool, served, now, cache)
@@ -135,7 +167,8 @@ def pick_page(
             reply["token"] = sign(tokens.PICK, second, page, slot.id, reader, served.dump())
             reply["ref"] = sign(tokens.REFERENCE, second, page, slot.id, 0, b"")
         if pool.offered:
-            _describe_cards(site, pool, reply, options, stands=bool(draw and draw.binding))
+            picks = [placement.candidate.id for placement in placements]
+            _describe_cards(site, pool, picks, reply, options, stands=bool(draw and draw.binding))
         if details:
             for article in (*articles, *reply.get("rest", ())):
                 article.update(site.config.catalogue.details(article["id"]))  # type: ignore[typeddict-item]
@@ -161,14 +194,18 @@ def pick_page(
 
 
 def _describe_cards(
-    site: SiteSnapshot, pool: Pool, reply: SlotPick, options: PageOptions, stands: bool
+    site: SiteSnapshot,
+    pool: Pool,
+    picks: list[str],
+    reply: SlotPick,
+    options: PageOptions,
+    stands: bool,
 ) -> None:
     """What becomes of the page's own cards, besides the picks."""
     reply["withdrawn"], reply["unknown"] = pool.hidden, pool.unknown
     positions = pool.positions
     if not (positions or options.cache):
         return
-    picks = [article["id"] for article in reply["articles"]]
     if positions and not stands:
         reply["layout"] = positions.layout(picks)
     if positions and positions.marks:

@@ -1,6 +1,9 @@
 """Which articles a slot may show at a given moment, and why it leaves the others out."""
 
+import copy
 import itertools
+from collections.abc import Iterable
+from dataclasses import replace
 from enum import Enum, auto
 from hashlib import blake2b
 
@@ -12,9 +15,10 @@ from experiments.serving.site_config import FOREVER, RuleSpec, SiteConfig, SlotS
 from newsroom.folding import caseless
 from newsroom.models.articles import story_key
 from newsroom.rule_kinds import BLOCK, FREEZE, NEVER_LEAD, RuleKind
-from newsroom.slot_filters import unmet
+from newsroom.slot_filters import Condition, label, unmet
 
 RESERVE = 60  # stories beyond the pool, for when other slots have taken its own
+PROPOSAL_SECONDS = 10  # for which a pool keeps the stories from beyond it
 CLOCK_SLACK = 3600  # a clock that is put back further calls for a new pool
 _serial = itertools.count()
 
@@ -31,6 +35,18 @@ class Exclusion(Enum):
     FILTERED = auto()  # by section, tag, author, flag or field
     TOO_OLD = auto()
     PUSHED_OUT = auto()  # by newer stories
+
+
+def within_section(config: SiteConfig, slot: SlotSpec, section: str) -> SlotSpec:
+    """The slot as it is on one section's page."""
+    only = Condition(False, "sections", "", {label("sections", section): section})
+    rules = [
+        rule
+        if not rule.promotes or only.admits(config.candidate(rule.promotes).labels)
+        else rule._replace(promotes="")
+        for rule in slot.rules
+    ]
+    return replace(slot, conditions=[*slot.conditions, only], rules=rules)
 
 
 class Pool:
@@ -95,6 +111,27 @@ class Pool:
         marks = [self.positions.marks] if self.positions and self.positions.marks else []
         listing = orjson.dumps([self.offered, self.ids, *whole, *marks])
         self.digest = int.from_bytes(blake2b(listing, digest_size=6).digest())
+
+    def widened(self, proposed: Iterable[Candidate], now: float) -> "Pool":
+        """With those of these articles that the slot may show, after its own candidates.
+
+        It keeps the digest, so the raw record has one candidate set for all the slot's pages.
+        """
+        wider = copy.copy(self)
+        wider._now = now
+        wider._holds(now - PROPOSAL_SECONDS, now + PROPOSAL_SECONDS)
+        stories = {candidate.story.id for candidate in self.candidates}
+        latest = {candidate.story.id: candidate for candidate in self.reserve}
+        extra = []
+        for article in proposed:
+            if article.known and not wider._ineligible(article):
+                article = latest.get(article.story.id, article)
+                if article.story.id not in stories and not wider._filtered(article):
+                    stories.add(article.story.id)
+                    extra.append(article)
+        if extra:
+            wider.serial, wider.candidates = next(_serial), self.candidates + extra
+        return wider
 
     def rules_of(self, kind: RuleKind) -> list[RuleSpec]:
         return [rule for rule in self.rules if rule.kind == kind.name]

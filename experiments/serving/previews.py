@@ -8,12 +8,15 @@ from django.db.models import Sum
 
 from experiments.core.segmentation_keys import GENERAL
 from experiments.core.served import Reason
+from experiments.engine.relevance.features import MAX_READS, REASONS, Feature
+from experiments.engine.relevance.vectors import article_key
 from experiments.models import AudienceHour
 from experiments.serving import snapshot
 from experiments.serving.assignment import bucket_at
 from experiments.serving.callers import SlotCaller, slot_callers
 from experiments.serving.catalogue import Candidate
 from experiments.serving.config_loader import load_site_config
+from experiments.serving.context import NO_CONTEXT, Context, page_context
 from experiments.serving.model_state import ModelState
 from experiments.serving.page import fill_page
 from experiments.serving.pools import Pool
@@ -32,6 +35,11 @@ class PreviewAudience:
     segmentation: str = ""
     segment: int = 0
     holdout: bool = False
+    page: str = ""  # the article being read
+    source: str = ""
+    region: str = ""
+    section: str = ""
+    reads: tuple[str, ...] = ()  # articles, newest first
 
 
 @dataclass
@@ -41,6 +49,7 @@ class ArticlePreview:
     candidate: Candidate
     positions: Counter[int] = field(default_factory=Counter)  # from 1
     reasons: Counter[Reason] = field(default_factory=Counter)
+    because: str = ""  # what lifted it most, in an editor's words
 
     @property
     def share(self) -> float:
@@ -58,6 +67,7 @@ class SlotPreview:
     page: "PreviewPage"
     beside: list["SlotPreview"] = field(default_factory=list)  # the other slots on its page
     turn: int = 0  # in which the page's slots chose
+    beyond_pool: frozenset[str] = frozenset()  # articles that compete as read next, or surging
 
     @cached_property
     def usual(self) -> dict[str, int]:
@@ -85,7 +95,7 @@ def live_site(site: Site) -> SiteSnapshot:
 
 def _readers(slots: list[int], audience: PreviewAudience, now: float) -> list[Counter[str]]:
     """For each draw, the reader's segment by segmentation, which is 0 unless named."""
-    if audience != PreviewAudience():
+    if audience.segmentation or audience.holdout or audience.reads:
         return [Counter({audience.segmentation: audience.segment})] * DRAWS
     rows = AudienceHour.objects.filter(slot_id__in=slots, time__gte=now - 7200)
     pages = dict(rows.values_list("segment").annotate(Sum("pages")))
@@ -110,6 +120,13 @@ class PreviewPage:
     audience: PreviewAudience
     readers: list[Counter[str]]
     now: float
+    context: Context = NO_CONTEXT
+
+    def _beyond(self, pool: Pool) -> frozenset[str]:
+        if self.audience.holdout or not any(b.uses_context for b in pool.slot.range_buckets):
+            return frozenset()
+        wider = self.live.widened(pool, self.context.view.page, self.now)
+        return frozenset(candidate.id for candidate in wider.candidates).difference(pool.ids)
 
     def draw(self) -> dict[int, SlotPreview]:
         """By slot id."""
@@ -120,18 +137,31 @@ class PreviewPage:
             for pool in self.pools
         }
         counts: Counter[tuple[int, int, Candidate, Reason]] = Counter()
+        lifts: Counter[tuple[int, str, Feature]] = Counter()
         for draw, segments in enumerate(self.readers):
             bucket_in = partial(_bucket, self.audience, draw)
-            page = fill_page(self.live, self.pools, bucket_in, segments.__getitem__, self.now)
+            page = fill_page(
+                self.live,
+                self.pools,
+                bucket_in,
+                segments.__getitem__,
+                self.now,
+                context=self.context,
+            )
             for turn, filled in enumerate(page):
                 previews[filled.pool.slot.id].turn = turn
                 for position, placed in enumerate(filled.placements, 1):
                     counts[filled.pool.slot.id, position, placed.candidate, placed.reason] += 1
+                    if placed.because is not None:
+                        lifts[filled.pool.slot.id, placed.candidate.id, placed.because] += 1
         for (slot, position, candidate, reason), count in counts.items():
             article = previews[slot].articles.setdefault(candidate.id, ArticlePreview(candidate))
             article.positions[position] += count
             article.reasons[reason] += count
+        for (slot, cms_id, feature), _ in reversed(lifts.most_common()):
+            previews[slot].articles[cms_id].because = REASONS[feature]
         for preview in previews.values():
+            preview.beyond_pool = self._beyond(preview.pool)
             preview.beside = [other for other in previews.values() if other is not preview]
         return previews
 
@@ -145,12 +175,22 @@ class Previewer:
         self._readers = _readers(list(self._specs), audience, now)
         self._drawn: dict[tuple[SlotCaller, ...], dict[int, SlotPreview]] = {}
         self.callers = slot_callers(live.config, now)
+        labels = {"source": audience.source, "region": audience.region, "section": audience.section}
+        context = page_context(live, now, live.config.slots, audience.page, "", {}, **labels)
+        reads = tuple(map(article_key, audience.reads[:MAX_READS]))
+        self._context = context._replace(view=context.view._replace(reads=reads))
+
+    def _pool(self, caller: SlotCaller) -> Pool:
+        slot, context = self._specs[caller.slot], self._context
+        if caller.cards is None and not context.on_article:
+            return self._live.section_pool(slot, self._audience.section, self._now)
+        return self._live.pool(slot, caller.cards, self._now, caller.shapes)
 
     def of(self, caller: SlotCaller) -> SlotPreview:
         if (together := tuple(caller.page)) not in self._drawn:
-            pools = [
-                self._live.pool(self._specs[c.slot], c.cards, self._now, c.shapes) for c in together
-            ]
-            page = PreviewPage(self._live, pools, self._audience, self._readers, self._now)
+            pools = [*map(self._pool, together)]
+            page = PreviewPage(
+                self._live, pools, self._audience, self._readers, self._now, self._context
+            )
             self._drawn[together] = page.draw()
         return self._drawn[together][caller.slot]

@@ -25,9 +25,9 @@ _ROW = 1024
 _Row = ctypes.c_char * _ROW
 
 # os.pread lets go of the GIL, and winning it back costs more than the rest of the pick.
-_pread = ctypes.PyDLL(None).pread
-_pread.argtypes = [ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t, ctypes.c_long]
-_pread.restype = ctypes.c_ssize_t
+pread = ctypes.PyDLL(None).pread
+pread.argtypes = [ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t, ctypes.c_long]
+pread.restype = ctypes.c_ssize_t
 
 
 @lru_cache(4096)
@@ -73,7 +73,7 @@ class ReaderHistoryFile:
 
     def _row(self, row: int, now: float) -> tuple[int, list[HistoryEntry]]:
         buffer = _Row()
-        length = _pread(self._file.fileno(), buffer, _ROW, row * _ROW)
+        length = pread(self._file.fileno(), buffer, _ROW, row * _ROW)
         data = buffer.raw
         if length < _ROW or not (reader := _READER.unpack_from(data)[0]):
             return 0, []

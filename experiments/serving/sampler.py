@@ -1,36 +1,29 @@
 """One bucket's plan for one pool and segment, with the editors' rules applied."""
 
-from itertools import accumulate
-from typing import NamedTuple
+import logging
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from experiments.core.served import Reason
 from experiments.engine.policies.base import Beliefs, Floats
-from experiments.engine.policies.propensities import Propensities
+from experiments.engine.relevance.features import PageView
+from experiments.engine.relevance.ranker import Ranker
 from experiments.serving.catalogue import Candidate
+from experiments.serving.draws import Draws, RuledPlan
 from experiments.serving.pools import Pool
 from experiments.serving.site_config import BucketSpec, RuleSpec
+from newsroom.folding import caseless
 from newsroom.rule_kinds import RULE_KINDS, SECTION_CAP
 from newsroom.slot_filters import label
 
-GUARANTEE_SHARE = 0.3  # of the last free position, until the guarantee is met
 FIXED_REASONS = {"editorial": Reason.EDITORIAL, "latest": Reason.LATEST, "random": Reason.RANDOM}
-MAX_DISTRIBUTIONS = 4096
+MAX_VIEWS = 64  # kinds of page view whose draws are kept
 
+RankerMaker = Callable[[Sequence[str], Sequence[str], Floats], Ranker]
+
+log = logging.getLogger(__name__)
 _rng = np.random.default_rng()
-
-
-class Placement(NamedTuple):
-    candidate: Candidate
-    bit: int
-    propensity: float
-    reason: Reason
-    excluded: int | None = None  # what the draw had to leave out; None where there was no draw
-
-
-# Upper ends over 0..1, and what each range shows.
-Distribution = tuple[list[float], list[Placement]]
 
 
 def _weight(rule: RuleSpec, now: float) -> float:
@@ -50,6 +43,7 @@ class SlotSampler:
         unmet_guarantees: frozenset[int],
         now: float,
         seed: int | None = None,
+        make_ranker: RankerMaker | None = None,
     ) -> None:
         self.pool = pool
         self.bucket = bucket
@@ -72,19 +66,43 @@ class SlotSampler:
         free = set(range(len(self.misfits) or pool.slot.size)).difference(pool.pins, pool.held)
         self.last_free = max(free, default=-1)
         rules = pool.rules if self.optimised else []
-        self._guaranteed = self.mask({rule.story for rule in rules if rule.id in unmet_guarantees})
+        guaranteed = self.mask({rule.story for rule in rules if rule.id in unmet_guarantees})
         self._caps = self._cap_masks([rule for rule in rules if rule.kind == SECTION_CAP.name])
         self.capped = bool(self._caps)
-        self._distributions: dict[tuple[int, int, bool], Distribution] = {}
+        self.ranker: Ranker | None = None
+        self._by_view: dict[PageView, Draws] = {}
         self._boosted = 0
         if self.candidates:
             stories = [candidate.story for candidate in self.candidates]
             rng = _rng if seed is None else np.random.default_rng(seed)
             plan = beliefs.plan(stories, segment, max(self.last_free + 1, 1), rng)
-            self._propensities = Propensities(plan, self._boosts(rules, now))
-            self.distribution(
-                0, 0, self.last_free == 0
-            )  # a malformed plan fails now, not in a draw
+            boosts, reason = self._boosts(rules, now), FIXED_REASONS.get(bucket.policy)
+            ruled = RuledPlan(self.candidates, plan, boosts, self._boosted, guaranteed, reason)
+            if make_ranker:
+                sections = [caseless(story.section) for story in stories]
+                self.ranker = make_ranker([c.id for c in self.candidates], sections, plan.means)
+            self._ruled, self._plain = (
+                ruled,
+                Draws(ruled, self.ranker.plain if self.ranker else None),
+            )
+            self._plain.distribution(0, 0, self.last_free == 0)  # a malformed plan fails now
+
+    def draws(self, view: PageView) -> Draws | None:
+        """None where there is no candidate."""
+        if not self.ranker:
+            return self._plain if self.candidates else None
+        anonymous = not len(view.reads)
+        if anonymous and (draws := self._by_view.get(view)):
+            return draws
+        try:
+            draws = Draws(self._ruled, self.ranker.rank(view))
+        except Exception:
+            log.exception("Context and taste failed in %s", self.pool.slot.name)
+            self.ranker = None  # for this sampler's second of life
+            return self._plain
+        if anonymous and len(self._by_view) < MAX_VIEWS:
+            self._by_view[view] = draws
+        return draws
 
     def mask(self, stories: set[str]) -> int:
         bits = self.bits
@@ -132,47 +150,3 @@ class SlotSampler:
             if len(ids & members) >= most:
                 over |= stories
         return over
-
-    def distribution(self, position: int, excluded: int, last: bool) -> Distribution:
-        """What may stand at a position, given that some stories, but not all, are excluded."""
-        key = (position, excluded, last)
-        distribution = self._distributions.get(key)
-        if distribution is None:
-            distribution = self._build(position, excluded, last)
-            if len(self._distributions) < MAX_DISTRIBUTIONS:
-                self._distributions[key] = distribution
-        return distribution
-
-    def _build(self, position: int, excluded: int, last: bool) -> Distribution:
-        propensities = self._propensities.at(position, excluded)
-        best = self._propensities.best(excluded)
-        guaranteed = self._guaranteed & ~excluded if last else 0
-        if guaranteed:
-            propensities = {
-                index: propensity * (1 - GUARANTEE_SHARE)
-                for index, propensity in propensities.items()
-            }
-            for index in range(len(self.candidates)):
-                if guaranteed >> index & 1:
-                    propensities[index] = (
-                        propensities.get(index, 0) + GUARANTEE_SHARE / guaranteed.bit_count()
-                    )
-        fixed = FIXED_REASONS.get(self.bucket.policy)
-        placements = []
-        for index, propensity in propensities.items():
-            bit = 1 << index
-            if guaranteed & bit and index != best:
-                reason = Reason.GUARANTEED
-            elif fixed:
-                reason = fixed
-            elif self._boosted & bit:
-                reason = Reason.BOOSTED
-            else:
-                reason = Reason.BEST if index == best else Reason.EXPLORING
-            if propensity > 0:
-                placements.append(
-                    Placement(self.candidates[index], bit, propensity, reason, excluded)
-                )
-        ends = list(accumulate([placement.propensity for placement in placements]))
-        ends[-1] = 2.0  # so that rounding cannot leave a gap
-        return ends, placements

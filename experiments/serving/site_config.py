@@ -38,6 +38,11 @@ class BucketSpec:
     settings: Mapping[str, float]
     segmentation: str
     learns_from: int | None = None
+    personal: bool = True
+
+    @property
+    def uses_context(self) -> bool:
+        return self.policy == "auto"
 
 
 # For crawlers, and for slots that are frozen or only observed. No experiment counts it.
@@ -54,6 +59,7 @@ class SlotSpec:
     conditions: list[Condition]
     allow_repeats: bool
     remember_readers: bool
+    same_first: int
     pins: list[PinSpec]
     rules: list[RuleSpec]
     phase: int

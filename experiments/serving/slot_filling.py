@@ -1,36 +1,42 @@
 """Filling one slot, position by position."""
 
-from bisect import bisect
-from random import random
-
 from experiments.core.served import Reason
 from experiments.serving.catalogue import Candidate
+from experiments.serving.draws import Draws, Placement
 from experiments.serving.reader_history import ReaderHistory, article_digest
-from experiments.serving.sampler import Placement, SlotSampler
+from experiments.serving.sampler import SlotSampler
 
 
 def fill(
     sampler: SlotSampler,
+    own: Draws | None,
+    common: Draws | None,
     pins: dict[int, Candidate],
     taken: set[str],
     history: ReaderHistory | None = None,
 ) -> list[Placement]:
     """Draw a slot's stories, none of them in `taken`, which must hold the pinned stories.
 
+    `own` is for this reader, and `common` for the positions that are the same for all.
     Every rule acts before the draw, so each recorded propensity is the true one.
     """
-    pool = sampler.pool
+    pool, ranker, same_first = sampler.pool, sampler.ranker, sampler.pool.slot.same_first
     everything = sampler.everything
     excluded = sampler.mask(taken) if taken else 0
     kept: dict[int, Placement] = {}
     demoted = 0
-    if history and sampler.optimised and pool.slot.remember_readers:
-        kept, demoted = _from_history(sampler, history, pins, excluded)
-        excluded |= sum(placement.bit for placement in kept.values())
+    remembered = history if sampler.optimised and pool.slot.remember_readers else None
+    shown = 0
+    if ranker and (pins or pool.held):
+        shown = sampler.mask({c.story.id for c in (*pins.values(), *pool.held.values())})
 
     placed: list[Placement] = []
     misfits = sampler.misfits
     for position in range(len(misfits) or pool.slot.size):
+        if remembered and position == same_first:
+            kept, demoted = _from_history(sampler, remembered, pins, excluded)
+            held_back = sum(placement.bit for placement in kept.values())
+            excluded, shown = excluded | held_back, shown | held_back
         placement = kept.get(position) if kept else None
         if position in pins:
             placement = Placement(pins[position], 0, 1.0, Reason.PINNED)
@@ -38,6 +44,9 @@ def fill(
             placement = Placement(pool.held[position], 0, 1.0, Reason.HELD)
         if placement:
             if placed or misfits or placement.candidate.story.id not in pool.never_lead:
+                if ranker and own:
+                    bit = sampler.bits.get(placement.candidate.story.id, 0)
+                    placement = placement._replace(trace=own.trace(bit, len(placed)))
                 placed.append(placement)
             continue
         ruled_out = excluded if placed else excluded | sampler.never_lead
@@ -45,11 +54,11 @@ def fill(
             placed.append(_left_over(sampler, position, [*placed, *kept.values()], pins))
             excluded |= placed[-1].bit
             continue
-        if ruled_out == everything:
+        if ruled_out == everything or not (own and common):
             if spare := _backfill(sampler, placed, taken):
                 placed.append(spare)
             continue
-        # Caps and demotions give way rather than leave a hole.
+        # Caps, demotions and the rule against one subject give way rather than leave a hole.
         if sampler.capped:
             fixed = [*pins.values(), *(o.candidate for o in kept.values())]
             over = sampler.over_cap([*{o.candidate for o in placed}.union(fixed)])
@@ -57,12 +66,15 @@ def fill(
                 ruled_out |= over
         if demoted and ruled_out | demoted != everything:
             ruled_out |= demoted
-        ends, placements = sampler.distribution(
-            len(placed), ruled_out, position == sampler.last_free
-        )
-        placement = placements[bisect(ends, random())]
+        if ranker and shown and (alike := ruled_out | ranker.crowded(shown)) != everything:
+            ruled_out = alike
+        draws = common if position < same_first else own
+        placement = draws.draw(len(placed), ruled_out, position == sampler.last_free)
+        if draws is not own:  # a trace tells how likely this reader is to click
+            placement = placement._replace(trace=own.trace(placement.bit, len(placed)))
         placed.append(placement)
         excluded |= placement.bit
+        shown |= placement.bit
     return placed
 
 
@@ -101,6 +113,8 @@ def _from_history(
             demoted |= bit
         position = places.get(digest)
         if position is None or excluded & bit or position in pins:
+            continue
+        if position < sampler.pool.slot.same_first:
             continue
         if sampler.misfits and (
             position >= len(sampler.misfits) or sampler.misfits[position] & bit

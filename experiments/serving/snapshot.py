@@ -4,28 +4,49 @@ import logging
 import pickle
 import threading
 from dataclasses import dataclass, field
+from functools import partial
 
 from experiments.core import counters
 from experiments.engine.policies import make_policy
 from experiments.engine.policies.base import Beliefs
+from experiments.engine.relevance.features import Weights
+from experiments.engine.relevance.ranker import Ranker
 from experiments.serving import snapshot_files
-from experiments.serving.links import ids_of_links
+from experiments.serving.knowledge import NO_KNOWLEDGE, SiteKnowledge
+from experiments.serving.links import id_of_link, ids_of_links
 from experiments.serving.model_state import ModelState
-from experiments.serving.pools import Pool
+from experiments.serving.pools import Pool, within_section
 from experiments.serving.reader_history import ReaderHistoryFile
+from experiments.serving.recent import Recent
 from experiments.serving.sampler import SlotSampler
 from experiments.serving.site_config import EDITORS, BucketSpec, SiteConfig, SlotSpec
 from experiments.serving.tokens import Signer
 
-# Callers choose the candidate sets, so these caches are emptied when full.
+# Callers choose the candidate sets and the pages, so these caches are bounded.
 MAX_POOLS = 256
-MAX_SAMPLERS = 2048
+MAX_PAGES = 1024
+MAX_SAMPLERS = 512
 
 log = logging.getLogger(__name__)
 
 # NumPy keeps letting go of the GIL, so threads that planned at once would hold each other up.
 _planning = threading.Lock()
 _EDITORIAL = make_policy("editorial").beliefs(0, [], 1)
+
+
+_NOTHING_LEARNED = Weights()
+
+
+class _Caches:
+    """What holds for as long as the config does. Each kind is apart, so none pushes out another."""
+
+    def __init__(self) -> None:
+        self.own: dict[int, Pool] = {}
+        self.offered = Recent[tuple[int, tuple[str, ...], str], Pool](MAX_POOLS)
+        self.sections = Recent[tuple[int, str], Pool](MAX_POOLS)
+        self.widened = Recent[tuple[int, str], Pool](MAX_PAGES)
+        self.links = Recent[tuple[str, ...], dict[str, str]](MAX_POOLS)
+        self.addresses = Recent[str, str](MAX_PAGES)
 
 
 class SiteSnapshot:
@@ -35,6 +56,7 @@ class SiteSnapshot:
         state: ModelState,
         before: "SiteSnapshot | None" = None,
         seed: int | None = None,
+        knowledge: SiteKnowledge | None = None,
     ) -> None:
         """With a `seed`, equal pools get equal plans, so that previews can be compared."""
         self._seed = seed
@@ -42,30 +64,57 @@ class SiteSnapshot:
         self.config = config
         self.state = state
         self.signer = Signer(config.signing_keys)
-        self._pools: dict[tuple[int, tuple[str, ...] | None, str], Pool] = {}
-        self._links: dict[tuple[str, ...], dict[str, str]] = {}
-        if before and before.config is config:
-            self._pools, self._links = before._pools, before._links
-        self._samplers: dict[tuple[int, int, int], SlotSampler] = {}
+        self.knowledge: SiteKnowledge = knowledge or (before.knowledge if before else NO_KNOWLEDGE)
+        self._caches: _Caches = before._caches if before and before.config is config else _Caches()
+        self._samplers = Recent[tuple[int, int, int], SlotSampler](MAX_SAMPLERS)
         self._beliefs: dict[int, Beliefs] = {}
         self.failed_buckets = {pk for pk, packed in state.beliefs.items() if packed is None}
 
     def pool(
         self, slot: SlotSpec, offered: tuple[str, ...] | None, now: float, shapes: str = ""
     ) -> Pool:
-        pool = self._pools.get(key := (slot.id, offered, shapes))
+        caches = self._caches
+        key = None if offered is None else (slot.id, offered, shapes)
+        pool = caches.offered.get(key) if key else caches.own.get(slot.id)
         if pool is None or not pool.since <= now < pool.expires:
-            if len(self._pools) >= MAX_POOLS:
-                self._pools.clear()
-            pool = self._pools[key] = Pool(self.config, slot, offered, now, shapes)
+            pool = Pool(self.config, slot, offered, now, shapes)
+            if key:
+                return caches.offered.put(key, pool)
+            caches.own[slot.id] = pool
         return pool
 
+    def section_pool(self, slot: SlotSpec, section: str, now: float) -> Pool:
+        """The slot's own pool on a section's page. A section with no story changes nothing."""
+        if section:
+            pool = self._caches.sections.get(key := (slot.id, section))
+            if pool is None or not pool.since <= now < pool.expires:
+                pool = Pool(self.config, within_section(self.config, slot, section), None, now)
+                self._caches.sections.put(key, pool)
+            if pool.candidates:
+                return pool
+        return self.pool(slot, None, now)
+
+    def widened(self, pool: Pool, page: str, now: float) -> Pool:
+        """With what is read after this page, is related to it, or is surging."""
+        tables = self.knowledge.tables
+        if pool.offered or not (page or tables.surging):
+            return pool
+        wider = self._caches.widened.get(key := (pool.serial, page))
+        if wider is None or not wider.since <= now < wider.expires:
+            proposed = self.config.catalogue.candidates(
+                tables.proposals(page, self.knowledge.index)
+            )
+            wider = self._caches.widened.put(key, pool.widened(proposed, now))
+        return wider
+
     def ids_of(self, links: tuple[str, ...]) -> dict[str, str]:
-        if (ids := self._links.get(links)) is None:
-            if len(self._links) >= MAX_POOLS:
-                self._links.clear()
-            ids = self._links[links] = ids_of_links(self.config.catalogue, links)
-        return ids
+        cache = self._caches.links
+        return cache.get(links) or cache.put(links, ids_of_links(self.config.catalogue, links))
+
+    def id_at(self, url: str) -> str:
+        """As a card with this link would be named."""
+        cache = self._caches.addresses
+        return cache.get(url) or cache.put(url, id_of_link(self.config.catalogue, url))
 
     def beliefs(self, bucket: BucketSpec) -> Beliefs:
         if bucket.id not in self._beliefs:
@@ -80,19 +129,22 @@ class SiteSnapshot:
             return cached
         with _planning:
             if (sampler := self._samplers.get(key)) is None or sampler is cached:
-                if len(self._samplers) >= MAX_SAMPLERS:
-                    self._samplers.clear()
-                sampler = self._samplers[key] = self._new_sampler(pool, bucket, segment, now)
+                sampler = self._samplers.put(key, self._new_sampler(pool, bucket, segment, now))
             return sampler
 
     def _new_sampler(self, pool: Pool, bucket: BucketSpec, segment: int, now: float) -> SlotSampler:
         """The editors' order stands in for a policy that fails."""
         unmet = self.state.unmet_guarantees
         if bucket.id not in self.failed_buckets:
+            ranker = partial(
+                Ranker,
+                weights=self.state.weights.get(bucket.id, _NOTHING_LEARNED),
+                tables=self.knowledge.tables,
+                index=self.knowledge.index,
+            )
             try:
-                return SlotSampler(
-                    pool, bucket, self.beliefs(bucket), segment, unmet, now, self._seed
-                )
+                beliefs, maker = self.beliefs(bucket), ranker if bucket.uses_context else None
+                return SlotSampler(pool, bucket, beliefs, segment, unmet, now, self._seed, maker)
             except Exception:
                 log.exception("The policy of bucket %s in %s failed", bucket.id, pool.slot.name)
                 self.failed_buckets.add(bucket.id)
@@ -139,7 +191,8 @@ def refresh() -> None:
                 config = before.config
             else:
                 config = snapshot_files.read(snapshot_files.config_name(site_id))
-            site = new.sites[site_id] = SiteSnapshot(config, state, before)
+            knowledge = (before.knowledge if before else NO_KNOWLEDGE).renewed(site_id)
+            site = new.sites[site_id] = SiteSnapshot(config, state, before, knowledge=knowledge)
             new.public_keys.update({k: (site, end) for k, end in config.public_keys.items()})
             new.secret_digests.update({k: (site, end) for k, end in config.secret_digests.items()})
         current = new

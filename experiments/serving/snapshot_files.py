@@ -27,11 +27,15 @@ def config_name(site: int) -> str:
     return f"config-{site}"
 
 
-def write(name: str, value: object) -> None:
+def replace(file: Path, data: bytes | memoryview) -> None:
     directory().mkdir(mode=0o700, exist_ok=True)
-    draft = path(name).with_suffix(".new")
-    draft.write_bytes(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
-    draft.replace(path(name))
+    draft = file.with_suffix(f".v{VERSION}-new")
+    draft.write_bytes(data)
+    draft.replace(file)
+
+
+def write(name: str, value: object) -> None:
+    replace(path(name), pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
 
 
 def read(name: str) -> Any:

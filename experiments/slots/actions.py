@@ -46,6 +46,8 @@ LABELS = {
     "segmentation": "Adapt to readers by",
     "allow_repeats": "Allow repeats",
     "remember_readers": "Remember what readers have seen",
+    "personal": "Personal ranking",
+    "same_first": "First positions that are the same for all",
 }
 
 
@@ -116,7 +118,8 @@ def _state_consequences(slot: Slot, changed: Container[str], goal_before: str) -
         if known and caseless(section) not in known:
             consequence(f"No recent article is in “{section}”, so it has no reader segments yet.")
     running = slot.experiments.filter(standing=False, status=Experiment.Status.RUNNING).first()
-    if running and any(key in changed for key in ("policy", "policy_settings", "segmentation")):
+    ordering = ("policy", "policy_settings", "segmentation", "personal")
+    if running and any(key in changed for key in ordering):
         consequence(
             f"No reader gets this way of ordering yet: the experiment “{running}” keeps them all "
             "until it is stopped."

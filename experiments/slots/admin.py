@@ -24,11 +24,14 @@ class SlotAdminForm(ChangesOnly, ActionForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields.update({n: field for n, field in filter_fields().items() if n in self.fields})
+        if "same_first" in self.fields:
+            self.fields["same_first"].required = False
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
         for name in ("policy_settings", "goal_settings"):
             data[name] = data.get(name) or {}
+        data["same_first"] = data.get("same_first") or 0
         for name in ("paywalled", "sponsored"):
             data[name] = data.get(name) or getattr(self.instance, name)
         for name in NAME_LISTS:

@@ -45,6 +45,7 @@ def renew_phase(slot: Slot) -> Phase:
             policy=slot.policy,
             settings=slot.policy_settings,
             segmentation=slot.segmentation,
+            personal=slot.personal,
         )
         ranges = [[usual.pk, 1.0]]
     wanted = {

@@ -69,6 +69,18 @@ class Slot(models.Model):
         help_text="For readers who consent: keep the order during a visit, and move down what "
         "they have read or passed over three times.",
     )
+    personal = models.BooleanField(
+        default=True,
+        db_default=True,
+        help_text="Takes account of how a reader arrived, their region and device, and, if they "
+        "consent, what they have read.",
+    )
+    same_first = models.PositiveSmallIntegerField(
+        default=0,
+        db_default=0,
+        validators=[MaxValueValidator(limits.POSITIONS)],
+        help_text="So many positions at the top are filled without regard to who the reader is.",
+    )
 
     class Meta:
         ordering = ["pk"]

@@ -20,7 +20,7 @@ from experiments.api.public.errors import RequestRefused
 from experiments.core import counters
 from experiments.serving import snapshot
 from experiments.serving.reader_history import ReaderHistoryFile
-from newsroom import proxies
+from newsroom import limits, proxies
 from newsroom.models import ApiKey
 from newsroom.readers import hash_reader, looks_random, signature_of
 from newsroom.validators import origin_allowed
@@ -55,6 +55,11 @@ class Caller:
     def may_carry_everybody(self) -> bool:
         """Whether this may be the site's own proxy or CDN, which must not be limited."""
         return proxies.may_be_proxy(self.environ) and not self.site.config.clients_told_apart
+
+    def region(self) -> str:
+        """As the site's CDN names it."""
+        named: str = self.environ.get(settings.REGION_HEADER, "").strip()
+        return named if len(named) <= limits.LABEL_LENGTH else ""
 
     def reader(self, encoded: str, signature: str) -> int:
         """The reader's hash, or 0 for one who is, or asks to stay, anonymous."""

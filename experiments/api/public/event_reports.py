@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from experiments.api.public.access import Caller
 from experiments.core.served import Served, tests_slot
-from experiments.core.spool_entries import Entry, PickEntry, ReadingEntry
+from experiments.core.spool_entries import Entry, PickEntry, ReadingEntry, VisitEntry
 from experiments.serving import tokens
 from experiments.serving.tokens import BadToken, Token
 
@@ -31,6 +31,7 @@ class CallReport:
     def __init__(self, caller: Caller) -> None:
         self.caller = caller
         self._by_token: dict[str, TokenReport] = {}
+        self.visits: list[tuple[str, str, str, str]] = []  # article, previous, source and region
 
     def of(self, text: str, *kinds: int) -> TokenReport:
         """For a token that must be valid, and of one of these kinds."""
@@ -47,7 +48,10 @@ class CallReport:
         caller, site = self.caller, self.caller.site
         client = caller.client_hash()
         browser = client and zlib.crc32(caller.environ.get("HTTP_USER_AGENT", "").encode(), client)
-        entries: list[Entry] = []
+        entries: list[Entry] = [
+            VisitEntry(site.id, client, int(caller.now), *visit, caller.device)
+            for visit in self.visits
+        ]
         for report in self._by_token.values():
             kind, time, page, slot, reader, body = report.token
             if kind == tokens.VISIT:

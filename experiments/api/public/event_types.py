@@ -5,9 +5,11 @@ from collections.abc import Callable, Mapping
 
 from experiments.api.public.errors import malformed
 from experiments.api.public.event_reports import CallReport
+from experiments.api.public.query import check_id, check_label
 from experiments.core import counters
 from experiments.serving.tokens import PICK, REFERENCE, VISIT, BadToken
 from newsroom import limits
+from newsroom.folding import caseless
 
 FALLBACK_CAUSES = ("timeout", "error", "late")
 PAGE_SEEN = 1  # bit 0. Any event with a pick's token implies its page.
@@ -85,6 +87,31 @@ def unchanged(event: Event, call: CallReport) -> None:
     counters.add(call.caller.site.id, "unchanged", article[: limits.LABEL_LENGTH])
 
 
+def _optional(event: Event, field: str) -> str:
+    return "" if event.get(field) is None else _text(event, field).strip()
+
+
+def _public_id(event: Event, call: CallReport, by_id: str, by_url: str) -> str:
+    """Nothing, unless the event names an article that readers can see."""
+    site = call.caller.site
+    cms_id, url = check_id(_optional(event, by_id), by_id), _optional(event, by_url)
+    cms_id = cms_id or (url and site.id_at(url[: limits.URL_LENGTH]))
+    return cms_id if cms_id and site.config.candidate(cms_id).is_public(call.caller.now) else ""
+
+
+def visit(event: Event, call: CallReport) -> None:
+    """Somebody opened `article` (or `url`), after `previous` (or `previous_url`) if any, from a
+    `source` and a `region`. It has no token."""
+    if not (_optional(event, "article") or _optional(event, "url")):
+        raise malformed("article", "Give the article's id, or its address as `url`.")
+    source, region = (check_label(_optional(event, name), name) for name in ("source", "region"))
+    previous = _public_id(event, call, "previous", "previous_url")
+    # The receipt is the same for any id, or it would tell which articles exist.
+    if (article := _public_id(event, call, "article", "url")) and article != previous:
+        region = region or call.caller.region()
+        call.visits.append((article, previous, caseless(source), caseless(region)))
+
+
 EVENT_TYPES: dict[str, Callable[[Event, CallReport], None]] = {
-    add.__name__: add for add in (view, click, read, page, outside, fallback, unchanged)
+    add.__name__: add for add in (view, click, read, page, outside, fallback, unchanged, visit)
 }

@@ -13,6 +13,7 @@ from experiments.core import candidate_sets, counters
 from experiments.core.served import Device
 from experiments.core.spool_entries import CandidatesEntry
 from experiments.serving import cached_orders
+from experiments.serving.context import NO_CONTEXT, page_context
 from experiments.serving.page import SharedDraw
 from experiments.serving.picks import pick_page
 from experiments.serving.pools import Pool
@@ -28,6 +29,13 @@ _PARAMETERS = {
     "shapes": "A mark for each candidate. Cards trade places only with those of the same mark.",
     "order": "The cached order that the page shows.",
     "cards": "Ids of cards outside the slots, or none. Variants then come apart, in `tests`.",
+    "page": "The id of the article being read. Its story is not picked.",
+    "page_url": "In place of `page`, the page's address.",
+    "exclude": "Ids whose stories are not picked, joined by commas; or `exclude.NAME`.",
+    "source": "How the reader arrived: direct, search, social, internal, or a label of your own.",
+    "region": "The reader's region, as a short label.",
+    "section": "The page's section; or `section.NAME`. Unless the page is an article, a slot that "
+    "is filled from its pool takes only that section's stories.",
 }
 _FLAGS = {
     "check": "Only asks for `withdrawn`: it is no page view.",
@@ -96,11 +104,19 @@ class PicksView(PublicView):
         site, now = caller.site, caller.now
         reader, text = query.take(text, "reader")
         signature, text = query.take(text, "signature") if "&signature=" in text else ("", text)
-        slots, device, check, options = picks_query.parse(text)
+        of_view, text = picks_query.take_view(text)
+        slots, device, check, options, section = picks_query.parse(text)
+        context, region = NO_CONTEXT, "" if options.cache else caller.region()
+        if of_view or section or region:
+            names = [slot.name for slot in slots]
+            page, url, exclude, source, named = picks_query.parse_view(of_view, names)
+            context = page_context(
+                site, now, names, page, url, exclude, source, named or region, section
+            )
         pools, templates, missing = [], [], []
         shared: dict[Pool, SharedDraw] = {}
         ids = {}
-        for name, offered, fallback, links, shapes, order in slots:
+        for name, offered, fallback, links, shapes, order, section in slots:
             if not (slot := site.config.slots.get(name)):
                 missing.append(name)
                 counters.add_free_text(site.id, "unknown_slot", name)
@@ -118,9 +134,11 @@ class PicksView(PublicView):
                 pool, draw = cached_orders.resume(site, slot, cached, offered, shapes, now)
                 if draw:
                     shared[pool] = draw
-            elif offered is None and fallback is not None:
-                templates.append(site.pool(slot, fallback, now))
-                pool = templates[-1] if site.config.observe_only else site.pool(slot, None, now)
+            elif offered is None:
+                pool = site.section_pool(slot, "" if context.on_article else section, now)
+                if fallback is not None:
+                    templates.append(site.pool(slot, fallback, now))
+                    pool = templates[-1] if site.config.observe_only else pool
             else:
                 pool = site.pool(slot, offered, now, shapes)
             pools.append(pool)
@@ -128,12 +146,12 @@ class PicksView(PublicView):
             raise RequestRefused(404, "unknown_slot", "slot", f"There is no slot {missing[0]!r}.")
         asked = pools
         if options.cache:
-            pools = [cached_orders.as_cards(site, pool, now) for pool in pools]
+            pools = [cached_orders.as_cards(site, pool, context, now) for pool in pools]
         device = caller.device if device is None else device
         who = 0 if options.cache else caller.reader(reader, signature)
         uncounted = caller.crawler or check
         picks, tests = pick_page(
-            site, caller.histories, pools, who, device, now, uncounted, options, shared
+            site, caller.histories, pools, who, device, now, uncounted, options, shared, context
         )
         for pool in (*asked, *templates) if options.cache else templates:
             picks[pool.slot.name]["withdrawn"] = pool.hidden

@@ -1,5 +1,6 @@
 """Reading the query of GET /picks."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from experiments.api.public import query
 from experiments.api.public.errors import malformed
-from experiments.api.public.query import check_id, decode
+from experiments.api.public.query import check_id, check_label, decode
 from experiments.core.served import Device
 from experiments.serving.picks import PageOptions
 from experiments.serving.positions import MARKS
@@ -15,6 +16,7 @@ from newsroom import limits
 
 _DEVICES = {device.name.lower(): device.value for device in Device}
 _CACHED_LENGTH = 32768
+_OF_THE_VIEW = re.compile(r"&(page|page_url|source|region|exclude(?:\.[^=&]*)?)=([^&]*)")
 
 Pairs = list[tuple[str, str]]
 
@@ -26,6 +28,7 @@ class SlotQuery(NamedTuple):
     links: tuple[str, ...] | None  # in place of candidates
     shapes: str
     order: str
+    section: str
 
 
 class PicksQuery(NamedTuple):
@@ -33,6 +36,17 @@ class PicksQuery(NamedTuple):
     device: int | None
     check: bool
     options: PageOptions
+    section: str
+
+
+class ViewQuery(NamedTuple):
+    """What differs from one page view to the next."""
+
+    page: str
+    page_url: str
+    exclude: dict[str, tuple[str, ...]]  # by slot
+    source: str
+    region: str
 
 
 def _split(value: str, field: str) -> list[str]:
@@ -54,6 +68,10 @@ def _ids(values: list[str], field: str) -> tuple[str, ...]:
 
 def _text(values: list[str], field: str) -> tuple[str, ...]:
     return (decode("".join(values), field),)
+
+
+def _label(values: list[str], field: str) -> tuple[str, ...]:
+    return (check_label(decode(values[-1], field), field),)
 
 
 def _by_slot(
@@ -85,6 +103,7 @@ def _slots(pairs: Pairs, fewest: int) -> tuple[SlotQuery, ...]:
         raise malformed("slot", f"A name has 1 to {limits.SLOT_NAME_LENGTH} characters.")
     lists = [_by_slot(pairs, kind, names) for kind in ("candidates", "fallback", "links")]
     texts = [_by_slot(pairs, kind, names, _text) for kind in ("shapes", "order")]
+    sections = _by_slot(pairs, "section", names, _label)
     slots = []
     for name in names:
         offered, fallback, links = (found.get(name) for found in lists)
@@ -94,7 +113,8 @@ def _slots(pairs: Pairs, fewest: int) -> tuple[SlotQuery, ...]:
             raise malformed("shapes", "Give a letter, * or - for each distinct candidate.")
         if order and cards is None:
             raise malformed("order", "Give the page's cards too, as `candidates`.")
-        slots.append(SlotQuery(name, offered, fallback, links, shapes, order))
+        (section,) = sections.get(name, ("",))
+        slots.append(SlotQuery(name, offered, fallback, links, shapes, order, section))
     return tuple(slots)
 
 
@@ -111,7 +131,9 @@ def _parse(text: str) -> PicksQuery:
     slots = _slots(pairs, 0 if cards else 1)
     if options.cache and any(slot.order or slot.shapes for slot in slots):
         raise malformed("cache", "It cannot go with `order` or `shapes`, which a browser sends.")
-    return PicksQuery(slots, _DEVICES.get(device or ""), given.get("check") == "1", options)
+    (section,) = _label([given.get("section", "")], "section")
+    check = given.get("check") == "1"
+    return PicksQuery(slots, _DEVICES.get(device or ""), check, options, section)
 
 
 _parse_cached = lru_cache(256)(_parse)
@@ -120,3 +142,29 @@ _parse_cached = lru_cache(256)(_parse)
 def parse(text: str) -> PicksQuery:
     """Without the reader's own parameters it is the same for a whole page, and cached."""
     return _parse_cached(text) if len(text) < _CACHED_LENGTH else _parse(text)
+
+
+def take_view(text: str) -> tuple[Pairs, str]:
+    """The page view's own parameters, and the rest, which is then the same for many pages."""
+    parts = _OF_THE_VIEW.split(text)
+    if len(parts) == 1:
+        return [], text
+    return list(zip(parts[1::3], parts[2::3], strict=True)), "".join(parts[::3])
+
+
+def parse_view(pairs: Pairs, slots: list[str]) -> ViewQuery:
+    page = page_url = source = region = ""
+    excludes = False
+    for name, value in pairs:
+        if name == "page":
+            page = check_id(decode(value, name).strip(), name)
+        elif name == "page_url":  # a page's own address may be any length, and is then no article's
+            page_url = decode(value, name).strip()[: limits.URL_LENGTH]
+        elif name == "source":
+            source = check_label(decode(value, name), name)
+        elif name == "region":
+            region = check_label(decode(value, name), name)
+        else:
+            excludes = True
+    exclude = _by_slot(pairs, "exclude", slots) if excludes else {}
+    return ViewQuery(page, page_url, exclude, source, region)

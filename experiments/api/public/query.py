@@ -35,3 +35,9 @@ def check_id(value: str, field: str, longest: int = limits.ID_LENGTH) -> str:
     if not value.isprintable() and re.search(r"[\x00-\x1f\x7f]", value):
         raise malformed(field, "Control characters are not allowed.")
     return value
+
+
+def check_label(value: str, field: str) -> str:
+    if len(value := value.strip()) > limits.LABEL_LENGTH:
+        raise malformed(field, f"A label has at most {limits.LABEL_LENGTH} characters.")
+    return check_id(value, field)

@@ -4,6 +4,7 @@ from rest_framework import serializers
 
 from experiments.api.public.event_types import EVENT_TYPES, FALLBACK_CAUSES
 from experiments.core.served import Reason
+from experiments.serving.picks import BECAUSE
 from newsroom import limits
 
 
@@ -14,6 +15,11 @@ class PickedArticleSerializer(serializers.Serializer[object]):
     image_url = serializers.CharField(allow_blank=True)
     section = serializers.CharField(allow_blank=True)
     reason = serializers.ChoiceField([reason.name.lower() for reason in Reason], required=False)
+    because = serializers.ChoiceField(
+        sorted(set(BECAUSE.values())),
+        required=False,
+        help_text="What lifted it here.",
+    )
     variant = serializers.CharField(required=False, help_text="In a headline test.")
     variant_image = serializers.BooleanField(required=False, help_text="It has its own image.")
 
@@ -74,6 +80,11 @@ class EventSerializer(serializers.Serializer[object]):
     ref = serializers.CharField(required=False)
     slot = serializers.CharField(required=False)
     cause = serializers.ChoiceField(FALLBACK_CAUSES, required=False)
+    url = serializers.CharField(required=False)
+    previous = serializers.CharField(required=False, allow_blank=True)
+    previous_url = serializers.CharField(required=False, allow_blank=True)
+    source = serializers.CharField(required=False, allow_blank=True)  # type: ignore[assignment]
+    region = serializers.CharField(required=False, allow_blank=True)
 
 
 class EventsSerializer(serializers.Serializer[object]):

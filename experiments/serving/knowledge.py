@@ -1,0 +1,55 @@
+"""What context and taste need to know of a whole site. Each part has a file of its own."""
+
+import logging
+import mmap
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from experiments.engine.relevance.tables import Tables
+from experiments.engine.relevance.vectors import VectorIndex
+from experiments.serving import snapshot_files
+from experiments.serving.recent_reads import ReadsFile
+
+log = logging.getLogger(__name__)
+
+
+def file_of(part: str, site: int | str) -> Path:
+    """`part` is a field of SiteKnowledge."""
+    return snapshot_files.path(f"{part}-{site}")
+
+
+def _open(part: str, site: int) -> Any:
+    if part == "tables":
+        return snapshot_files.read(f"{part}-{site}")
+    if part == "reads":
+        return ReadsFile(file_of(part, site))
+    with file_of(part, site).open("rb") as file:
+        return VectorIndex(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+@dataclass(frozen=True)
+class SiteKnowledge:
+    tables: Tables = field(default_factory=Tables)
+    index: VectorIndex = field(default_factory=VectorIndex)
+    reads: ReadsFile | None = None
+    versions: dict[str, tuple[int, int]] = field(default_factory=dict)
+
+    def renewed(self, site: int) -> "SiteKnowledge":
+        """A file that cannot be read must not hold up the snapshot, so the old part stays."""
+        versions, parts = dict(self.versions), {}
+        for part in ("tables", "index", "reads"):
+            try:
+                status = file_of(part, site).stat()
+                # The reads change in place.
+                versions[part] = status.st_ino, 0 if part == "reads" else status.st_mtime_ns
+                if versions[part] != self.versions.get(part):
+                    parts[part] = _open(part, site)
+            except FileNotFoundError:
+                pass
+            except Exception:
+                log.exception("The %s of site %s cannot be read", part, site)
+        return self if versions == self.versions else replace(self, versions=versions, **parts)
+
+
+NO_KNOWLEDGE = SiteKnowledge()
