@@ -15,12 +15,14 @@ from experiments.learning.tasks import recompute_greedy
 from experiments.privacy.tasks import SCRUB_SECONDS, scrub
 from experiments.runtime.tasks import quick_heartbeat, slow_heartbeat
 from experiments.segments.tasks import expire_and_recluster, train_due
+from experiments.texts.tasks import EMBED_SECONDS, embed_articles
 
 SCHEDULE = {
     recompute_greedy.name: crontab(minute="*/10"),
     expire.name: crontab(minute="3-59/10"),
     purge_removed.name: 60,
     follow_id_changes.name: 5,
+    embed_articles.name: EMBED_SECONDS,
     check_due_addresses.name: 5,
     advance_headline_tests.name: ROUND_SECONDS,
     judge_experiments.name: crontab(minute="6-59/10"),

@@ -9,7 +9,7 @@ from django.db.models import Sum
 from experiments.analytics.design_checks import design_checks
 from experiments.analytics.installation_check import LISTED, Check, HealthCounts, counted
 from experiments.analytics.installation_ids import propose_id_rule
-from experiments.analytics.upkeep_checks import feed_checks, key_checks
+from experiments.analytics.upkeep_checks import feed_checks, key_checks, text_checks
 from experiments.core import addresses
 from experiments.models import HealthCount, UnknownId
 from newsroom.models import Article, Site
@@ -280,5 +280,6 @@ def check_installation(site: Site, now: float) -> list[Check]:
         _cache(counts),
         *design_checks(site, counts, since),
         *feed_checks(site),
+        *text_checks(site),
         *_occasional_checks(site, counts, now),
     ]

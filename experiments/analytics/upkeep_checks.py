@@ -1,12 +1,14 @@
-"""Installation's checks of what can stop working later: keys and feeds."""
+"""Installation's checks of what can stop working later: keys, feeds and the text model."""
 
 from collections.abc import Iterator
 from datetime import timedelta
 
+from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
 from experiments.analytics.installation_check import LISTED, Check, HealthCounts, counted
+from experiments.models import TextFit
 from newsroom.actions.wording import describe_time
 from newsroom.models import ApiKey, Site
 
@@ -60,3 +62,20 @@ def feed_checks(site: Site) -> Iterator[Check]:
         yield Check(*about, "waiting", "A feed is waiting for its first poll.")
     elif feeds:
         yield Check(*about, "good", f"{counted(len(feeds), 'feed')} read at the last poll.")
+
+
+def text_checks(site: Site) -> Iterator[Check]:
+    """Shown where a pretrained text model is asked for."""
+    about, fits = ("text_model", "Text model"), TextFit.objects.filter(site=site, live=True)
+    wanted, problem = fits.values_list("wanted", "problem").first() or ("", "")
+    if problem:
+        yield Check(
+            *about,
+            "warn",
+            f"{wanted} cannot be used, so the built-in model compares stories. {problem}",
+            "Correct ABOVEFOLD_TEXT_MODEL where Celery runs. It is tried again every hour.",
+        )
+    elif wanted:
+        yield Check(*about, "good", f"{wanted} compares stories.")
+    elif settings.TEXT_MODEL:
+        yield Check(*about, "waiting", f"{settings.TEXT_MODEL} has not read all articles yet.")

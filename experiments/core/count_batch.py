@@ -1,9 +1,13 @@
 """The body of a CountBatch: what one drained batch added, as every node's policies read it."""
 
+import time
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import orjson
+
+from experiments.core.bulk import exclusive
+from experiments.models import CountBatch
 
 KEEP_SECONDS = 3600
 
@@ -17,6 +21,7 @@ class StoryCount(NamedTuple):
     views: int
     clicks: int
     reward: float
+    exposure: float | None = None  # views times their factors of context and taste, if any
 
 
 class ReaderView(NamedTuple):
@@ -32,20 +37,44 @@ class ReaderView(NamedTuple):
     read: bool
 
 
+class VisitCount(NamedTuple):
+    site: int
+    time: int
+    article: str
+    previous: str
+    source: str
+    region: str
+    device: int
+    visits: int
+
+
 class BatchBody(NamedTuple):
     counts: Sequence[StoryCount] = ()
     reader_views: Sequence[ReaderView] = ()
     erased_reader: int = 0  # whose history every node must clear
+    visits: Sequence[VisitCount] = ()
+    traces: Sequence[tuple[int, str]] = ()  # a bucket, and the sums of its traces in base64
+    new_history: int = 0  # a site whose reading history has changed in bulk
 
     @classmethod
     def parse(cls, text: str) -> Self:
         body = orjson.loads(text)
         return cls(
-            [StoryCount._make(row) for row in body.get("counts", ())],
+            [StoryCount(*row) for row in body.get("counts", ())],
             [ReaderView._make(row) for row in body.get("sightings", ())],
             body.get("forget", 0),
+            [VisitCount._make(row) for row in body.get("visits", ())],
+            body.get("traces", ()),
+            body.get("history", 0),
         )
 
     def dump(self) -> str:
         body = {"counts": self.counts, "sightings": self.reader_views, "forget": self.erased_reader}
+        body |= {"visits": self.visits, "traces": self.traces, "history": self.new_history}
         return orjson.dumps({key: part for key, part in body.items() if part}, tuple).decode()
+
+
+def announce_history(site: int) -> None:
+    """Have every node copy the site's reading history again."""
+    with exclusive():  # batches must commit in the order of their ids
+        CountBatch.objects.create(time=int(time.time()), body=BatchBody(new_history=site).dump())

@@ -16,6 +16,7 @@ from experiments.core.spool_entries import (
     Entry,
     PickEntry,
     ReadingEntry,
+    VisitEntry,
 )
 from experiments.headlines.counting import write as write_variant_counts
 from experiments.ingest import count_batches, merge, rollups
@@ -119,4 +120,5 @@ def store(entries: Sequence[Entry], guard: ClientGuard, now: int, learn: bool = 
             + [CounterEntry(site, now, name, "", n) for (site, name), n in counters.items()]
         )
         if learn:
-            count_batches.write(changed, readings, now)
+            visits = [entry for entry in entries if isinstance(entry, VisitEntry)]
+            count_batches.write(changed, readings, guard.admitted_visits(visits, now), now)

@@ -15,6 +15,7 @@ from django.conf import settings
 
 from experiments.core import addresses
 from experiments.core.periods import DAY
+from experiments.core.spool_entries import VisitEntry
 from newsroom import limits
 
 # A client's allowances for a day, where the typical client has `t` page views.
@@ -87,15 +88,20 @@ class ClientGuard:
         if self._day != now // DAY:
             self._day = now // DAY
             self._sites: defaultdict[int, _SiteClients] = defaultdict(_SiteClients)
+            self._visitors: defaultdict[int, _SiteClients] = defaultdict(_SiteClients)
             self._sent, self._admitted = _HashedCounts(), _HashedCounts()
             self._list_bytes: Counter[int] = Counter()
 
     def calibrate(self, site: int, clients: list[int], now: int) -> str | None:
         """Take in who sent each of a batch's new page views. Returns their health counter."""
-        known = self._sites[site]
+        return self._calibrate(self._sites[site], "pages", site, clients, now)
+
+    def _calibrate(
+        self, known: _SiteClients, kind: str, site: int, clients: list[int], now: int
+    ) -> str | None:
         for client in clients:
             if client:
-                before = self._sent.add(client)
+                before = self._sent.add(client if kind == "pages" else (client, kind))
                 if known.by_pages[before]:  # else its cell was another site's client's
                     known.by_pages[before] -= 1
                 known.by_pages[before + 1] += 1
@@ -126,6 +132,22 @@ class ClientGuard:
 
     def admits_reading(self, site: int, client: int) -> bool:
         return not client or self._admitted.take((client, 0), READINGS_A_PAGE * self._pages(site))
+
+    def admitted_visits(self, visits: list[VisitEntry], now: int) -> list[VisitEntry]:
+        """They follow the typical client's visits, since an article's page may have no slot."""
+        for site in {visit.site for visit in visits}:
+            clients = [visit.client for visit in visits if visit.site == site]
+            self._calibrate(self._visitors[site], "visits", site, clients, now)
+        return [visit for visit in visits if not visit.client or self._admits_visit(visit)]
+
+    def _admits_visit(self, visit: VisitEntry) -> bool:
+        typical = self._visitors[visit.site].typical
+        if typical == math.inf:  # too few have sent visits to tell
+            typical = self._sites[visit.site].typical
+        times, take = TIMES_TYPICAL * typical * self._scale, self._admitted.take
+        return take((visit.client, visit.article, 2), times) and take(
+            (visit.client, 2), times + SPARE_PAGES * self._scale
+        )
 
     def admits_unknown_id(self, client: int, article: str) -> bool:
         if not client or self._admitted[client, article, 1]:

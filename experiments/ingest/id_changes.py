@@ -10,6 +10,7 @@ from typing import Any
 from django.db.models import F, Max, QuerySet
 
 from experiments.core.bulk import Sums, chunks, exclusive, upsert
+from experiments.core.count_batch import announce_history
 from experiments.core.periods import DAY
 from experiments.core.pick_state import MEASURES
 from experiments.ingest.retention import SQLITE_GAP
@@ -35,22 +36,28 @@ def follow_id_changes(now: int) -> None:
             for model in Counts.__subclasses__():
                 if any(field.name == "article" for field in model._meta.fields):
                     _move(model._default_manager.filter(slot_id=slot), "time", due)
-        _move(Reading.objects.filter(site_id=site.pk), "reader", due)
+        if _move(Reading.objects.filter(site_id=site.pk), "reader", due):
+            announce_history(site.pk)
         for made in set(due.values_list("time", flat=True)):
             age = now - made
             wait = max(3 * age, 20) if age <= limits.TOKEN_SECONDS else KEEP_SECONDS
             due.filter(time=made).update(due=now + wait)
 
 
-def _move(rows: QuerySet[Any], along: str, changes: QuerySet[IdChange]) -> None:
-    """Walk an indexed column, so that no transaction holds up the drain or an editor."""
+def _move(rows: QuerySet[Any], along: str, changes: QuerySet[IdChange]) -> bool:
+    """Walk an indexed column, so that no transaction holds up the drain or an editor.
+
+    Says whether any row moved.
+    """
     rest = rows = rows.filter(article__in=changes.values("old"))
     while edge := list(rest.order_by(along).values_list(along, flat=True)[ROWS_AT_ONCE:][:1]):
         _merge(rest.filter(**{f"{along}__lte": edge[0]}), changes)
         rest = rows.filter(**{f"{along}__gt": edge[0]})
         time.sleep(SQLITE_GAP)
-    if rest.exists():
-        _merge(rest, changes)
+    if not rest.exists():
+        return rest is not rows
+    _merge(rest, changes)
+    return True
 
 
 def _merge(rows: QuerySet[Any], changes: QuerySet[IdChange]) -> None:

@@ -59,14 +59,16 @@ def _purge_slots(slots: list[int]) -> None:
 def _leave_count_batches(site: Site) -> None:
     naming = []
     for pk, text in CountBatch.objects.values_list("pk", "body").iterator(100):
-        if any(view.site == site.pk for view in BatchBody.parse(text).reader_views):
+        body = BatchBody.parse(text)
+        if site.pk in {view.site for view in body.reader_views} | {v.site for v in body.visits}:
             naming.append(pk)
     for chunk in chunks(naming, 100):
         with exclusive():  # an erasure rewrites them too
             for batch in CountBatch.objects.filter(pk__in=chunk):
                 body = BatchBody.parse(batch.body)
                 views = [view for view in body.reader_views if view.site != site.pk]
-                batch.body = body._replace(reader_views=views).dump()
+                visits = [visit for visit in body.visits if visit.site != site.pk]
+                batch.body = body._replace(reader_views=views, visits=visits).dump()
                 batch.save(update_fields=["body"])
         time.sleep(SQLITE_GAP if len(naming) > len(chunk) else 0)
 

@@ -4,8 +4,9 @@ import logging
 import math
 import pickle
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
@@ -16,18 +17,31 @@ from django.db.models import F, Max, Subquery, Sum
 from experiments.engine.goals import Goal
 from experiments.engine.policies import make_policy
 from experiments.engine.policies.base import Observation, Story
+from experiments.engine.relevance.features import Weights
+from experiments.engine.relevance.vectors import VectorIndex
+from experiments.engine.relevance.weight_learner import WeightLearner
 from experiments.models import Checkpoint, CountBatch, Phase, StoryMinute
 from experiments.serving.site_config import BucketSpec, SiteConfig, SlotSpec
 
 WARM_SECONDS = 12 * 3600
 WARM_GRAIN = 600
 RETRY_SECONDS = 60
+_WEIGHTS = "context_and_taste"  # beside the policy's own keys in a checkpoint
 
 log = logging.getLogger(__name__)
 
 
 def latest_batch() -> int:
     return CountBatch.objects.aggregate(last=Max("pk"))["last"] or 0
+
+
+@dataclass
+class Feedback:
+    """What some count batches hold for one bucket."""
+
+    observations: list[Observation] = field(default_factory=list)  # with exposure for views
+    articles: list[tuple[str, int, float, float]] = field(default_factory=list)  # with plain views
+    traces: list[bytes] = field(default_factory=list)
 
 
 class Learner:
@@ -43,6 +57,7 @@ class Learner:
         self.failing = False  # from a fault in its policy until that has learned again
         self._retry_at = math.inf
         self._retries = 0
+        self._weights: WeightLearner | None = None  # of context and taste
 
     @contextmanager
     def _contained(self, now: float) -> Iterator[None]:
@@ -57,12 +72,19 @@ class Learner:
 
     def _reset(self) -> None:
         self._policy = make_policy(self.bucket.policy, self.bucket.settings, Goal(**self.slot.goal))
+        self._weights = WeightLearner() if self.bucket.uses_context else None
 
     def _dump(self) -> bytes:
-        options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
-        return orjson.dumps(self._policy.state(), _plain, options)
+        weights = {_WEIGHTS: self._weights.state()} if self._weights else {}
+        return as_json(self._policy.state() | weights)
 
-    def start(self, config: SiteConfig, retired: Iterable["Learner"], now: float) -> None:
+    def _load(self, state: dict[str, Any]) -> None:
+        weights = state.pop(_WEIGHTS, None)
+        self._policy.restore(state)
+        if weights and self._weights:
+            self._weights.restore(weights)
+
+    def start(self, config: SiteConfig, retired: Sequence["Learner"], now: float) -> None:
         """From an identical bucket that is ending, a checkpoint, or the slot's recent counts.
 
         So the buckets of a new experiment start from the same past, and then learn apart.
@@ -72,12 +94,16 @@ class Learner:
         with self._contained(now):
             self._reset()
             if same:
-                self._policy.restore(orjson.loads(same._dump()))
+                self._load(orjson.loads(same._dump()))
                 self.batch = same.batch
             elif saved := self._restore():
                 self.batch, self.unsaved = saved.batch, False
             else:
                 self._warm_up(config, now)
+                # What a feature is worth depends on neither the goal nor the segments.
+                for old in retired:
+                    if self._weights and old._weights and old.slot.id == self.slot.id:
+                        self._weights.restore(orjson.loads(as_json(old._weights.state())))
 
     def retry(self, config: SiteConfig, now: float) -> None:
         """Start a failed policy again, without the count batches that it failed on."""
@@ -90,10 +116,14 @@ class Learner:
                     self._warm_up(config, now)
                 self._retry_at = math.inf
 
-    def observe(self, observations: list[Observation], now: float) -> None:
+    def observe(self, feedback: Feedback, now: float) -> None:
         if self._retry_at == math.inf:
             with self._contained(now):
-                self._policy.observe(observations, now)
+                self._policy.observe(feedback.observations, now)
+                if self._weights:
+                    self._weights.observe_articles(feedback.articles, now)
+                    for sums in feedback.traces:
+                        self._weights.observe(sums, now)
                 self.unsaved, self.failing = True, False
 
     def rename(self, stories: Mapping[str, str], now: float) -> None:
@@ -107,7 +137,7 @@ class Learner:
                 olds = {new: old for old, new in sorted(names.items()) if new not in known}
                 if olds:
                     self._reset()
-                    self._policy.restore(_renamed(state, {old: new for new, old in olds.items()}))
+                    self._load(_renamed(state, {old: new for new, old in olds.items()}))
                     self.unsaved = True
 
     def pickled_beliefs(self, now: float, pool: list[Story], ttl: float) -> bytes | None:
@@ -116,12 +146,18 @@ class Learner:
                 return pickle.dumps(self._policy.beliefs(now, pool, ttl), pickle.HIGHEST_PROTOCOL)
         return None
 
+    def weights(self, now: float, index: VectorIndex) -> Weights | None:
+        if self._weights and not self.failing:
+            with self._contained(now):
+                return self._weights.weights(now, index)
+        return None
+
     def _restore(self) -> Checkpoint | None:
         saved = Checkpoint.objects.filter(bucket_id=self.bucket.id).first()
         if not saved or saved.goal != self.slot.goal:
             return None
         try:
-            self._policy.restore(orjson.loads(zlib.decompress(saved.state)))
+            self._load(orjson.loads(zlib.decompress(saved.state)))
         except Exception:
             log.exception("Bucket %s has an unreadable checkpoint", self.bucket.id)
             self._reset()
@@ -183,6 +219,10 @@ def _renamed(state: Any, names: Mapping[str, str]) -> Any:
     if isinstance(state, list):
         return [_renamed(part, names) for part in state]
     return names.get(state, state) if isinstance(state, str) else state
+
+
+def as_json(state: Mapping[str, Any]) -> bytes:
+    return orjson.dumps(state, _plain, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
 
 
 def _plain(value: Any) -> Any:

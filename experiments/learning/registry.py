@@ -1,14 +1,22 @@
 """All of a node's learners, and their place in the count batches."""
 
 import pickle
+from base64 import b64decode
 from collections import defaultdict
+from collections.abc import Callable
 
 from django.db.models import Count, Max
 
 from experiments.core.count_batch import BatchBody
+from experiments.core.served import Device
 from experiments.engine.policies.base import Observation
+from experiments.engine.relevance.features import Weights
+from experiments.engine.relevance.site_model import Visit
+from experiments.engine.relevance.tables import Tables
+from experiments.engine.relevance.vectors import VectorIndex
 from experiments.learning.greedy import GreedyOrder
-from experiments.learning.learner import Learner, latest_batch
+from experiments.learning.learner import Feedback, Learner, latest_batch
+from experiments.learning.site_learner import SiteLearner
 from experiments.models import CountBatch, GreedyTopic
 from experiments.serving.pools import Pool
 from experiments.serving.reader_history import (
@@ -26,8 +34,11 @@ BATCHES_A_STEP = 200
 
 
 class LearnerRegistry:
-    def __init__(self, histories: ReaderHistoryFile) -> None:
-        self._histories = histories
+    def __init__(
+        self, histories: ReaderHistoryFile, listener: Callable[[BatchBody], None] | None = None
+    ) -> None:
+        self._histories, self._listener = histories, listener
+        self.sites: dict[int, SiteLearner] = {}
         self._learners: dict[int, Learner] = {}
         self._configs: dict[int, SiteConfig] = {}
         self._pools: dict[int, Pool] = {}
@@ -62,7 +73,11 @@ class LearnerRegistry:
         self._pools.clear()
         if config:
             self._configs[site] = config
+            if site not in self.sites:
+                first = self.sites.setdefault(site, SiteLearner(site)).batch
+                self._next = min(first, first if self._next is None else self._next)
         else:
+            self.sites.pop(site, None)
             self._configs.pop(site, None)
 
     def _load_new_ids(self, site: int) -> bool:
@@ -81,25 +96,55 @@ class LearnerRegistry:
             each.retry(self._configs[each.site], now)
         unread = CountBatch.objects.filter(pk__gt=self._next).order_by("pk")
         batches = list(unread.values_list("pk", "body")[:BATCHES_A_STEP])
-        observations: dict[int, list[Observation]] = defaultdict(list)
+        feedback: dict[int, Feedback] = defaultdict(Feedback)
+        visits: dict[int, list[Visit]] = defaultdict(list)
         for pk, text in batches:
             body = BatchBody.parse(text)
-            for bucket, time, article, segment, position, views, clicks, reward in body.counts:
-                learner = self._learners.get(bucket)
-                if learner and pk > learner.batch:
-                    article = self._new_ids[learner.site][1].get(article, article)
-                    story = self._configs[learner.site].candidate(article).story
-                    observations[bucket].append(
-                        Observation(min(time, now), story, segment, position, views, clicks, reward)
-                    )
+            self._add_feedback(pk, body, feedback, now)
+            for site, time, article, previous, source, region, device, count in body.visits:
+                if site in self.sites and pk > self.sites[site].batch:
+                    ids = (self._new_ids[site][1].get(one, one) for one in (article, previous))
+                    labels = source, region, count, Device(device).name.lower()
+                    visits[site].append(Visit._make((min(time, now), *ids, *labels)))
             self._update_histories(body, now)
+            if self._listener:
+                self._listener(body)
         if batches:
             self._next = last = batches[-1][0]
-            for learner in self._learners.values():
+            for learner in (*self._learners.values(), *self.sites.values()):
                 learner.batch = max(learner.batch, last)
-        for bucket, new in observations.items():
+        for bucket, new in feedback.items():
             self._learners[bucket].observe(new, now)
+        for site, of_site in visits.items():
+            self.sites[site].observe(of_site, now)
         return len(batches)
+
+    def _add_feedback(
+        self, pk: int, body: BatchBody, feedback: dict[int, Feedback], now: float
+    ) -> None:
+        for (
+            bucket,
+            time,
+            article,
+            segment,
+            position,
+            views,
+            clicks,
+            reward,
+            exposure,
+        ) in body.counts:
+            learner = self._learners.get(bucket)
+            if learner and pk > learner.batch:
+                article = self._new_ids[learner.site][1].get(article, article)
+                story = self._configs[learner.site].candidate(article).story
+                seen = views if exposure is None else exposure
+                feedback[bucket].observations.append(
+                    Observation(min(time, now), story, segment, position, seen, clicks, reward)
+                )
+                feedback[bucket].articles.append((article, position, views, clicks))
+        for bucket, sums in body.traces:
+            if bucket in self._learners and pk > self._learners[bucket].batch:
+                feedback[bucket].traces.append(b64decode(sums))
 
     def _update_histories(self, body: BatchBody, now: float) -> None:
         if body.erased_reader:
@@ -143,11 +188,19 @@ class LearnerRegistry:
                 beliefs[pk] = pickle.dumps(order, pickle.HIGHEST_PROTOCOL)
         return beliefs
 
+    def weights(self, site: int, now: float, index: VectorIndex) -> dict[int, Weights]:
+        learners = [(pk, learner) for pk, learner in self._learners.items() if learner.site == site]
+        return {pk: found for pk, learner in learners if (found := learner.weights(now, index))}
+
+    def tables(self, site: int, now: float) -> Tables:
+        return self.sites[site].model.tables(now)
+
     def checkpoint(self, now: float, everything: bool = False) -> None:
         """Save one learner that is due, so that the work is spread over the minute."""
-        for learner in self._learners.values():
+        sound = [learner for learner in self._learners.values() if not learner.failing]
+        for learner in (*sound, *self.sites.values()):
             due = everything or abs(now - learner.saved_at) > CHECKPOINT_SECONDS
-            if due and learner.unsaved and not learner.failing:
+            if due and learner.unsaved:
                 learner.save(now)
                 if not everything:
                     return

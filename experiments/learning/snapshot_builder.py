@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from django.db import DatabaseError, InterfaceError
 
@@ -13,6 +14,7 @@ from experiments.core.count_batch import KEEP_SECONDS
 from experiments.headlines.live_variants import live_variants
 from experiments.learning import guarantees, removed_sites
 from experiments.learning.registry import BATCHES_A_STEP, LearnerRegistry
+from experiments.learning.site_files import SiteFiles, note_reads
 from experiments.segments.lookup import node_tables
 from experiments.serving import snapshot_files
 from experiments.serving.catalogue_file import CatalogueWriter
@@ -53,12 +55,17 @@ class SnapshotBuilder:
         directory.mkdir(mode=0o700, exist_ok=True)
         self._last_step = directory.stat().st_mtime  # each snapshot is renamed into it
         self._histories = ReaderHistoryFile(directory / snapshot_files.READERS)
-        self._learners = LearnerRegistry(self._histories)
+        self._files: dict[int, SiteFiles] = {}
+        self._learners = self._new_learners()
         self._sites: dict[int, _Published] = {}
         self._catalogues: dict[int, CatalogueWriter] = {}
         self._published_at = 0.0
         self._pace = 0.25
         self._learned = False
+
+    def _new_learners(self) -> LearnerRegistry:
+        self._files.clear()
+        return LearnerRegistry(self._histories, partial(note_reads, self._files))
 
     def step(self, force: bool = False) -> bool:
         """Publish what has changed. Says whether more batches are waiting."""
@@ -67,7 +74,7 @@ class SnapshotBuilder:
         if now > self._last_step + KEEP_SECONDS / 2:
             # Count batches and erasures may have expired unread: start from the checkpoints.
             self._histories.clear()
-            self._learners, self._sites = LearnerRegistry(self._histories), {}
+            self._learners, self._sites = self._new_learners(), {}
         self._last_step = now
         tidy = not self._published_at or self._sites.keys() - revisions.keys()
         if tidy and removed_sites.remove_files(revisions):
@@ -77,12 +84,26 @@ class SnapshotBuilder:
         with _contained("A count batch was not learned"):
             batches = self._learners.learn(now)
         self._learned |= batches > 0
+        if changed:  # first, since a takedown may be among the changes
+            self._publish(now, force)
+        more = self._renew_files(now, force)
         waited = abs(now - self._published_at)
-        if force or changed or waited >= (self._pace if self._learned else 1):
+        if force or waited >= (self._pace if self._learned else 1):
             self._publish(now, force)
         self._learners.checkpoint(now)
         self._histories.sweep(now)
-        return batches == BATCHES_A_STEP
+        return more or batches == BATCHES_A_STEP
+
+    def _renew_files(self, now: float, force: bool) -> bool:
+        more = False
+        for pk, files in self._files.items():
+            with _contained(f"Site {pk} keeps its last reads"):
+                more |= files.reads.step()
+            with _contained(f"Site {pk} keeps its last text vectors"):
+                more |= files.texts.step(force)
+            with _contained(f"Site {pk} keeps its last visits"):
+                files.write_tables(self._learners.sites[pk], now, force)
+        return more
 
     def finish(self) -> None:
         self._learners.checkpoint(time.time(), everything=True)
@@ -91,7 +112,7 @@ class SnapshotBuilder:
         changed = False
         for pk in self._sites.keys() - revisions.keys():
             self._learners.sync(pk, None, now)
-            del self._sites[pk]
+            del self._sites[pk], self._files[pk]
             self._catalogues.pop(pk).remove()
             changed = True
         for pk, revision in revisions.items():
@@ -108,6 +129,8 @@ class SnapshotBuilder:
             with _contained(f"Site {pk} keeps its last learners"):
                 self._learners.sync(pk, config, now)
             snapshot_files.write(snapshot_files.config_name(pk), config)
+            if pk not in self._files:
+                self._files[pk] = SiteFiles(pk)
             stamp = secrets.randbits(63)
             state = replace(old.state, config_stamp=stamp) if old else ModelState(stamp)
             self._sites[pk] = _Published(site.revision, now, config, state)
@@ -125,6 +148,7 @@ class SnapshotBuilder:
                     variants=live_variants(pk),
                     segment_tables=node_tables(pk),
                     unmet_guarantees=self._unmet_guarantees(site, force),
+                    weights=self._learners.weights(pk, now, self._files[pk].texts.index),
                 )
         snapshot_files.write(
             snapshot_files.STATES, (now, {pk: site.state for pk, site in self._sites.items()})

@@ -12,7 +12,9 @@ from experiments.core.count_batch import BatchBody
 from experiments.core.spool import SPARE_BYTES
 from experiments.models import CountBatch, Erasure, Heartbeat
 from experiments.serving import snapshot_files
+from experiments.serving.knowledge import file_of
 from experiments.serving.reader_history import ReaderHistoryFile
+from experiments.serving.recent_reads import ReadsFile
 
 VACUUM_BYTES = 128 * 2**20  # writers wait for it, a takedown among them
 LOG_WAIT_MS = 250  # and for this too
@@ -55,6 +57,9 @@ def _clear_notices() -> None:
     """They name the reader to every node, and with SQLite this is the only one."""
     path = snapshot_files.directory() / snapshot_files.READERS
     for notice in list(CountBatch.objects.filter(body__startswith='{"forget"')):
+        reader = BatchBody.parse(notice.body).erased_reader
         if path.exists():
-            ReaderHistoryFile(path).erase(BatchBody.parse(notice.body).erased_reader)
+            ReaderHistoryFile(path).erase(reader)
+        for reads in path.parent.glob(file_of("reads", "*").name):
+            ReadsFile(reads).put(reader, [])
         CountBatch.objects.filter(pk=notice.pk).update(body=BatchBody().dump())

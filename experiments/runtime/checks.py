@@ -5,6 +5,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -56,6 +57,12 @@ def _environment() -> Findings:
             3,
             "Every address is a trusted proxy, so a client can claim any address.",
             "List only your own proxies in ABOVEFOLD_TRUSTED_PROXIES.",
+        )
+    if settings.TEXT_MODEL and not find_spec("onnxruntime"):
+        yield _warning(
+            11,
+            "ABOVEFOLD_TEXT_MODEL needs the extra `embeddings`, so the built-in model stands in.",
+            "Where Celery runs: pip install 'abovefold[embeddings]'",
         )
     if shutil.disk_usage(settings.DATA_DIR).free < LOW_DISK_BYTES:
         yield _warning(

@@ -12,6 +12,7 @@ from django.core.exceptions import ValidationError
 from django.db import connection
 
 from experiments.core.bulk import exclusive, upsert
+from experiments.core.count_batch import announce_history
 from experiments.engine.segmentation.attribute_rules import Attributes
 from experiments.engine.segmentation.read_matrix import Reads, sharded
 from experiments.engine.segmentation.training_config import Progress, no_progress
@@ -72,6 +73,7 @@ def import_history(
             time.sleep(0.02)  # its writers do not queue: they poll for a free moment
         done += len(batch)
         progress(f"Stored {done:,} of {total:,} reads")
+    announce_history(site.pk)
     expiry = time.time() - HISTORY_DAYS * 86_400
     return HistoryImport(
         rows=rows + nobodies.total(),

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from experiments.core.count_batch import announce_history
 from experiments.models import ReaderAttributes, Reading
 from newsroom.models import Site
 
@@ -21,3 +22,4 @@ def expire_readers(site: Site) -> None:
         old = model.objects.filter(site_id=site.pk, time__lt=int(time.time()) - days * 86_400)
         for span in reader_ranges():
             old.filter(reader__range=span).delete()
+    announce_history(site.pk)

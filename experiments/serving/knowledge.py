@@ -19,13 +19,15 @@ def file_of(part: str, site: int | str) -> Path:
     return snapshot_files.path(f"{part}-{site}")
 
 
+def mapped_index(site: int) -> VectorIndex:
+    with file_of("index", site).open("rb") as file:
+        return VectorIndex(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
 def _open(part: str, site: int) -> Any:
     if part == "tables":
         return snapshot_files.read(f"{part}-{site}")
-    if part == "reads":
-        return ReadsFile(file_of(part, site))
-    with file_of(part, site).open("rb") as file:
-        return VectorIndex(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    return ReadsFile(file_of(part, site)) if part == "reads" else mapped_index(site)
 
 
 @dataclass(frozen=True)

@@ -21,11 +21,17 @@ from experiments.serving.variants import PageTests, draw_variants
 
 _REASONS = [reason.name.lower() for reason in Reason]
 _DEVICES = [device.name.lower() for device in Device]
-_NAMES = {"FOLLOWS": "read_next", "LIKE_PAGE": "related", "PRIOR": "promising"}
-_NAMES |= {
-    name: name.lower() for name in ("SURGING", "POPULAR", "SECTION", "SOURCE", "REGION", "DEVICE")
+_OF_TASTE = (
+    Feature.TASTE,
+    Feature.FOLLOWS_READ,
+    Feature.LIKE_READ,
+    Feature.READ_SECTION,
+    Feature.READ_BEFORE,
+)
+BECAUSE = {
+    feature: "for_you" if feature in _OF_TASTE else feature.name.lower() for feature in Feature
 }
-BECAUSE = {feature: _NAMES.get(feature.name, "for_you") for feature in Feature}
+BECAUSE |= {Feature.FOLLOWS: "read_next", Feature.LIKE_PAGE: "related", Feature.PRIOR: "promising"}
 
 
 class PickedArticle(TypedDict):

@@ -27,7 +27,7 @@ def config_name(site: int) -> str:
     return f"config-{site}"
 
 
-def replace(file: Path, data: bytes | memoryview) -> None:
+def replace(file: Path, data: bytes) -> None:
     directory().mkdir(mode=0o700, exist_ok=True)
     draft = file.with_suffix(f".v{VERSION}-new")
     draft.write_bytes(data)

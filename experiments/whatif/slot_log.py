@@ -122,7 +122,8 @@ class SlotLog:
             elif served.shared:  # replay's ranges take each view for a draw of its own
                 excluded, evenly = "cached order", False
             elif story.id not in offered:
-                excluded, evenly = "not a candidate for the top", False
+                excluded, evenly = "not a candidate for the top", False  # or from beyond the pool
+                above += 1
             else:
                 # A logged propensity is conditional on the stories above. At the top it is also
                 # the marginal one; lower down, that is known only if every draw was even.
