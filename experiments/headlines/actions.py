@@ -55,6 +55,7 @@ def add_variants(
             _carry_over(incumbent, added)
         Variant.objects.bulk_create(added)
         test.has_images |= any(variant.image_url for variant in added)
+        test.head_start = None
         test.save()
         rounds.next_round(test, now)
         count = f"{len(variants)} variant{'s' * (len(variants) > 1)}"

@@ -40,6 +40,7 @@ class HeadlineReport:
     title: str
     status: str
     text: str
+    head_start: str
     started_at: datetime
     deadline: datetime
     ended_at: datetime | None
@@ -88,6 +89,7 @@ def _report(
         test.title,
         str(status),
         text,
+        _head_start_text(test, variants),
         test.started_at,
         test.deadline,
         test.ended_at,
@@ -114,6 +116,23 @@ def _report(
 
 def result_text(test: HeadlineTest) -> str:
     return headline_reports([test])[0].text
+
+
+def _head_start_text(test: HeadlineTest, variants: list[Variant]) -> str:
+    if not test.head_start:
+        return ""
+    favourite = next(v for v in variants if v.number == test.head_start["favourite"])
+    if test.head_start["cause"] != "order":
+        better = "headlines like it"
+    elif not favourite.number:
+        better = "the original"
+    else:
+        better = "variants at its place in the list"
+    return (
+        f"{favourite} got a head start, because {better} tended to do better in "
+        f"{test.head_start['tests']:,} earlier tests on this site. The result rests only on what "
+        "readers do in this test."
+    )
 
 
 def _chance_of_beating_original(variant: Variant) -> float:

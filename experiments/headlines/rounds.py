@@ -46,7 +46,11 @@ def next_round(test: HeadlineTest, now: datetime) -> None:
     variants = list(test.variants.filter(removed=False))
     views, rewards, squares = _counts(test, variants)
     incumbent = next((n for n, v in enumerate(variants) if v.earlier_lift is not None), 0)
-    bandit = HeadlineBandit(len(variants), 1, incumbent, variants[incumbent].earlier_lift or 0.0)
+    guesses = (test.head_start or {}).get("gaps")
+    head_start = np.array([[guesses[str(v.number)] for v in variants]]) if guesses else None
+    earlier_lift = variants[incumbent].earlier_lift or 0.0
+    bandit = HeadlineBandit(len(variants), 1, incumbent, earlier_lift, head_start)
+    level = not guesses and not views.any()
     for shown, clicks in zip(views, effective_clicks(rewards, squares.sum()), strict=True):
         if shown.any():
             bandit.observe(shown[None], clicks[None])
@@ -54,7 +58,7 @@ def next_round(test: HeadlineTest, now: datetime) -> None:
     result = bandit.evaluate(_views_to_come(test, views, now), rng)
     lifts = bandit.lifts()
     for index, variant in enumerate(variants):
-        variant.share = float(result.shares[0, index]) if views.any() else 1 / len(variants)
+        variant.share = 1 / len(variants) if level else float(result.shares[0, index])
         if views[:, index].any():
             variant.chance_best = float(result.chance_best[0, index])
             if index:

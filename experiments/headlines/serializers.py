@@ -61,6 +61,7 @@ class HeadlineTestSerializer(s.Serializer[Any]):
     article = s.CharField()
     status = s.CharField(help_text=", ".join(STATUSES))
     text = s.CharField()
+    head_start = s.CharField(allow_blank=True, help_text="Why the start was not level, if so.")
     started_at = s.DateTimeField()
     deadline = s.DateTimeField()
     ended_at = s.DateTimeField(allow_null=True)

@@ -2,6 +2,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from experiments.headlines.actions import advance
+from experiments.headlines.head_starts import give_head_starts
 from experiments.models import HeadlineTest
 from experiments.models.headlines import KEEP_WINNER
 from newsroom.celery import app
@@ -16,3 +17,4 @@ def advance_headline_tests() -> None:
     )
     for test in HeadlineTest.objects.filter(due, serving=True).select_related("article__site"):
         advance(test)
+    give_head_starts()

@@ -38,6 +38,8 @@ class HeadlineTest(models.Model):
     overruled = models.TextField(blank=True, default="")  # its result, if an editor chose otherwise
     rounds = models.JSONField(default=list)  # the Unix second at which each set of shares began
     views_learned = models.BigIntegerField(default=0)  # those behind the present shares
+    # What earlier tests say of its variants: null until that is worked out, empty if nothing.
+    head_start = models.JSONField(null=True, blank=True)
 
     # Holds for tests whose article still reads as it did.
     UNCORRECTED = Q(title=F("article__title")) & (

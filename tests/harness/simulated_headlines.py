@@ -22,6 +22,9 @@ class Outcomes(NamedTuple):
     regret: Floats  # clicks lost against showing the best variant throughout
     kept: NDArray[np.intp]
     outcome: NDArray[np.str_] | None = None
+    # By [test, variant], as they stood when the test ended.
+    lifts: Floats | None = None
+    clicks: Floats | None = None
 
     def regret_after(self, rates: Floats, views: int) -> Floats:
         """Clicks lost in so many further views of what was kept."""
@@ -42,6 +45,7 @@ def simulate(
     rng: np.random.Generator,
     level: Callable[[float], float] = lambda _: 1.0,
     misjudge: float = 1.0,
+    head_start: Floats | None = None,
 ) -> Outcomes:
     """`rates` is by [test, variant]; a test that ends early shows the variant it kept.
 
@@ -49,22 +53,25 @@ def simulate(
     times the views that really remain.
     """
     tests, variants = rates.shape
-    bandit = HeadlineBandit(variants, tests)
+    bandit = HeadlineBandit(variants, tests, head_start=head_start)
     regret, kept = np.zeros(tests), np.zeros(tests, dtype=np.intp)
     outcome = np.full(tests, RUNNING, dtype="U16")
     shares = np.full(rates.shape, 1 / variants)
-    seen = 0
+    if head_start is not None:
+        shares = bandit.evaluate(1.0, rng).shares  # the traffic is not known yet
+    seen, clicks = 0, np.zeros(rates.shape)
     for length in round_lengths(views):
         now = rates * level((seen + length / 2) / views)
         shown = rng.multinomial(length, shares)
-        bandit.observe(shown.astype(float), rng.binomial(shown, now).astype(float))
+        hits, running = rng.binomial(shown, now), outcome == RUNNING
+        bandit.observe(shown * 1.0 * running[:, None], hits * 1.0 * running[:, None])
+        clicks[running] += hits[running]
         regret += length * (now.max(1) - (now * shares).sum(1))
         seen += length
         result = bandit.evaluate((views - seen) * misjudge, rng)
-        running = outcome == RUNNING
         outcome[running], kept[running] = result.outcome[running], result.kept[running]
         shares[running] = result.shares[running]
-    return Outcomes(regret, kept, outcome)
+    return Outcomes(regret, kept, outcome, bandit.lifts()[1], clicks)
 
 
 def thompson(rates: Floats, views: int, rng: np.random.Generator) -> Outcomes:

@@ -49,17 +49,29 @@ def effective_clicks(rewards: Floats, squares: float) -> Floats:
 
 class HeadlineBandit:
     def __init__(
-        self, variants: int, tests: int = 1, incumbent: int = 0, earlier_lift: float = 0.0
+        self,
+        variants: int,
+        tests: int = 1,
+        incumbent: int = 0,
+        earlier_lift: float = 0.0,
+        head_start: Floats | None = None,
     ) -> None:
-        """The `incumbent` is what readers got before, with its lift in the test that chose it."""
+        """The `incumbent` is what readers got before, with its lift in the test that chose it.
+
+        `head_start` guesses the log rates by [test, variant]. It moves the shares, and no result.
+        """
         self._incumbent = incumbent
-        self._rates = LogRateFilter(tests, np.eye(variants)[incumbent] * math.log1p(earlier_lift))
+        gaps = np.eye(variants)[incumbent] * math.log1p(earlier_lift)
+        self._rates = LogRateFilter(tests, gaps)
+        self._guided = None if head_start is None else LogRateFilter(tests, gaps + head_start)
         self._views = [np.zeros((tests, variants))]
         self._clicks = [np.zeros((tests, variants))]
 
     def observe(self, views: Floats, clicks: Floats) -> None:
         """One round's counts by [test, variant]."""
         self._rates.observe(views, clicks)
+        if self._guided:
+            self._guided.observe(views, clicks)
         self._views.append(views)
         self._clicks.append(clicks)
 
@@ -77,7 +89,7 @@ class HeadlineBandit:
         draws = mean[..., None] + np.linalg.cholesky(covariance) @ noise
         chance_best = _win_rates(draws)
         leader = mean.argmax(1)
-        rows, only_leader = np.arange(tests), np.eye(variants)[leader]
+        rows = np.arange(tests)
         confidence = chance_best[rows, leader]
 
         last = views_to_come <= 0
@@ -97,8 +109,9 @@ class HeadlineBandit:
         outcome = np.select([won, likely, close | last], [WINNER, LIKELY, NO_DIFFERENCE], RUNNING)
         kept = np.where(won | likely, leader, self._incumbent)
 
-        shares = _explore(mean, covariance, views_to_come, noise)
-        shares += LEADER_SHARE * (only_leader - shares)
+        guide = self._guided.usual_moments() if self._guided else (mean, covariance)
+        shares = _explore(*guide, views_to_come, noise)
+        shares += LEADER_SHARE * (np.eye(variants)[guide[0].argmax(1)] - shares)
         missing = np.where(tested, MIN_LOG_BAYES_FACTOR - evidence, 0.0)
         extra = _confirmation_shares(mean, missing, views_to_come)
         shares = shares * (1 - extra.sum(1, keepdims=True)) + extra

@@ -22,8 +22,9 @@ class LogRateFilter:
     """A Gaussian posterior of log rates by [test, variant]; simulations have many tests."""
 
     def __init__(self, tests: int, prior_gaps: Floats) -> None:
-        self._eye = np.eye(len(prior_gaps))
-        self._means = np.tile(np.log(USUAL_RATE) + prior_gaps, (tests, len(_STEP), 1))
+        """`prior_gaps` are by variant, or by [test, variant]."""
+        self._eye = np.eye(prior_gaps.shape[-1])
+        self._means = np.full((tests, len(_STEP), 1), np.log(USUAL_RATE)) + prior_gaps[..., None, :]
         self._covariances = np.tile(_SPREAD**2 * self._eye + RATE_SPREAD**2, (tests, 1, 1, 1))
         self._log_weights = np.tile(np.log(np.outer(STEP_PRIOR, SPREAD_PRIOR)).ravel(), (tests, 1))
 
