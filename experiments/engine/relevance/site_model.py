@@ -1,6 +1,5 @@
 """What is read across the site, after what, and from where. It holds no identifier."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -23,10 +22,12 @@ HOUR = 3600.0
 # Counts fade over this many visits, within these bounds: a small site needs longer to learn.
 MEMORY_VISITS, SHORTEST_MEMORY, LONGEST_MEMORY = 60_000, 6 * HOUR, 7 * 24 * HOUR
 PERIOD = 1 / 30  # of the memory: the length of the newest period
-# An article's first columns count visits by the clock: all of them, then those from outside.
-TIME_CONSTANTS = np.array([HOUR / 12, HOUR / 2, HOUR / 3, 6 * HOUR])
-LATEST, RECENT, OUTSIDE, USUALLY_OUTSIDE, ALL = range(5)
-ONWARD = ALL + PERIODS  # like ALL, the first of a column for each period, the newest first
+LATELY = HOUR / 2
+# An article's first columns fade by the clock. ALL and ONWARD (from another article) each begin
+# a column for each period, the newest first, and one for lately.
+LATEST, OUTSIDE, USUALLY_OUTSIDE, ALL = range(4)
+TIME_CONSTANTS = np.array([HOUR / 12, HOUR / 3, 6 * HOUR])
+ONWARD = ALL + PERIODS + 1
 MAX_ARTICLES, MAX_CONTEXTS, MAX_PAIRS = 3000, 3000, 50_000
 FORGOTTEN = 0.02  # visits
 SURGING, LEAST_SURGE, SURGE_PRIOR = 8, 1.0, 5.0
@@ -78,8 +79,8 @@ class SiteModel:
         self._ages = np.arange(PERIODS) * PERIOD  # since each period began, in memories
         self._ids: dict[int, str] = {}
         self._ordered_ids: tuple[str, ...] | None = None
-        self._articles = Counts(ONWARD + PERIODS)
-        self._contexts, self._pairs = Counts(PERIODS), Counts(1)
+        self._articles = Counts(ONWARD + PERIODS + 1)
+        self._contexts, self._pairs = Counts(PERIODS + 1), Counts(2)
 
     def observe(self, visits: Sequence[Visit], now: float) -> None:
         self._advance(now, sum(visit.count for visit in visits))
@@ -91,13 +92,14 @@ class SiteModel:
         self._ids.update(zip(keys.tolist(), articles, strict=True))
         if len(self._ids) != known:
             self._ordered_ids = None
-        ages = np.maximum(self._now - np.array(times), 0.0)
-        count = counts * np.exp(-ages / LONGEST_MEMORY)
+        ages = np.maximum(self._now - np.array(times), 0.0)[:, None]
+        count = np.array(counts)[:, None]
+        both = count * np.exp(-ages / [LONGEST_MEMORY, LATELY])
         onward = np.array([*map(bool, previous)])
-        lately = count[:, None] * np.exp(-ages[:, None] / TIME_CONSTANTS)
-        lately[onward | [source == "internal" for source in sources], OUTSIDE:] = 0.0
-        values = np.column_stack([lately, count, count * onward])
-        self._articles.add(keys, values, [*range(ALL + 1), ONWARD])
+        timed = count * np.exp(-ages / TIME_CONSTANTS)
+        timed[onward | [source == "internal" for source in sources], OUTSIDE:] = 0.0
+        values = np.hstack([timed, both, both * onward[:, None]])
+        self._articles.add(keys, values, [*range(ALL + 1), ONWARD - 1, ONWARD, -1])
 
         labels = {PAGE: previous, SOURCE: sources, REGION: regions, DEVICE: devices}
         found = [
@@ -108,8 +110,8 @@ class SiteModel:
         ]
         if found:
             rows, contexts = np.array(found, np.uint64).T
-            self._contexts.add(contexts, count[rows, None], [0])
-            self._pairs.add(contexts << np.uint64(32) | keys[rows], count[rows, None], [0])
+            self._contexts.add(contexts, both[rows], [0, -1])
+            self._pairs.add(contexts << np.uint64(32) | keys[rows], both[rows], [0, -1])
         if (
             len(self._ids) > MAX_ARTICLES
             or len(self._contexts.keys) > MAX_CONTEXTS
@@ -122,8 +124,8 @@ class SiteModel:
         if self._ordered_ids is None:
             self._ordered_ids = tuple([self._ids[key] for key in self._articles.keys.tolist()])
         ids, counts = self._ordered_ids, self._articles.padded()
-        latest, recent, outside, usual = counts[:, :ALL].T
-        by_period = counts[:, ALL:].reshape(-1, 2, PERIODS)
+        (latest, outside, usual), recent = counts[:, :ALL].T, counts[:, ONWARD - 1]
+        by_period = counts[:, ALL:].reshape(-1, 2, PERIODS + 1)
         steady = latest.sum() / (recent.sum() + 1e-9)
         usual = usual * (TIME_CONSTANTS[OUTSIDE] / TIME_CONSTANTS[USUALLY_OUTSIDE])
         surge = np.log((outside + SURGE_PRIOR) / (usual + SURGE_PRIOR))
@@ -133,12 +135,12 @@ class SiteModel:
             ids=ids,
             articles=self._articles.keys.astype(np.uint32),
             signals=np.array(signals, np.float32).T,
-            reads=by_period[:, 0].sum(axis=1),
+            reads=by_period[:, 0, :-1].sum(axis=1),
             shares=by_period / (by_period.sum(axis=0) + np.float32(1e-9)),
             contexts=self._contexts.keys.astype(np.uint32),
             context_visits=self._contexts.padded(),
             pairs=self._pairs.keys,
-            pair_visits=self._pairs.padded()[:, 0],
+            pair_visits=self._pairs.padded(),
             surging=tuple(ids[row] for row in surging[(-surge[surging]).argsort()[:SURGING]]),
         )
 
@@ -164,11 +166,11 @@ class SiteModel:
             return
         self._now = now
         aged = min(max(visits / MEMORY_VISITS, elapsed / LONGEST_MEMORY), elapsed / SHORTEST_MEMORY)
-        keep = math.exp(-aged)
-        by_column = np.append(np.exp(-elapsed / TIME_CONSTANTS), np.full(2 * PERIODS, keep))
-        self._articles.values *= by_column.astype(np.float32)
+        keep = np.exp([-aged] * PERIODS + [-elapsed / LATELY]).astype(np.float32)
+        timed = np.exp(-elapsed / TIME_CONSTANTS).astype(np.float32)
+        self._articles.values *= np.concatenate([timed, keep, keep])
         self._contexts.values *= keep
-        self._pairs.values *= keep
+        self._pairs.values *= keep[-2:]
         self._ages += min(aged, 10.0)
         if self._ages[0] >= PERIOD:
             self._begin_period()
@@ -180,7 +182,8 @@ class SiteModel:
         merged = int(((self._ages[1:] - ends) / (ends + 4 * PERIOD)).argmin())
         self._ages = np.append(0.0, np.delete(self._ages, merged))
         articles = self._articles.values
-        articles[articles < 1e-6] = 0.0  # arithmetic on far smaller numbers is slow
+        for _, table in self._counts():
+            table.values[table.values < 1e-6] = 0.0  # arithmetic on far smaller numbers is slow
         for periods in (articles[:, ALL:ONWARD], articles[:, ONWARD:], self._contexts.values):
             periods[:, merged + 1] += periods[:, merged]
             periods[:, 1 : merged + 1] = periods[:, :merged]
@@ -188,12 +191,12 @@ class SiteModel:
 
     def _prune(self) -> None:
         articles, contexts, pairs = self._articles, self._contexts, self._pairs
-        lately = 20 * articles.values[:, RECENT]  # or a surge would be dropped as it begins
-        articles.keep_strongest(articles.values[:, ALL:ONWARD].sum(axis=1) + lately, MAX_ARTICLES)
-        lately = 5 * contexts.values[:, 0]
-        contexts.keep_strongest(contexts.values.sum(axis=1) + lately, MAX_CONTEXTS)
+        # Recent visits count extra, or a surge would be dropped as it begins.
+        weights = np.append(np.ones(PERIODS), 10.0)
+        articles.keep_strongest(articles.values[:, ALL:ONWARD] @ weights, MAX_ARTICLES)
+        contexts.keep_strongest(contexts.values @ weights, MAX_CONTEXTS)
         whole = np.isin(pairs.keys >> np.uint64(32), contexts.keys)
         whole &= np.isin(pairs.keys.astype(np.uint32), articles.keys)
-        pairs.keep_strongest(pairs.values[:, 0] * whole, MAX_PAIRS)
+        pairs.keep_strongest(pairs.values @ [1.0, 1.0] * whole, MAX_PAIRS)
         self._ids = {key: self._ids[key] for key in articles.keys.tolist()}
         self._ordered_ids = None

@@ -1,5 +1,6 @@
 """What a web worker knows of the whole site's visits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +13,8 @@ PAGE, SOURCE, REGION, DEVICE = range(4)  # kinds of context
 PERIODS = 10
 FOLLOWERS = 8
 LEAST_FOLLOWERS = 1.5  # one reader's path proposes nothing
-PRIOR_VISITS = 0.7  # seen as expected, so that a rare pair says little
+PRIOR_VISITS = 1.0  # seen as expected, so that a rare pair says little
+STEADY = 8.0  # visits
 
 
 def context_key(kind: int, key: int) -> int:
@@ -27,23 +29,28 @@ def find(keys: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.intp]:
     return places
 
 
-def _zeros(*shape: int, kind: type = np.float32) -> Any:
-    return field(default_factory=lambda: np.zeros(shape, kind))
+def _zeros(*shape: int, kind: type = np.float32) -> Callable[[], NDArray[Any]]:
+    return lambda: np.zeros(shape, kind)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Tables:
-    """Keys are sorted. Each array of values has one more entry, of zeros, for any other key."""
+    """Keys are sorted. Each array of values has one more entry, of zeros, for any other key.
+
+    Visits are counted by period, and then once more for about the last half hour.
+    """
 
     ids: tuple[str, ...] = ()
-    articles: Keys = _zeros(0, kind=np.uint32)
-    signals: Singles = _zeros(1, 3)  # [article, (popular, rising, surging)]
-    reads: Singles = _zeros(1)
-    shares: Singles = _zeros(1, 2, PERIODS)  # [article, (of all visits, of onward ones), period]
-    contexts: Keys = _zeros(0, kind=np.uint32)
-    context_visits: Singles = _zeros(1, PERIODS)
-    pairs: NDArray[np.uint64] = _zeros(0, kind=np.uint64)  # a context's key, then an article's
-    pair_visits: Singles = _zeros(1)
+    articles: Keys = field(default_factory=_zeros(0, kind=np.uint32))
+    signals: Singles = field(default_factory=_zeros(1, 3))  # popular, rising, surging
+    reads: Singles = field(default_factory=_zeros(1))
+    # [article, (of all visits, of those from another article), period]
+    shares: Singles = field(default_factory=_zeros(1, 2, PERIODS + 1))
+    contexts: Keys = field(default_factory=_zeros(0, kind=np.uint32))
+    context_visits: Singles = field(default_factory=_zeros(1, PERIODS + 1))
+    # A context's key, then an article's.
+    pairs: NDArray[np.uint64] = field(default_factory=_zeros(0, kind=np.uint64))
+    pair_visits: Singles = field(default_factory=_zeros(1, 2))  # in all periods, and lately
     surging: tuple[str, ...] = ()
 
     def lifts(self, context: int, articles: NDArray[np.uint64], shares: Singles) -> Singles | None:
@@ -54,14 +61,16 @@ class Tables:
         row = self.contexts.searchsorted(np.uint32(context))
         if row == len(self.contexts) or self.contexts[row] != context:
             return None
-        seen = self.pair_visits[find(self.pairs, articles | np.uint64(context << 32))]
-        expected = shares[:, int(context & 3 == PAGE)] @ self.context_visits[row]
-        return np.log((seen + PRIOR_VISITS) / (expected + PRIOR_VISITS))
+        seen, lately = self.pair_visits[find(self.pairs, articles | np.uint64(context << 32))].T
+        shares, visits = shares[:, int(context & 3 == PAGE)], self.context_visits[row]
+        lift = (seen + PRIOR_VISITS) / (shares[:, :-1] @ visits[:-1] + PRIOR_VISITS)
+        # Where there are enough recent visits, they overrule the older ones.
+        return np.log((lately + STEADY) / (shares[:, -1] * visits[-1] + STEADY / lift))
 
     def followers(self, page: str) -> list[str]:
         first = context_key(PAGE, article_key(page)) << 32
         start, end = self.pairs.searchsorted(np.array([first, first + (1 << 32)], np.uint64))
-        visits = self.pair_visits[start:end]
+        visits = self.pair_visits[start:end, 0]
         best = (-visits).argsort(kind="stable")[:FOLLOWERS]
         keys = self.pairs[start + best[visits[best] >= LEAST_FOLLOWERS]].astype(np.uint32)
         return [self.ids[row] for row in self.articles.searchsorted(keys).tolist()]
