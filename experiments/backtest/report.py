@@ -46,7 +46,7 @@ class Measure:
     values: Floats  # [case, ranking]
 
     def blocks(self) -> list[tuple[float, Floats]]:
-        """Neighbouring cases share stories and readers, so whole stretches of time are resampled."""
+        """Neighbouring cases share stories and readers, so stretches of time are resampled."""
         count = max(min(BLOCKS, len(self.times) // LEAST_BLOCK), 1)
         parts = np.array_split(np.arange(len(self.times)), count)
         return [(self.times[p].mean(), self.values[p].mean(axis=0)) for p in parts if len(p)]

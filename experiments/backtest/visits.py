@@ -104,7 +104,7 @@ class Box:
 def _pool(site: Site, leaders: list[str], latest: list[Visit]) -> list[str]:
     """The most read, the newest, and what is proposed for the pages that are being read."""
     tables, archive = site.tables, site.archive
-    lately = np.expm1(tables.signals[:-1, 0]) + 0.03 * tables.reads[:-1]
+    lately = tables.shares[:-1, 0, -1] + 0.3 * tables.reads[:-1] / (tables.reads.sum() + 1e-9)
     most = [tables.ids[row] for row in (-lately).argsort(kind="stable")[:MOST_READ]]
     pool = dict.fromkeys([*leaders, *most, *archive.newest(max(NEWEST, LEADERS - len(most)))])
     pages = islice(dict.fromkeys(visit.article for visit in reversed(latest)), PROPOSED)

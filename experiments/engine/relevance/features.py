@@ -24,30 +24,31 @@ class PageView(NamedTuple):
 
 
 class Feature(IntEnum):
-    """Each is 0 without information. Tokens and checkpoints hold them in this order."""
+    """Each is 0 without information. Tokens and checkpoints hold them in this order.
 
-    POPULAR = 0
-    RISING = 1
-    SURGING = 2
-    PRIOR = 3
-    FOLLOWS = 4
-    LIKE_PAGE = 5
-    SECTION = 6
-    SOURCE = 7
-    REGION = 8
-    DEVICE = 9
-    TASTE = 10
+    How much a story is read is not one. The slot itself causes that, and would lock in its choice.
+    """
+
+    RISING = 0
+    SURGING = 1
+    PRIOR = 2
+    FOLLOWS = 3
+    LIKE_PAGE = 4
+    SECTION = 5
+    SOURCE = 6
+    REGION = 7
+    DEVICE = 8
+    TASTE = 9
+    LIKE_READ = 10
     FOLLOWS_READ = 11
     READ_SECTION = 12
     READ_BEFORE = 13
-    LIKE_READ = 14
 
 
 FEATURES = len(Feature)
-SHARED = 4  # the first features are the same for every page view
+SHARED = 3  # the first features are the same for every page view
 
 REASONS = {
-    Feature.POPULAR: "much read across the site",
     Feature.RISING: "read more and more in the last minutes",
     Feature.SURGING: "rising from search and social media",
     Feature.PRIOR: "like earlier stories that did well",

@@ -129,7 +129,7 @@ class SiteModel:
         steady = latest.sum() / (recent.sum() + 1e-9)
         usual = usual * (TIME_CONSTANTS[OUTSIDE] / TIME_CONSTANTS[USUALLY_OUTSIDE])
         surge = np.log((outside + SURGE_PRIOR) / (usual + SURGE_PRIOR))
-        signals = [np.log1p(recent), np.log((latest + 3) / (recent * steady + 3)), surge]
+        signals = [np.log((latest + 3) / (recent * steady + 3)), surge]
         surging = np.flatnonzero(surge > LEAST_SURGE)
         return Tables(
             ids=ids,

@@ -18,12 +18,14 @@ from experiments.engine.relevance.story_prior import Appeal, StoryPrior
 from experiments.engine.relevance.traces import CLICKS, FACTOR, ONE, SHAPE, TERMS, TOTALS, unpacked
 from experiments.engine.relevance.vectors import VectorIndex
 
-VERSION = 1  # of the state; any other is dropped
+VERSION = 2  # of the state; any other is dropped
 MEMORY_CLICKS = 20_000.0
 FIRST_MEMORY = 1000.0  # the first views were served with weights far from the right ones
 # The prior: a feature is useless, or else its weight is about this large.
 USEFUL_ODDS, SPREAD = 0.5, 0.5
 MAX_WEIGHT = 1.3
+# The policy's error on one story recurs in many views, so a story's own features need more proof.
+DISPERSION = [3.0] * SHARED + [1.0] * (FEATURES - SHARED)
 # More visits or a closer taste never count against a story.
 LOWEST = np.zeros(FEATURES)
 LOWEST[[Feature.LIKE_PAGE, Feature.SECTION, Feature.READ_BEFORE]] = -MAX_WEIGHT
@@ -124,7 +126,8 @@ def _shrunk(information: Floats, score: Floats, start: Floats) -> Floats:
         for j in active:
             pull = score[j] - information[j] @ weights + own[j] * weights[j]
             precision = own[j] + SPREAD**-2
-            useless = SPREAD * math.sqrt(precision) * math.exp(-pull * pull / precision / 2)
+            evidence = pull * pull / precision / DISPERSION[j]
+            useless = SPREAD * math.sqrt(precision) * math.exp(-evidence / 2)
             weight = pull / precision / (1 + useless / USEFUL_ODDS)
             weights[j] = min(max(weight, LOWEST[j]), MAX_WEIGHT)
         if np.abs(weights - before).max() < 1e-3:
