@@ -24,7 +24,7 @@ class Earned(NamedTuple):
 
 
 def serve(seed, taste, *, factor=True, rounds=432, views=100):
-    """A reader's or region's own subject gets e^taste times the clicks. Clicks come a round late."""
+    """A reader's own subject gets e^taste times the clicks. Clicks come a round late."""
     world, draws, chance = (np.random.default_rng([seed, part]) for part in range(3))
     count = POOL + rounds // ROUNDS_A_STORY
     ids, subjects = [f"s{n}" for n in range(count)], world.integers(SUBJECTS, size=count)

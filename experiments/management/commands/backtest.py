@@ -1,4 +1,4 @@
-import os
+
 import time
 from argparse import ArgumentParser
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from django.conf import settings
 from django.core.management.base import CommandError
 from threadpoolctl import threadpool_limits
 
@@ -55,7 +56,7 @@ class Command(BaseCommand):
         self._told_at = time.monotonic()
         self._reading = table_options(options)
         try:
-            pretrained, articles = os.environ.get("ABOVEFOLD_TEXT_MODEL", ""), {}
+            pretrained, articles = settings.TEXT_MODEL, {}
             if options["articles"]:
                 articles = logs.read_articles(options["articles"], **self._reading)
             if articles and pretrained:
