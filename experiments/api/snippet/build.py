@@ -8,13 +8,27 @@ from pathlib import Path
 FOLDER = Path(__file__).parent
 TERSER = ["npx", "--yes", "terser@5.51.4", "--ecma", "2021", "-m", "-c", "passes=3,pure_getters"]
 
-_CORE = ("dom", "basics", "service", "shapes", "cards", "counting", "history", "reading", "page")
+_CORE = (
+    "dom",
+    "basics",
+    "service",
+    "shapes",
+    "cards",
+    "context",
+    "counting",
+    "history",
+    "reading",
+    "page",
+)
 SCRIPTS = {"snippet": (*_CORE, "start"), "snippet-with-selectors": (*_CORE, "selectors", "start")}
 # Loaded on demand. A reader may hold an older snippet, so keep what they export compatible.
 MODULES = {
     "writer": ("dom", "headlines", "pictures", "variants", "templates"),
+    "article": ("article",),
     "debug": ("debug",),
 }
+# Properties that neither the browser, the service nor a module knows.
+_PRIVATE = "element|cards?|shapes|keep|templates|fixed|owned|shape|structure|look|timer|seen|picked"
 
 
 def _source(parts: tuple[str, ...]) -> str:
@@ -30,8 +44,9 @@ def fingerprint() -> str:
 def build() -> None:
     for name, parts in (SCRIPTS | MODULES).items():
         code = _source(parts) if name in MODULES else f"(() => {{{_source(parts)}}})();"
+        code = code.replace("const ", "let ")  # one keyword compresses better than two
         output = ["-o", str(FOLDER / "built" / f"{name}.min.js")]
-        kind = ["--module"] if name in MODULES else []
+        kind = ["--module"] if name in MODULES else ["--mangle-props", f"regex=/^({_PRIVATE})$/"]
         subprocess.run([*TERSER, *kind, *output], input=code.encode(), check=True)
     (FOLDER / "built" / "source.sha256").write_text(fingerprint() + "\n")
 

@@ -60,18 +60,6 @@ const trackSlot = ({ element }, pick) => {
   });
 };
 
-// A card that cannot take every variant counts for none, the original included.
-const showVariants = (tests, cards) =>
-  tests?.articles.map((article, index) =>
-    cards.map((card) => {
-      if (idOf(card) != article.id) return;
-      const shown = attempt(() => writer.swap(card, article));
-      if (shown) return track(card, tests, article, index, shown);
-      log.push({ unchanged: article.id });
-      enqueue({ type: "unchanged", token: tests.token, article: article.id });
-    }),
-  );
-
 listen("click auxclick", (event) => {
   const path = event.composedPath(); // `target` stops at a web component's edge
   const [link, card] = [LINK, CARD].map((selector) =>
@@ -83,7 +71,7 @@ listen("click auxclick", (event) => {
   const toArticle = card && targetOf(link) == targetOf(linkOf(card, own[0]?.url) || link);
   const clicked = own.filter((item) => toArticle && item.isShown());
   const events = clicked.map((item) => ({ type: "click", ...item.event }));
-  const sameSite = `.${link.hostname}`.endsWith(`.${location.hostname.replace(/^www\./, "")}`);
+  const sameSite = isOwn(link);
   if (
     pageToken &&
     !clicked.some((item) => item.picked) &&

@@ -53,12 +53,12 @@ const apply = (group, loose, reply, cause) => {
   }
   const unread = (card) => reply.offered || !isRead(card, READ_AFTER + timeoutMs);
   const test = () => {
-    const cards = [...group.flatMap(({ element }) => cardsOf(element)), ...loose];
-    if (writer) showVariants(reply.tests, cards.filter(unread));
+    const cards = [...group.flatMap(({ element }) => cardsOf(element)), ...loose].filter(unread);
+    attempt(() => writer.showVariants(reply.tests, cards, track, enqueue, log));
     observeCards();
   };
-  if (reply.tests && !writer) loadWriter().then(test);
-  else test();
+  if (reply.tests) writer ? test() : loadWriter().then(test);
+  observeCards();
   saveState();
 };
 
@@ -74,8 +74,7 @@ const ask = (group, loose) => {
         fixedCards(slot).some((card) => !slot.fixed.includes(card)) &&
         (now() - askedAt > timeoutMs || hasFocus(slot.element)),
     );
-    if (!answer?.slots) apply(group, [], {}, cause);
-    else if (overtaken) apply(group, [], {}, "late");
+    if (!answer?.slots || overtaken) apply(group, [], {}, answer?.slots ? "late" : cause);
     else apply(group, loose, { ...answer, personal });
   };
   // There is no hurry while all that can still change is out of sight.
@@ -89,6 +88,7 @@ const ask = (group, loose) => {
     `&cards=${joinIds(loose)}` +
     parameter("details", group.some(hasTemplate) && 1) +
     parameter("device", tablet && "tablet") +
+    contextParameters() +
     readerParameters();
   fetchPicks(group, query).then(async (reply) => {
     answer = reply;
@@ -108,7 +108,7 @@ const refresh = (restoring) => {
   if (isRedrawn() || window.event?.type == "popstate") repeatAt = here();
   if (started) beginReading();
   markSlots?.();
-  fetchVisit();
+  reportVisit();
   const saved = repeatAt == here() && savedAnswer();
   const elements = findAll(document, SLOT).filter((slot) =>
     findOne(slot, CARD + ",:scope>template"),

@@ -1,44 +1,39 @@
-// Engaged time on an article page.
+// Engaged time on a page. article.js reports it.
 
-let reading; // the article being read
+let reading; // the page being read
 let lastActive;
+let reporter; // article.js, once a page has needed it
 
-const reportRead = () => {
-  if (reading?.seconds == null) return;
-  const { refs, visit, seconds } = reading;
-  const sources = refs ? refs.split(",").map((ref) => ({ ref })) : [];
-  if (visit && readerId()) sources.push(visit);
-  if (sources.length) send(sources.map((source) => ({ type: "read", ...source, seconds })));
-};
+const reportRead = () => reporter?.reportRead(reading, send, readerId());
 
-const fetchVisit = () => {
+const reportVisit = () => {
   const current = reading;
-  const id = attribute(findOne(document, `[${PREFIX}read]`), "read");
-  const url = findOne(document, "link[rel=canonical]")?.href || here();
-  if (!current || current.asked || !readerId()) return;
-  if (id == null && !findOne(document, "meta[property='og:type'][content=article]")) return;
-  current.asked = callService(
-    "visits",
-    readerParameters() + parameter(id ? "article" : "url", id || url),
-  ).then(({ token, article }) => (current.visit = token && { token, article }));
+  const [id, url] = articleOnPage();
+  if (id || url || current.refs)
+    load("article").then((module) => {
+      reporter = module;
+      const calls = { enqueue, callService, reader: readerParameters() };
+      module?.reportVisit(current, id, url, options, calls);
+    });
 };
 
 const beginReading = () => {
   const refs = attempt(arrivalRef);
   if (reading?.page == here()) return (reading.refs ||= refs);
+  const from = reading?.page || document.referrer;
   reportRead();
   lastClick = pageToken = null;
-  reading = { refs, page: here() };
+  reading = { refs, from, source: sourceOf(from), page: here() };
   noteActivity();
 };
 
 // A second is engaged if the tab is visible and the reader was active in the ten before it.
 const noteActivity = () => {
   lastActive = now();
-  if (reading && isVisible()) reading.seconds ||= 0;
+  if (isVisible()) reading.seconds ||= 0;
 };
 setInterval(() => {
-  if (reading && isVisible() && now() - lastActive < 10500) {
+  if (isVisible() && now() - lastActive < 10500) {
     reading.seconds = (reading.seconds || 0) + 1;
     // Phones kill tabs without warning, so report along the way too.
     if (reading.seconds == 5 || reading.seconds % 15 == 0) reportRead();
@@ -46,4 +41,7 @@ setInterval(() => {
 }, 1000);
 listen("scroll keydown pointerdown pointermove", noteActivity);
 // A prerendered page learns only now where its reader came from.
-listen("prerenderingchange", beginReading);
+listen("prerenderingchange", () => {
+  beginReading();
+  reportVisit();
+});

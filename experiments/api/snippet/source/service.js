@@ -31,8 +31,9 @@ const send = (events, isRetry) => {
   if (!("keepalive" in Request.prototype)) return navigator.sendBeacon(endpoint("events"), body);
   callService("events", "", { method: "POST", body, keepalive: body.length < 16000 }).then(
     (reply) => {
-      // A fallback has no token to tell a repeat by.
-      if (!reply.rejected && !isRetry && !events[0].cause) setTimeout(send, 2000, events, true);
+      // Fallbacks and visits have nothing to tell a repeat by.
+      const safe = events.filter(({ token, ref }) => token || ref);
+      if (!reply.rejected && !isRetry && safe[0]) setTimeout(send, 2000, safe, true);
     },
   );
 };
@@ -44,10 +45,8 @@ const enqueue = (event) => {
   setTimeout(flush);
 };
 
-// What writes into cards, which only templates and headline tests need.
-let writer;
-const loadWriter = () =>
-  import(`${baseUrl}/abovefold.js?part=writer`).then(
-    (module) => (writer = module),
-    (error) => log.push({ error }),
-  );
+// A part that only some pages need.
+const load = (part) =>
+  import(`${baseUrl}/abovefold.js?part=${part}`).catch((error) => void log.push({ error }));
+let writer; // for templates and headline tests
+const loadWriter = () => load("writer").then((module) => (writer = module));

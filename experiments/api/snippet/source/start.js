@@ -20,10 +20,10 @@ const api = (window.abovefold = {
         delete localStorage[SIGNATURE_KEY];
       }
     });
-    if (started) fetchVisit();
+    if (started) reportVisit();
   },
   staff: () => (options.staff = ""),
-  debug: () => import(`${baseUrl}/abovefold-debug.js`),
+  debug: () => load("debug"),
   push: ([name, ...values]) => api[name](...values),
 });
 

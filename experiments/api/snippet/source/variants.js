@@ -21,3 +21,16 @@ export const swap = (card, { title, image_url, original_title, url, tested }) =>
     isShown: () => (!headline || hasHeadline()) && (!picture || hasPicture()),
   };
 };
+
+// A card that cannot take every variant counts for none, the original included.
+export const showVariants = (tests, cards, track, enqueue, log) =>
+  tests.articles.forEach((article, index) => {
+    for (const card of cards.filter((one) => idOf(one) == article.id)) {
+      const shown = swap(card, article);
+      if (shown) track(card, tests, article, index, shown);
+      else {
+        log.push({ unchanged: article.id });
+        enqueue({ type: "unchanged", token: tests.token, article: article.id });
+      }
+    }
+  });
