@@ -82,7 +82,7 @@ def check_page(site: Site, selectors: SlotSelectors, address: str) -> LiveCheck:
     element = lists[0]
     if len(lists) > 1:
         check.warnings.append(f"{len(lists):,} elements match the list. The first is used.")
-    if "data-abovefold-slot" in element.attributes or element.css("[data-abovefold-article]"):
+    if "data-abovefold-slot" in element.attributes:
         check.faults.append("The page's own template marks this list already, and that stands.")
     matches = {node.mem_id: node for node in element.css(selectors.card) if node != element}
     cards = [n for n in matches.values() if not any(a.mem_id in matches for a in _ancestors(n))]
