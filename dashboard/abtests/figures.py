@@ -45,6 +45,8 @@ def describe(bucket: Bucket) -> str:
     parts += [POLICY_SETTINGS[key].describe(value) for key, value in bucket.settings.items()]
     if bucket.segmentation and (bucket.policy == "auto" or bucket.settings.get("segmented")):
         parts.append(f"by segment ({bucket.segmentation})")
+    if bucket.personal and bucket.policy == "auto":
+        parts.append("personal")
     return ", ".join(filter(None, parts))
 
 

@@ -15,6 +15,7 @@ from newsroom.forms import ChangesOnly
 from newsroom.models import Site, Slot
 
 SPARE_BUCKETS = 1
+_OWN = ("name", "policy", "segmentation", "personal", "weight")  # as a bucket stores them
 
 
 class SlotChoiceForm(forms.Form):
@@ -69,6 +70,9 @@ class BucketForm(ChangesOnly, forms.Form):
     name = forms.CharField(max_length=limits.SLOT_NAME_LENGTH, required=False)
     policy = forms.ChoiceField(label="Ordered by", choices=POLICY_LABELS.items(), initial="auto")
     segmentation = forms.ChoiceField(label="Reader segments", required=False)
+    personal = forms.BooleanField(
+        label="Personal ranking", required=False, help_text="Only where the order is automatic."
+    )
     weight = forms.FloatField(min_value=0, max_value=MAX_WEIGHT, initial=1)
     learns_from = forms.CharField(
         label="Shows the best story of",
@@ -99,8 +103,7 @@ class BucketForm(ChangesOnly, forms.Form):
         data = self.cleaned_data
         takes = policy_settings(data["policy"])
         settings = {key: data[key] for key in takes if data.get(key) not in (None, takes[key])}
-        own = ("name", "policy", "segmentation", "weight", "learns_from")
-        return {key: data[key] for key in own} | {"settings": settings}
+        return {key: data[key] for key in (*_OWN, "learns_from")} | {"settings": settings}
 
 
 def bucket_forms(experiment: Experiment, data: QueryDict | None) -> list[BucketForm]:
@@ -112,7 +115,8 @@ def bucket_forms(experiment: Experiment, data: QueryDict | None) -> list[BucketF
     choices |= {bucket.segmentation: bucket.segmentation for bucket in buckets} | choices
     choices |= {found.key: str(found) for found in slot.site.segmentations.all()}
     initials: list[dict[str, Any]] = [_initial(bucket) for bucket in buckets]
-    initials += [{"segmentation": slot.segmentation, "weight": buckets[-1].weight}] * SPARE_BUCKETS
+    usual = {"segmentation": slot.segmentation, "personal": slot.personal}
+    initials += [usual | {"weight": buckets[-1].weight}] * SPARE_BUCKETS
     return [
         BucketForm(choices, data, prefix=f"b{index}", initial=initial)
         for index, initial in enumerate(initials[:MAX_BUCKETS])
@@ -120,7 +124,7 @@ def bucket_forms(experiment: Experiment, data: QueryDict | None) -> list[BucketF
 
 
 def _initial(bucket: Bucket) -> dict[str, Any]:
-    own = {key: getattr(bucket, key) for key in ("name", "policy", "segmentation", "weight")}
+    own = {key: getattr(bucket, key) for key in _OWN}
     return {**own, **bucket.settings, "learns_from": str(bucket.learns_from or "")}
 
 

@@ -129,7 +129,7 @@ def experiment(request: Request, pk: int) -> HttpResponse:
 
 @page("experiments", role=Role.ADMIN)
 def new(request: Request) -> HttpResponse:
-    form = forms.NewExperimentForm(request.site, request.POST or None)
+    form = forms.NewExperimentForm(request.site, request.POST or None, initial=request.GET.dict())
     if form.is_valid():
         with attempt(form):
             draft = actions.create_experiment(request.actor, **form.cleaned_data)

@@ -42,6 +42,10 @@ class SlotForm(ChangesOnly, forms.Form):
     segmentation = forms.ChoiceField(required=False)
     allow_repeats = forms.BooleanField(required=False, help_text=_help("allow_repeats"))
     remember_readers = forms.BooleanField(required=False, help_text=_help("remember_readers"))
+    personal = forms.BooleanField(required=False, help_text=_help("personal"))
+    same_first = forms.IntegerField(
+        required=False, min_value=0, max_value=limits.POSITIONS, help_text=_help("same_first")
+    )
 
     def __init__(self, data: QueryDict | None, site: Site, slot: Slot) -> None:
         initial = {name: getattr(slot, name) for name in ("name", *LABELS)}
@@ -85,6 +89,8 @@ class SlotForm(ChangesOnly, forms.Form):
             changes["pool_size"] = self.cleaned_data["pool_size"]
         for name in changes.keys() & NAME_LISTS:
             changes[name] = split_names(self.slot, name, data[name], typed=True)
+        if "same_first" in changes:
+            changes["same_first"] = changes["same_first"] or 0
         if "holdout" in changes:
             changes["holdout"] /= 100
         if settings := {name: data[name] for name in GOAL_SETTINGS if data.get(name) is not None}:
