@@ -9,6 +9,7 @@ from django.utils import timezone
 from dashboard.articles.figures import history_charts, history_tables, variants_table
 from dashboard.controls.listing import standing_controls
 from dashboard.desk.explanations import Explainer
+from dashboard.desk.previewing import PreviewChoice
 from dashboard.shell import figures
 from dashboard.shell.forms import dialog_link
 from dashboard.shell.pages import Request, go, page, url
@@ -20,6 +21,7 @@ from experiments.models import UnknownId
 from experiments.serving import previews
 from experiments.serving.callers import slot_callers
 from experiments.serving.catalogue import DatabaseCatalogue
+from experiments.serving.previews import PreviewAudience
 from newsroom.models import Article, Feed, Role, Slot
 from newsroom.models.articles import OFFLINE
 from newsroom.rule_kinds import RULE_KINDS
@@ -155,8 +157,10 @@ def _facts(article: Article) -> dict[str, str]:
     return {name: text for name, text in facts.items() if text}
 
 
-def _explained(request: Request, article: Article, slots: list[Slot]) -> dict[str, object]:
-    explainer = Explainer(article, timezone.now())
+def _explained(
+    request: Request, article: Article, slots: list[Slot], audience: PreviewAudience | None = None
+) -> dict[str, object]:
+    explainer = Explainer(article, timezone.now(), audience)
     everywhere = explainer.everywhere()
     return {
         "article": article,
@@ -171,8 +175,9 @@ def _explained(request: Request, article: Article, slots: list[Slot]) -> dict[st
 def why(request: Request, pk: int, slot: int) -> HttpResponse:
     article = get_object_or_404(request.site.articles, pk=pk)
     place = get_object_or_404(request.site.slots, pk=slot)
-    context = _explained(request, article, [place])
-    context |= {"title": article.title, "slot": place}
+    choice = PreviewChoice(request.site, request.GET)
+    context = _explained(request, article, [place], choice.audience)
+    context |= {"title": article.title, "slot": place, "preview": choice.words}
     return render(request, "dashboard/articles/why.html", context)
 
 

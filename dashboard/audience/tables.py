@@ -1,7 +1,9 @@
 from urllib.parse import urlencode
 
 from dashboard.audience.charts import words
+from dashboard.shell.formats import change
 from dashboard.shell.tables import Cell, PageColumn, PageTable
+from experiments.analytics.personal import PersonalReport
 from experiments.analytics.totals import relative
 from experiments.engine.segmentation.stored_types import (
     Demographics,
@@ -22,6 +24,29 @@ def segments(rows: list[Segment]) -> PageTable:
     return PageTable(
         "segments", columns, [(r.number, str(r), r.readers, r.description) for r in rows]
     )
+
+
+def personal(reports: list[PersonalReport]) -> PageTable:
+    columns = [
+        PageColumn("Slot", "title"),
+        PageColumn("Clicks gained", "change"),
+        *(PageColumn(label, "change", csv_only=True) for label in ("Low", "High")),
+        PageColumn("Stories that differ between two readers", "percent"),
+        PageColumn("Between two who consent", "percent", wide_only=True),
+    ]
+    rows = []
+    for report in reports:
+        slot = Cell(report.slot, note="" if report.personal else "Only the page counts")
+        gain: list[object] = [Cell(None, shown="Too early to tell"), None, None]
+        if report.gain:
+            lift, low, high = report.gain
+            gain = [Cell(lift, note=f"{change(low)} to {change(high)}"), low, high]
+        rows.append((slot, *gain, report.difference, report.known_difference))
+    note = (
+        "The gain is over one list for everybody. It is estimated from clicks, with its 95% range; "
+        "an experiment measures it. Pages also differ because new stories are tried out."
+    )
+    return PageTable("personal", columns, rows, "Slot by slot", note)
 
 
 def themes(rows: list[ThemeStats], key: str) -> PageTable:

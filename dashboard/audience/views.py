@@ -1,4 +1,4 @@
-"""Who the readers are: segments, themes and click-history clusters."""
+"""Who the readers are: segments, personal ranking, themes and click-history clusters."""
 
 from dataclasses import asdict
 from statistics import pstdev
@@ -12,6 +12,7 @@ from django.urls import path
 from dashboard.audience import charts, forms, tables
 from dashboard.shell.forms import form_page
 from dashboard.shell.pages import Request, attempt, back, go, page, url
+from experiments.analytics.personal import personal_reports
 from experiments.core.segmentation_keys import GENERAL
 from experiments.engine.segmentation.stored_types import ThemeStats
 from experiments.models import ClickClustering, Segment, Segmentation
@@ -72,6 +73,12 @@ def audience(request: Request) -> HttpResponse:
         listing=tables.segments([row.segment for row in rows]),
         slots=request.site.slots.filter(segmentation=chosen.key),
     )
+
+
+@page("audience")
+def personal(request: Request) -> HttpResponse:
+    reports = personal_reports(request.site)
+    return _render(request, "personal", reports=reports, listing=tables.personal(reports))
 
 
 @page("audience")
@@ -225,6 +232,7 @@ def recluster(request: Request) -> HttpResponse:
 
 urlpatterns = [
     path("audience/", audience, name="audience"),
+    path("audience/personal/", personal, name="personal"),
     path("audience/themes/", themes, name="themes"),
     path("audience/themes/compare/", perplexity, name="compare_themes"),
     path("audience/clusters/", clusters, name="click_clusters"),

@@ -35,6 +35,7 @@ COLUMNS = [
     *(PageColumn(label, "percent") for label in ("CTR at position 1", "Low", "High")),
     PageColumn("Trend", "signed"),
     PageColumn("Published", "time"),
+    PageColumn("Helped by"),
 ]
 
 
@@ -54,6 +55,10 @@ class DeskRow:
         return None if reason is None else REASONS[reason]
 
     @property
+    def because(self) -> str:
+        return "" if self.pin else self.preview.because
+
+    @property
     def thumbnail(self) -> tuple[int, str] | None:
         """A key that changes with the address, and the address. Browsers load only HTTPS here."""
         address = self.preview.candidate.image_url
@@ -64,7 +69,7 @@ class DeskRow:
         article, ctr = self.preview.candidate, self.ctr
         about = [self.position, article.title, article.id, self.reason.label if self.reason else ""]
         counts = [self.preview.share, ctr.views, ctr.clicks, *(ctr.rate or [None] * 3)]
-        return [*about, *counts, ctr.trend, article.story.published]
+        return [*about, *counts, ctr.trend, article.story.published, self.because]
 
 
 @dataclass

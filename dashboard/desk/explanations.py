@@ -65,11 +65,13 @@ def _readers(share: float) -> str:
 class Explainer:
     """Pins and rules are those that the snapshot serves. The database only says who made them."""
 
-    def __init__(self, article: Article, now: datetime) -> None:
+    def __init__(
+        self, article: Article, now: datetime, audience: PreviewAudience | None = None
+    ) -> None:
         self.article, self.now = article, now
         live = previews.live_site(article.site)
         self._config = live.config
-        self._previewer = Previewer(live, PreviewAudience(), now.timestamp())
+        self._previewer = Previewer(live, audience or PreviewAudience(), now.timestamp())
         self._candidate = live.config.candidate(article.cms_id)
         rules = Rule.standing(now).filter(site=article.site).select_related("slot", "article")
         pins = Pin.standing(now).filter(slot__site=article.site, starts_at__lte=now)
@@ -145,10 +147,12 @@ class Explainer:
         pins = [pin for pin in pins if pin.starts <= self.now.timestamp() < pin.until]
         if own and own.reason == Reason.PINNED:
             return Why("Pinned", "info", ["Every reader gets it.", *self._told(slot.pk, pins)])
-        exclusion = pool.exclusion(card)
+        exclusion = None if card.id in preview.beyond_pool else pool.exclusion(card)
         if exclusion == Exclusion.BLOCKED:
             blocks: list[Control] = [rule for rule in rules if rule.kind == BLOCK.name]
             return Why("Blocked", "bad", self._told(slot.pk, blocks))
+        if card.story.id in preview.page.context.left_out.get(slot.name, ()):
+            return Why("Left out", "plain", ["The reader is on this story, or one of its topic."])
         if own and own.share:
             usual = card.id in preview.usual
             status, badge = ("Showing", "good") if usual else ("Sometimes", "plain")
@@ -173,7 +177,8 @@ class Explainer:
         who = _readers(own.share).capitalize()
         shown = f"{who} readers get it, mostly at position {position}, because {because}."
         causes = self._elsewhere(preview)[1] + self._obstacles(preview)
-        return [shown, *causes, *self._figures(slot, preview, compare=not causes)]
+        helped = [f"What helps it most: {own.because}."] if own.because else []
+        return [shown, *helped, *causes, *self._figures(slot, preview, compare=not causes)]
 
     def _left_out(self, slot: Slot, preview: SlotPreview) -> list[str]:
         """It is in the pool, and no reader gets it."""

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from dashboard.controls.listing import ControlRow, standing_controls
 from dashboard.desk.boards import boards
+from dashboard.desk.previewing import PreviewChoice
 from dashboard.shell import figures
 from dashboard.shell.pages import Request, page
 from experiments.analytics import lift, performance
@@ -17,30 +18,12 @@ from experiments.analytics.freshness import failing_slots, high_fallbacks
 from experiments.analytics.totals import relative
 from experiments.core.addresses import mostly_shared
 from experiments.core.periods import DAY, HOUR, Period
-from experiments.core.segmentation_keys import GENERAL
-from experiments.models import Segmentation
-from experiments.segments.naming import keys_in_use, segment_names
 from experiments.serving.previews import PreviewAudience
 from newsroom.models import AuditEntry, Feed, Rule, Slot
 from newsroom.rule_kinds import FREEZE, RULE_KINDS
 
 SLOTS_A_PAGE = 8
 CONTROLS_LISTED = 12
-
-
-def _audiences(request: Request) -> dict[str, tuple[str, PreviewAudience]]:
-    choices = {
-        "": ("All readers", PreviewAudience()),
-        "new": ("A new reader", PreviewAudience(GENERAL, 0)),
-        "holdout": ("The holdout (editors’ order)", PreviewAudience(holdout=True)),
-    }
-    used = Segmentation.objects.filter(site=request.site, key__in=keys_in_use(request.site))
-    for key in used.values_list("key", flat=True):
-        for number, name in segment_names(request.site, key).items():
-            if number:
-                label = name if key == GENERAL else f"{name} ({key})"
-                choices[f"{key}:{number}"] = (label, PreviewAudience(key, number))
-    return choices
 
 
 def _live(request: Request, slots: list[Slot], audience: PreviewAudience) -> dict[str, object]:
@@ -98,18 +81,12 @@ def desk(request: Request) -> HttpResponse:
     slots = all_slots = list(request.site.slots.all())
     if name := request.GET.get("slot"):
         slots = [get_object_or_404(request.site.slots, name=name)]
-    audiences = _audiences(request)
-    chosen = request.GET.get("as", "")
-    label, audience = audiences.get(chosen, audiences[""])
+    choice = PreviewChoice(request.site, request.GET)
     part = request.htmx.trigger if request.htmx else None
     context: dict[str, object] = {"part": part, "focus": name, "all_slots": all_slots}
-    context |= {
-        "audiences": audiences,
-        "chosen": chosen,
-        "preview": audience != PreviewAudience() and label,
-    }
+    context["choice"] = choice
     if part != "charts":
-        context |= _live(request, slots, audience)
+        context |= _live(request, slots, choice.audience)
     if part != "boards" and "csv" not in request.GET:
         context |= _charts(request, slots)
     template = {"boards": "live", "charts": "charts"}.get(part or "", "page")
