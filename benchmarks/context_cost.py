@@ -53,8 +53,7 @@ def load(server, folder, size, rng):
         for reader in range(1, READERS + 1)
         for _ in range(READS)
     ]
-    with (folder / "reads.csv").open("w", newline="") as file:
-        write_csv(file, ["reader", "article", "time"], reads)
+    write_csv(folder / "reads.csv", ["reader", "article", "time"], reads)
     server.run("import_history", folder / "reads.csv")
 
 
@@ -77,7 +76,9 @@ def main(size, cases):
             server.put_slot(size=4, holdout=0)
             with server.celery():
                 started, slowest = time.monotonic(), 0.0
-                while cases != ["plain"] and not any(server.directory.glob("snapshot/index-*[0-9]")):
+                while cases != ["plain"] and not any(
+                    server.directory.glob("snapshot/index-*[0-9]")
+                ):
                     gone = f"a{rng.randrange(HOT + 60, size)}"
                     seconds = delay(
                         server,

@@ -62,7 +62,11 @@ def play_round(server, visits):
             pick = server.pick(page=previous, **labels, **who)
             offered = [story["id"] for story in pick["articles"]]
             events += [
-                {"type": "click" if name == article else "view", "token": pick["token"], "article": name}
+                {
+                    "type": "click" if name == article else "view",
+                    "token": pick["token"],
+                    "article": name,
+                }
                 for name in offered
             ]
         events.append({"type": "visit", "article": article, "previous": previous, **labels})

@@ -66,6 +66,10 @@ class Served(NamedTuple):
         """Quicker than `parse`, where the ids will do."""
         return [article for article, *_ in orjson.loads(text)[_SHOWN]]
 
+    def untraced(self) -> str:
+        """As the raw record holds it, for a reader who has been erased."""
+        return self._replace(traces=()).dump().rstrip(b"\0").decode()
+
     def dump(self) -> bytes:
         """A token's body. Defaults at the end of a record are left out, to keep rows short.
 

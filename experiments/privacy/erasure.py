@@ -7,10 +7,12 @@ from django.db import connection, transaction
 from experiments.core import spool
 from experiments.core.bulk import exclusive, upsert
 from experiments.core.count_batch import BatchBody
+from experiments.core.served import Served
 from experiments.models import (
     CountBatch,
     Erasure,
     FirstExposure,
+    Pick,
     ReaderAttributes,
     ReaderTotals,
     Reading,
@@ -30,7 +32,7 @@ def erase_reader(actor: Actor, site: Site, reader_id: str) -> None:
     with changing(actor, site, Role.ADMIN), exclusive():
         now = int(time.time())
         upsert(Erasure, ["reader"], [(tombstone(reader), now)], greatest=["time"])
-        picks_of(site, reader).update(reader=0)
+        _leave_picks(site, reader)
         Reading.objects.filter(site_id=site.pk, reader=reader).delete()
         ReaderAttributes.objects.filter(site_id=site.pk, reader=reader).delete()
         # Experiments' results stay as they are: their sums name no reader.
@@ -42,6 +44,16 @@ def erase_reader(actor: Actor, site: Site, reader_id: str) -> None:
         record(actor, site, "erase_reader", "Erased a reader")  # and not which one
         if connection.vendor == "sqlite":
             transaction.on_commit(truncate_log, robust=True)  # `scrub` tries again
+
+
+def _leave_picks(site: Site, reader: int) -> None:
+    """Their traces go too, which tell what the reader had read."""
+    rows = [
+        (*key, served and Served.parse(served).untraced())
+        for *key, served in picks_of(site, reader).values_list("time", "page", "slot_id", "served")
+    ]
+    for moment, page, slot, served in rows:
+        Pick.objects.filter(time=moment, page=page, slot_id=slot).update(reader=0, served=served)
 
 
 def _leave_segments(site: Site, reader: int) -> None:

@@ -1,5 +1,6 @@
 """Everything that is kept about one reader, for a request under data protection law."""
 
+from base64 import b64decode
 from datetime import UTC, datetime
 from typing import TypedDict
 
@@ -9,6 +10,8 @@ from django.db.models import QuerySet
 
 from experiments.core.pick_state import PickState
 from experiments.core.served import Device, Served, tests_slot
+from experiments.engine.relevance.features import Feature
+from experiments.engine.relevance.traces import STEP
 from experiments.engine.segmentation.segment_table import shard_of
 from experiments.models import (
     Bucket,
@@ -50,6 +53,14 @@ def _iso(seconds: int) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat()
 
 
+def _fit(trace: str) -> dict[str, float]:
+    """The features that context and taste gave a story, where they were not 0."""
+    values = np.frombuffer(b64decode(trace), np.int8).tolist()
+    return {
+        f.name.lower(): value * STEP for f, value in zip(Feature, values, strict=False) if value
+    }
+
+
 def _describe(pick: Pick, slots: dict[int, str], buckets: dict[int, str]) -> Record:
     served = Served.parse(pick.served)
     state = PickState.of(pick.seen, pick.clicked, pick.extra)
@@ -67,6 +78,7 @@ def _describe(pick: Pick, slots: dict[int, str], buckets: dict[int, str]) -> Rec
                 "viewed": bool(state.seen >> position & 1),
                 "clicked": bool(state.clicked >> position & 1),
                 "seconds": state.seconds.get(str(position)),
+                "fit": _fit(served.traces[position - 1] if served.traces else ""),
             }
             for position, shown in enumerate(served.shown, 1)
         ],

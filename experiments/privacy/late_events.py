@@ -2,6 +2,7 @@
 
 from hashlib import blake2b
 
+from experiments.core.served import Served
 from experiments.core.spool_entries import PickEntry, ReadingEntry
 from experiments.models.erasures import Erasure
 
@@ -13,6 +14,10 @@ def tombstone(reader: int) -> int:
     """What an Erasure holds, so that the reader's hash itself can go."""
     digest = blake2b(b"%d" % reader, digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
+
+
+def _anonymous(pick: PickEntry) -> PickEntry:
+    return pick._replace(reader=0, served=pick.served and Served.parse(pick.served).untraced())
 
 
 def without_erased(
@@ -30,7 +35,7 @@ def without_erased(
         return any(entry.time <= erased_at.get(key, -1) for key in keys)
 
     return (
-        [pick._replace(reader=0) if pick.reader and is_erased(pick) else pick for pick in picks],
+        [_anonymous(pick) if pick.reader and is_erased(pick) else pick for pick in picks],
         [reading for reading in readings if not is_erased(reading)],
     )
 

@@ -6,7 +6,7 @@ from itertools import accumulate
 from random import random
 from typing import NamedTuple
 
-from experiments.core.served import Reason
+from experiments.core.served import Reason, Shown, rounded
 from experiments.engine.policies.base import Floats, Plan
 from experiments.engine.policies.propensities import Propensities
 from experiments.engine.relevance.features import Feature
@@ -25,6 +25,7 @@ class Placement(NamedTuple):
     excluded: int | None = None  # what the draw had to leave out; None where there was no draw
     trace: str = ""  # see Served
     because: Feature | None = None
+    logged: Shown | None = None  # ready for the token, where many picks share the placement
 
 
 class RuledPlan(NamedTuple):
@@ -96,5 +97,6 @@ class Draws:
         else:
             reason = Reason.BEST if best else Reason.EXPLORING
         because = self._ranking.reason(index) if self._ranking else None
-        trace = self.trace(bit, position)
-        return Placement(ruled.candidates[index], bit, propensity, reason, excluded, trace, because)
+        candidate, trace = ruled.candidates[index], self.trace(bit, position)
+        logged = Shown(candidate.id, rounded(propensity), reason)
+        return Placement(candidate, bit, propensity, reason, excluded, trace, because, logged)

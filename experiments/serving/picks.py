@@ -21,6 +21,7 @@ from experiments.serving.variants import PageTests, draw_variants
 
 _REASONS = [reason.name.lower() for reason in Reason]
 _DEVICES = [device.name.lower() for device in Device]
+_ONLY_DEVICE = [Context(PageView(device=name)) for name in _DEVICES]
 _OF_TASTE = (
     Feature.TASTE,
     Feature.FOLLOWS_READ,
@@ -99,10 +100,12 @@ def pick_page(
     history = None
     if reader and (live or any(pool.slot.remember_readers for pool in pools)):
         history = histories.load(reader, now)
-    view, left_out, on_article = context
-    if not cache:
-        reads = site.knowledge.reads.load(reader) if reader and site.knowledge.reads else None
-        view = PageView(*view[:4], _DEVICES[device], () if reads is None else reads)
+    reads = site.knowledge.reads.load(reader) if reader and site.knowledge.reads else None
+    if context is NO_CONTEXT and reads is None and not cache:
+        context = _ONLY_DEVICE[device]
+    elif not cache:  # a cached order is for readers on any device
+        view = PageView(*context.view[:4], _DEVICES[device], () if reads is None else reads)
+        context = Context(view, context.left_out, context.on_article)
 
     def bucket_in(slot: SlotSpec) -> BucketSpec:
         if cache and slot.holdout < 1:
@@ -114,19 +117,12 @@ def pick_page(
 
     replies: dict[str, SlotPick] = {pool.slot.name: {} for pool in pools}
     for pool, bucket, segment, placements, draw in fill_page(
-        site,
-        pools,
-        bucket_in,
-        segment_in,
-        now,
-        history,
-        shared,
-        Context(view, left_out, on_article),
+        site, pools, bucket_in, segment_in, now, history, shared, context
     ):
         slot, reply = pool.slot, replies[pool.slot.name]
         articles, shown, traces = [], [], []
-        first_excluded, unpicked = None, left_out.get(slot.name, ())
-        for candidate, _, propensity, reason, excluded, trace, because in placements:
+        first_excluded, unpicked = None, context.left_out.get(slot.name, ())
+        for candidate, _, propensity, reason, excluded, trace, because, logged in placements:
             if candidate.story.id in unpicked:  # the page's design holds its card there
                 continue
             traces.append(trace)
@@ -146,7 +142,7 @@ def pick_page(
                     Shown(candidate.id, rounded(propensity), reason, variant.id, rounded(share))
                 )
             else:
-                shown.append(Shown(candidate.id, rounded(propensity), reason))
+                shown.append(logged or Shown(candidate.id, rounded(propensity), reason))
             articles.append(article)
 
         reply["bucket"], reply["articles"] = bucket.name, articles

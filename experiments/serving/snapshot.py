@@ -24,8 +24,8 @@ from experiments.serving.tokens import Signer
 
 # Callers choose the candidate sets and the pages, so these caches are bounded.
 MAX_POOLS = 256
-MAX_PAGES = 1024
-MAX_SAMPLERS = 512
+MAX_PAGES = 512
+MAX_SAMPLERS = 256
 
 log = logging.getLogger(__name__)
 

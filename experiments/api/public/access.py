@@ -58,8 +58,8 @@ class Caller:
 
     def region(self) -> str:
         """As the site's CDN names it."""
-        named: str = self.environ.get(settings.REGION_HEADER, "").strip()
-        return named if len(named) <= limits.LABEL_LENGTH else ""
+        named: str = self.environ.get(settings.REGION_HEADER, "")
+        return named and named.strip()[: limits.LABEL_LENGTH]
 
     def reader(self, encoded: str, signature: str) -> int:
         """The reader's hash, or 0 for one who is, or asks to stay, anonymous."""

@@ -8,10 +8,11 @@ import pytest
 
 from experiments.analytics.personal import example_readers, personal_reports
 from experiments.core.count_batch import BatchBody
+from experiments.core.served import Served
 from experiments.engine.relevance.vectors import article_key
 from experiments.ingest.id_changes import follow_id_changes
 from experiments.learning import reads_copy
-from experiments.models import Bucket, CountBatch, Reading
+from experiments.models import Bucket, CountBatch, Pick, Reading
 from experiments.segments.history_import import import_history
 from experiments.segments.reader_retention import expire_readers
 from experiments.serving import snapshot, snapshot_files
@@ -202,3 +203,20 @@ def test_the_preset_compares_none_segments_and_personal(node):
     node.sync()
     (bucket,) = live(node).config.slots["top"].range_buckets
     assert not bucket.personal and Bucket.objects.get(pk=bucket.id).experiment.standing
+
+
+def test_traces_are_exported_and_erased(node):
+    node.put_slot(holdout=0, pool_size=4)
+    publish(node)
+    read(node, "fan", "space5", "space6")
+    node.sync()
+    early, late = node.pick(reader="fan"), node.pick(reader="fan")
+    node.report(early)
+    node.sync()
+    assert node.cms("GET", "readers/fan").json["picks"][0]["articles"][0]["fit"]["taste"]
+    node.cms("DELETE", "readers/fan")
+    node.report(early, "click")
+    node.report(late)
+    node.sync()
+    assert [Served.parse(pick.served).traces for pick in Pick.objects.all()] == [(), ()]
+    assert (node.stats()["views"], node.stats()["clicks"]) == (2, 1)
