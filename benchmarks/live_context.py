@@ -1,14 +1,13 @@
-"""A "read next" box through HTTP on several workers, beside what `backtest` says of the same visits.
+"""A "read next" box through HTTP on several workers, beside `backtest` on the same visits.
 
 python -m benchmarks.live_context [--workers 4] [--visits 30000] [--rate 200] [--globo FOLDER]
 
 Each visit's article is settled beforehand, and counts as a click if the box on the page before it
-offered that. The visits are simulated unless they are Globo's. They are played at `--rate` a second,
-and `backtest` gets them with the times at which they were played. The second half is scored.
+offered that. The visits are simulated unless they are Globo's. They are played at `--rate` a
+second, and `backtest` gets them with the times at which they were played. Its second half counts.
 """
 
 import argparse
-import json
 import subprocess
 import sys
 import tempfile
@@ -99,7 +98,7 @@ def backtested(work, visits, stories):
         tables += ["--articles", write(work / "articles.csv", "id title section", stories)]
     options = ["--size", str(SIZE), "--output", str(work / "offered.csv"), "--json"]
     command = [sys.executable, "-m", "newsroom", "backtest", *tables, *options]
-    json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    subprocess.run(command, check=True, capture_output=True)
     header, *rows = read(work / "offered.csv")
     offered = [row[header.index("offered")].split() for row in rows]
     return [visit[1] in ids for visit, ids in zip(visits, offered, strict=True)]
@@ -125,7 +124,6 @@ def main():
                 server.put_article(name, title=title, section=section)
             time.sleep(10)  # for their text vectors
             played = play(server, visits, {story[0] for story in stories}, options)
-            print(server.log.read_text()[-2000:])
         order = sorted(range(len(visits)), key=lambda n: played[n][0])
         visits = [(played[n][0], *visits[n][1:]) for n in order]
         hits = {

@@ -94,7 +94,7 @@ def personal_reports(site: Site) -> list[PersonalReport]:
 
 def _groups(vectors: Singles) -> list[list[int]]:
     """The tightest group of neighbours, then the tightest of the stories unlike it, and so on."""
-    cosines, free = vectors @ vectors.T, vectors.any(axis=1)
+    cosines, free = vectors @ vectors.T, np.asarray(vectors.any(axis=1))
     size = min(EXAMPLE_READS, max(len(vectors) // (2 * EXAMPLES), 2))
     groups: list[list[int]] = []
     while len(groups) < EXAMPLES and len(left := np.flatnonzero(free)) >= size:

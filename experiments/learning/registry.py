@@ -80,6 +80,9 @@ class LearnerRegistry:
             self.sites.pop(site, None)
             self._configs.pop(site, None)
 
+    def _all(self) -> list[Learner | SiteLearner]:
+        return [*self._learners.values(), *self.sites.values()]
+
     def _load_new_ids(self, site: int) -> bool:
         """Whether articles' ids have changed since it last looked."""
         changes = IdChange.objects.filter(site_id=site)
@@ -111,7 +114,7 @@ class LearnerRegistry:
                 self._listener(body)
         if batches:
             self._next = last = batches[-1][0]
-            for learner in (*self._learners.values(), *self.sites.values()):
+            for learner in self._all():
                 learner.batch = max(learner.batch, last)
         for bucket, new in feedback.items():
             self._learners[bucket].observe(new, now)
@@ -197,10 +200,9 @@ class LearnerRegistry:
 
     def checkpoint(self, now: float, everything: bool = False) -> None:
         """Save one learner that is due, so that the work is spread over the minute."""
-        sound = [learner for learner in self._learners.values() if not learner.failing]
-        for learner in (*sound, *self.sites.values()):
+        for learner in self._all():
             due = everything or abs(now - learner.saved_at) > CHECKPOINT_SECONDS
-            if due and learner.unsaved:
+            if due and learner.unsaved and not (isinstance(learner, Learner) and learner.failing):
                 learner.save(now)
                 if not everything:
                     return

@@ -48,12 +48,9 @@ def erase_reader(actor: Actor, site: Site, reader_id: str) -> None:
 
 def _leave_picks(site: Site, reader: int) -> None:
     """Their traces go too, which tell what the reader had read."""
-    rows = [
-        (*key, served and Served.parse(served).untraced())
-        for *key, served in picks_of(site, reader).values_list("time", "page", "slot_id", "served")
-    ]
-    for moment, page, slot, served in rows:
-        Pick.objects.filter(time=moment, page=page, slot_id=slot).update(reader=0, served=served)
+    for pick in list(picks_of(site, reader)):
+        served = pick.served and Served.parse(pick.served).untraced()
+        Pick.objects.filter(pk=pick.pk).update(reader=0, served=served)
 
 
 def _leave_segments(site: Site, reader: int) -> None:

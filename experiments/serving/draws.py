@@ -58,7 +58,8 @@ class Draws:
         ends, choices, placements = self._distributions.get(key) or self.distribution(*key)
         drawn = bisect(ends, random())
         if (placement := placements.get(drawn)) is None:
-            placement = placements[drawn] = self._placement(*choices[drawn], *key)
+            index, propensity = choices[drawn]
+            placement = placements[drawn] = self._placement(index, propensity, *key)
         return placement
 
     def trace(self, bit: int, position: int) -> str:

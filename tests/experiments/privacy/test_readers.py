@@ -45,7 +45,7 @@ def test_the_export_has_what_this_reader_did_and_nobody_elses(node):
     (pick,) = reply.json["picks"]
     assert (pick["slot"], pick["bucket"]) == ("top", "latest")
     assert pick["articles"] == [
-        {"id": "a0", "variant": None, "viewed": True, "clicked": True, "seconds": 42}
+        {"id": "a0", "variant": None, "viewed": True, "clicked": True, "seconds": 42, "fit": {}}
     ]
     assert [read["article"] for read in reply.json["history"]] == ["a0"]
     assert not any(node.cms("GET", "readers/stranger").json.values())
