@@ -51,9 +51,9 @@ class Account:
             )
         if self.origin not in site.origins:
             configure_site(OPERATOR, site, origins=origins)
-            ours = site.articles.filter(url__contains=stories.address("", ""))
+            ours = site.articles.filter(url__contains=stories.addresses("", "")["url"])
             ids = ours.values_list("cms_id", flat=True)
-            rows = [{"id": one, "url": stories.address(one, self.origin)} for one in ids]
+            rows = [{"id": one, **stories.addresses(one, self.origin)} for one in ids]
             upsert_articles(OPERATOR, site, rows)
         return site
 

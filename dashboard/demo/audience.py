@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from dashboard.demo.stories import beat_of, truth_about
 
+READ_NEXT, SECTION_TOP = "read-next", "section-top"  # any other slot is on the front page
 ZONE = ZoneInfo("Europe/London")
 READERS = 2400  # who consent to an id; the others are anonymous
 CONSENTING = 0.6  # of page views
@@ -19,7 +20,16 @@ LEAST_LIVE_PAGES_A_MINUTE = 8
 TYPICAL_CTR = 0.09  # of a new story at the top, for a reader without a special interest in it
 LIKED, IGNORED = 3.2, 0.55
 # The chance that a reader scrolls as far as a slot, and how much its first position draws.
-SLOTS = {"top": (1.0, 1.0), "more": (0.7, 1.0), "spotlight": (0.75, 0.7)}
+SLOTS = {
+    "top": (1.0, 1.0),
+    "more": (0.7, 1.0),
+    "spotlight": (0.75, 0.7),
+    READ_NEXT: (0.6, 0.8),
+    SECTION_TOP: (1.0, 1.0),
+}
+SAME_BEAT = 3.0  # how much more a story draws after one on the same subject
+# For each view of the front page, the visits that start on a story and on a section's page.
+FROM_OUTSIDE, TO_A_SECTION = 0.25, 0.08
 DEVICES = {"phone": 0.62, "desktop": 0.31, "tablet": 0.07}
 
 
@@ -44,6 +54,19 @@ class Visitor(NamedTuple):
     id: str  # empty: anonymous
     kind: Kind
     device: str
+
+
+class Page(NamedTuple):
+    """By default the front page."""
+
+    article: str = ""
+    section: str = ""
+    source: str = "direct"
+    previous: str = ""  # the article before it
+
+    def has(self, slot: str) -> bool:
+        own = READ_NEXT if self.article else SECTION_TOP if self.section else None
+        return slot == own if own else slot not in (READ_NEXT, SECTION_TOP)
 
 
 class Reaction(NamedTuple):
@@ -109,7 +132,12 @@ class Audience:
         return story.appeal * taste * kind.eagerness * freshness
 
     def react(
-        self, visitor: Visitor, slot: str, articles: Sequence[Mapping[str, Any]], now: float
+        self,
+        visitor: Visitor,
+        page: Page,
+        slot: str,
+        articles: Sequence[Mapping[str, Any]],
+        now: float,
     ) -> Reaction:
         rng = self.rng
         reach, draw = SLOTS.get(slot, (0.5, 0.5))
@@ -120,6 +148,8 @@ class Audience:
             seen = position
             appeal = self.interest(visitor, article["id"], now)
             appeal *= _pull(article["id"], article["title"])
+            if page.article and beat_of(page.article) == beat_of(article["id"]):
+                appeal *= SAME_BEAT
             if rng.random() < -math.expm1(-TYPICAL_CTR * appeal * draw * position**-0.6):
                 story = truth_about(article["id"])
                 mean = 4 if rng.random() < story.bounce else story.seconds
@@ -130,3 +160,18 @@ class Audience:
         """An article that the reader reaches through a search, a newsletter or a friend."""
         liked = [one for one in ids if beat_of(one) in visitor.kind.beats]
         return self.rng.choice(liked if liked and self.rng.random() < 0.8 else ids)
+
+    def browse(
+        self, visitor: Visitor, recent: Sequence[str], show: Callable[[Page], list[str]]
+    ) -> None:
+        """One visit. `show` opens a page, and returns the articles that were clicked on it."""
+        rng, pages = self.rng, [Page()]
+        if recent and rng.random() < FROM_OUTSIDE:
+            source = rng.choice(("search", "social"))
+            pages.append(Page(self.found_elsewhere(visitor, recent), source=source))
+        if recent and rng.random() < TO_A_SECTION:
+            section = truth_about(self.found_elsewhere(visitor, recent)).section
+            pages.append(Page(section=section, source="internal"))
+        for page in pages:
+            clicked = show(page)[:1]
+            pages += [Page(one, source="internal", previous=page.article) for one in clicked]

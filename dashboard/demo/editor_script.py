@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from dashboard.demo import audience, stories
 from dashboard.demo.history import DAY, HOUR, Past, moment
-from experiments.abtests.actions import create_experiment, decide, start_experiment, start_preset
+from experiments.abtests.actions import decide, start_preset
 from experiments.abtests.results import results
 from experiments.headlines.actions import add_variants
 from experiments.insights.cards import score_recent_days
@@ -38,6 +38,8 @@ class EditorScript:
         self.spotlight, _ = put_slot(
             PRODUCT, self.site, "spotlight", pool_size=6, sections=["Sport"]
         )
+        put_slot(PRODUCT, self.site, audience.READ_NEXT, size=4, pool_size=20)
+        put_slot(PRODUCT, self.site, audience.SECTION_TOP, size=4, pool_size=12)
 
     def play(self) -> None:
         top, more = self.top, self.more
@@ -53,11 +55,7 @@ class EditorScript:
         self.on(9, 6.5)
         self.publish("transport-bridge-open")
         self.on(8, 10)
-        buckets = [
-            {"name": "for-everyone", "policy": "auto", "segmentation": ""},
-            {"name": "by-segment", "policy": "auto", "segmentation": "general"},
-        ]
-        start_experiment(PRODUCT, create_experiment(PRODUCT, more, "Do segments help?", buckets))
+        start_preset(PRODUCT, more, "personal")
         self.on(7, 11)
         self.publish("shops-secret")
         self.on(5, 9)

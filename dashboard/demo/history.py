@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,6 +22,7 @@ from experiments.core.spool_entries import (
     Entry,
     PickEntry,
     ReadingEntry,
+    VisitEntry,
 )
 from experiments.headlines.actions import advance
 from experiments.headlines.live_variants import live_variants
@@ -29,13 +31,21 @@ from experiments.ingest.client_guard import ClientGuard
 from experiments.learning import greedy
 from experiments.learning.learner import latest_batch
 from experiments.learning.registry import LearnerRegistry
+from experiments.learning.site_files import SiteFiles, note_reads
 from experiments.models import CountBatch, HeadlineTest
 from experiments.segments.lookup import node_tables
+from experiments.serving import snapshot_files
+from experiments.serving.catalogue_file import CatalogueWriter
 from experiments.serving.config_loader import load_site_config
+from experiments.serving.context import page_context
+from experiments.serving.knowledge import SiteKnowledge, file_of
 from experiments.serving.model_state import ModelState
 from experiments.serving.picks import pick_page
+from experiments.serving.pools import Pool
 from experiments.serving.reader_history import ReaderHistoryFile
+from experiments.serving.recent_reads import ReadsFile
 from experiments.serving.snapshot import SiteSnapshot
+from experiments.texts import embedding
 from newsroom.actions.articles import upsert_articles
 from newsroom.actions.base import CMS
 from newsroom.models import Site
@@ -65,8 +75,11 @@ class Past:
         self.site, self._account, self.end = site, account, end
         self.now = int(time.time())
         self._set_clock, self._histories, self._on_step = set_clock, histories, on_step
-        self._learners, self._guard = LearnerRegistry(histories), ClientGuard()
+        self._files, self._catalogue = SiteFiles(site.pk), CatalogueWriter(site.pk)
+        self._learners = LearnerRegistry(histories, partial(note_reads, {site.pk: self._files}))
+        self._guard, self._reads = ClientGuard(), ReadsFile(file_of("reads", site.pk))
         self._revision = -1
+        self._latest: SiteSnapshot | None = None
         self.published = published_times(site)
         self.rng = random.Random(len(self.published))
         self.audience = audience.Audience(self.rng, self.published)
@@ -78,6 +91,7 @@ class Past:
             for draft, at in zip(drafts, times, strict=True)
         ]
         upsert_articles(CMS, self.site, rows)
+        embedding.update_now(self.site.pk)
         self.published.update({draft.id: at for draft, at in zip(drafts, times, strict=True)})
 
     def schedule_stories(self, start: int, end: int) -> None:
@@ -103,7 +117,7 @@ class Past:
             pace = audience.pages_a_minute(self.now, self._account.opened) / 60
             length = min(int(STEP_PAGES / pace), STEP_SECONDS)
             later = min(self.now + length, stop, self._planned)
-            entries = list(self._traffic(self._snapshot(later - self.now), pace, later))
+            entries = self._traffic(self._snapshot(later - self.now), pace, later)
             self.now = later
             self._set_clock(later)
             self.store(entries)
@@ -116,47 +130,86 @@ class Past:
         """Leave what was learned where a starting node looks for it."""
         self._learners.checkpoint(self.now, everything=True)
         CountBatch.objects.filter(pk__lt=latest_batch()).delete()
+        self._catalogue.remove()
 
     def _snapshot(self, horizon: float) -> SiteSnapshot:
         self.site.refresh_from_db(fields=["revision"])
         if self._revision != self.site.revision:
-            self._revision, self._config = self.site.revision, load_site_config(self.site)
+            self._revision = self.site.revision
+            self._config = load_site_config(self.site, self._catalogue.renew(self._revision))
             self._tables = node_tables(self.site.pk, wait=True)
             self._learners.sync(self.site.pk, self._config, self.now)
             self._learners.learn(self.now)
+            while self._files.texts.step(force=True):
+                pass
+        while self._files.reads.step():
+            pass
         deploying = {
             name: slot
             for name, slot in self._config.slots.items()
             if any(bucket.learns_from for bucket in slot.range_buckets)
         }
         greedy.recompute(replace(self._config, slots=deploying), moment(self.now))
-        beliefs = self._learners.beliefs(self.site.pk, self.now, horizon)
-        return SiteSnapshot(
-            self._config, ModelState(0, beliefs, live_variants(self.site.pk), self._tables)
+        site, now, index = self.site.pk, self.now, self._files.texts.index
+        state = ModelState(
+            0,
+            self._learners.beliefs(site, now, horizon),
+            live_variants(site),
+            self._tables,
+            weights=self._learners.weights(site, now, index),
         )
+        knowledge = SiteKnowledge(self._learners.tables(site, now), index, self._reads)
+        self._latest = SiteSnapshot(self._config, state, self._latest, knowledge=knowledge)
+        return self._latest
 
-    def _traffic(self, snapshot: SiteSnapshot, pace: float, until: int) -> Iterator[Entry]:
+    def _traffic(self, snapshot: SiteSnapshot, pace: float, until: int) -> list[Entry]:
         """What the web workers would have spooled."""
-        now, site = self.now, self.site
-        pools = [snapshot.pool(slot, None, now) for slot in snapshot.config.slots.values()]
-        for pool in pools:
-            yield CandidatesEntry(pool.slot.id, pool.digest, pool.ids, False, until)
+        pools = [snapshot.pool(slot, None, self.now) for slot in snapshot.config.slots.values()]
         recent = [card.id for pool in pools for card in pool.candidates]
-        at: float = now
+        used: set[Pool] = set()
+        entries: list[Entry] = []
+        at: float = self.now
         while (at := at + self.rng.expovariate(pace)) < until:
             visitor = self.audience.visitor()
-            reader = site.reader_hash(visitor.id) if visitor.id else 0
-            device = Device[visitor.device.upper()].value
-            page, _ = pick_page(snapshot, self._histories, pools, reader, device, now)
-            for name, pick in page.items():
-                seen, reads = self.audience.react(visitor, name, pick["articles"], at)
-                token = snapshot.signer.verify(pick["token"], now)
-                which = (int(at), token.page, token.slot, reader, token.body.decode())
-                clicked = sum(1 << position for position in reads)
-                extra = ({str(place): s for place, s in reads.items()}, ()) if reads else None
-                yield PickEntry(site.pk, 0, 0, *which, (2 << seen) - 1, clicked, extra or 0)
-            if reader and recent and self.rng.random() < 0.4:
-                yield self.reading(visitor, recent, int(at))
+            show = partial(self._show, snapshot, visitor, at, used, entries)
+            self.audience.browse(visitor, recent, show)
+        sets = [CandidatesEntry(p.slot.id, p.digest, p.ids, False, until) for p in used]
+        return [*sets, *entries]
+
+    def _show(
+        self,
+        snapshot: SiteSnapshot,
+        visitor: audience.Visitor,
+        at: float,
+        used: set[Pool],
+        entries: list[Entry],
+        page: audience.Page,
+    ) -> list[str]:
+        now, site = self.now, self.site
+        reader = site.reader_hash(visitor.id) if visitor.id else 0
+        device = Device[visitor.device.upper()].value
+        slots = {name: slot for name, slot in snapshot.config.slots.items() if page.has(name)}
+        pools = [snapshot.section_pool(slot, page.section, now) for slot in slots.values()]
+        used.update(pools)
+        context = page_context(
+            snapshot, now, slots, page.article, source=page.source, section=page.section
+        )
+        picks, _ = pick_page(snapshot, self._histories, pools, reader, device, now, context=context)
+        if page.article:
+            about = page.article, page.previous, page.source, "", device
+            entries.append(VisitEntry(site.pk, 0, int(at), *about))
+            if reader:
+                entries.append(ReadingEntry(site.pk, reader, page.article, int(at)))
+        opened = []
+        for name, pick in picks.items():
+            seen, reads = self.audience.react(visitor, page, name, pick["articles"], at)
+            token = snapshot.signer.verify(pick["token"], now)
+            which = (int(at), token.page, token.slot, reader, token.body.decode())
+            clicked = sum(1 << position for position in reads)
+            extra = ({str(place): s for place, s in reads.items()}, ()) if reads else None
+            entries.append(PickEntry(site.pk, 0, 0, *which, (2 << seen) - 1, clicked, extra or 0))
+            opened += [pick["articles"][position - 1]["id"] for position in reads]
+        return opened
 
 
 @contextmanager
@@ -169,6 +222,7 @@ def travelling(
         TemporaryDirectory() as scratch,
         transaction.atomic(),
     ):
+        snapshot_files.directory().mkdir(mode=0o700, exist_ok=True)
         histories = ReaderHistoryFile(Path(scratch, "readers"))
         past = Past(account.site(), account, end, clock.move_to, histories, on_step)
         yield past

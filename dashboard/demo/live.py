@@ -3,6 +3,7 @@
 import logging
 import random
 import time
+from functools import partial
 from typing import Any
 
 import urllib3
@@ -12,6 +13,7 @@ from dashboard.demo.account import Account
 from newsroom.models import Site
 
 FIRST_STORY_SECONDS, STORY_SECONDS = 45, 600
+RECENT_SECONDS = 86_400  # readers come from outside to stories this new
 
 log = logging.getLogger(__name__)
 
@@ -43,20 +45,33 @@ class Crowd:
         return reply.json()
 
     def visit(self) -> None:
-        visitor = self.audience.visitor()
-        slots = [("slot", name) for name in self.site.slots.values_list("name", flat=True)]
-        query = [*slots, ("device", visitor.device), ("reader", visitor.id)]
+        visitor, published, now = self.audience.visitor(), self.audience.published, time.time()
+        recent = [story for story, at in published.items() if now - RECENT_SECONDS < at <= now]
+        self.audience.browse(visitor, recent, partial(self._show, visitor))
+
+    def _show(self, visitor: audience.Visitor, page: audience.Page) -> list[str]:
+        names = self.site.slots.values_list("name", flat=True)
+        query = [("slot", name) for name in names if page.has(name)]
         events: list[dict[str, object]] = []
-        for name, pick in self.call("GET", "picks", fields=query)["slots"].items():
-            seen, reads = self.audience.react(visitor, name, pick["articles"], time.time())
+        if page.article:
+            arrival = {"previous": page.previous, "source": page.source}
+            events.append({"type": "visit", "article": page.article, **arrival})
+        context = {"page": page.article, "section": page.section, "source": page.source}
+        about_view = {"device": visitor.device, "reader": visitor.id, **context}
+        picks = query and self.call("GET", "picks", fields=[*query, *about_view.items()])["slots"]
+        opened = []
+        for name, pick in dict(picks).items():
+            seen, reads = self.audience.react(visitor, page, name, pick["articles"], time.time())
             events.append({"type": "page", "token": pick["token"]})
             for position, article in enumerate(pick["articles"][:seen], 1):
                 about = {"token": pick["token"], "article": article["id"]}
                 events.append({"type": "view", **about})
                 if position in reads:
+                    opened.append(article["id"])
                     events.append({"type": "click", **about})
                     events.append({"type": "read", "seconds": reads[position], **about})
         self.call("POST", "events", json={"events": events})
+        return opened
 
     def publish(self) -> None:
         fields = stories.draft(stories.next_number(self.audience.published)).fields(self.origin)

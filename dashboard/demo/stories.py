@@ -31,11 +31,14 @@ class Draft:
     def fields(self, origin: str) -> dict[str, object]:
         """As a CMS would send them."""
         words = {name: getattr(self, name) for name in ("id", "title", "section", "topic", "text")}
-        return words | {"url": address(self.id, origin)}
+        return words | {"teaser": self.text.partition("\n\n")[0], **addresses(self.id, origin)}
 
 
-def address(article_id: str, origin: str) -> str:
-    return f"{origin}/demo/articles/{article_id}"
+def addresses(article_id: str, origin: str) -> dict[str, str]:
+    return {
+        "url": f"{origin}/demo/articles/{article_id}",
+        "image_url": f"{origin}/demo/pictures/{article_id}.svg",
+    }
 
 
 @cache

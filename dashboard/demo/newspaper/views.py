@@ -14,6 +14,7 @@ from django.utils.timesince import timesince
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
+from dashboard.demo.audience import Page
 from dashboard.demo.newspaper.pictures import draw
 from newsroom.models import Article, Pin, Site, Slot
 from newsroom.models.articles import SERVABLE
@@ -85,7 +86,7 @@ def front(request: HttpRequest) -> HttpResponse:
     site = _demo_site()
     shown: list[NewspaperStory] = []
     blocks = {}
-    for slot in site.slots.all():
+    for slot in (slot for slot in site.slots.all() if Page().has(slot.name)):
         cards = _offer(site, slot, shown)
         shown += cards[: slot.size]
         blocks[slot.name] = {"slot": slot, "cards": cards, "standing": cards[: slot.size]}
