@@ -31,8 +31,8 @@ def personal(reports: list[PersonalReport]) -> PageTable:
         PageColumn("Slot", "title"),
         PageColumn("Clicks gained", "change"),
         *(PageColumn(label, "change", csv_only=True) for label in ("Low", "High")),
-        PageColumn("Stories that differ between two readers", "percent"),
-        PageColumn("Between two who consent", "percent", wide_only=True),
+        PageColumn("Pages differ", "percent"),
+        PageColumn("Between readers who consent", "percent", wide_only=True),
     ]
     rows = []
     for report in reports:
@@ -44,7 +44,8 @@ def personal(reports: list[PersonalReport]) -> PageTable:
         rows.append((slot, *gain, report.difference, report.known_difference))
     note = (
         "The gain is over one list for everybody. It is estimated from clicks, with its 95% range; "
-        "an experiment measures it. Pages also differ because new stories are tried out."
+        "an experiment measures it. “Pages differ” is the share of stories that two readers do "
+        "not have in common, which trying out new stories adds to."
     )
     return PageTable("personal", columns, rows, "Slot by slot", note)
 

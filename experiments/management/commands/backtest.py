@@ -1,4 +1,3 @@
-
 import time
 from argparse import ArgumentParser
 from collections.abc import Iterable, Sequence
