@@ -51,13 +51,13 @@ def test_a_section_a_source_and_a_region(node, editor):
     node.sync()
     query = {"on": "section:Sport", "source": "search", "region": "<b>North</b>"}
     assert set(on_page(editor, **query)) == {"sport0", "sport1"}
-    page = editor.get("desk", **query).content.decode()
-    assert "<b>North" not in page
+    page = editor.get("desk", **query)
+    assert "<b>North" not in page.text
     assert "on the Sport page, arriving from a search engine, in" in words(page)
 
 
 def test_a_preview_of_what_is_gone_is_the_front_page(node, stories, editor):
-    query = {"on": "story:gone", "as": "likes:gone", "source": "owl", "region": "a\0b"}
+    query = {"on": "story:gone", "as": "likes:gone", "source": "owl", "region": "x" * 999}
     assert "Previewing as" not in editor.read("desk", **query)
 
 
