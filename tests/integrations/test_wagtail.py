@@ -330,6 +330,9 @@ def test_tags_keep_picks_out_of_caches_and_withdrawn_stories_off_the_page(site, 
     assert page.xpath("//@data-abovefold-article") == [ids[0], ids[2]]
     assert page.xpath("//@data-abovefold-order") and headers["Cache-Control"] == "max-age=600"
 
+    page, _ = site.tags('{% abovefold_slot "side" page=stories.2 %}')
+    assert page.xpath("//@data-abovefold-article") and ids[0] not in page.xpath("//@*")
+
 
 def test_a_readers_id_is_signed_and_stays_out_of_caches(site, service):
     tags, member = "{% abovefold_script first nonce='n' %}", "</script>7"

@@ -94,10 +94,12 @@ class Client:
         user_agent: str = "",
         details: bool = False,
         cache: int = 0,
+        context: Mapping[str, str | list[str]] | None = None,
     ) -> dict[str, Pick]:
         """All of a page's slots in one call, so that no story is picked twice.
 
         With `cache`, they are for a page that is cached for so many seconds, and have no tokens.
+        `context` may have `page`, `exclude`, `section`, `source` and `region`.
         """
         offers = {name: list(dict.fromkeys(map(str, ids or ()))) for name, ids in slots.items()}
         picks = {name: Pick(ids) for name, ids in offers.items()}
@@ -105,6 +107,7 @@ class Client:
         if not asked:
             return picks
         options = {"slot": asked, "reader": reader, "details": int(details), "cache": cache}
+        options |= context or {}
         query = urlencode({name: value for name, value in options.items() if value}, doseq=True)
         for name in filter(offers.get, asked):
             ids = "".join(f"{_quoted(one)}," for one in offers[name][:CANDIDATES])

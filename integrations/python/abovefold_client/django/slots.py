@@ -105,10 +105,13 @@ def fill_slots(
     request: HttpRequest | None,
     slots: Mapping[str, Iterable[Any] | None],
     cached: bool | int = False,
+    page: Any = None,
+    section: str = "",
 ) -> dict[str, Slot]:
     """Takes each slot's objects in the editors' order, or None for the slot's own pool.
 
     For a page that is cached, `cached` is its seconds, or True to leave the picks to the browser.
+    `page` is the object that the page shows, and `section` the one whose page it is.
     """
     cards = {name: _cards(items) for name, items in slots.items()}
     if getattr(request, "is_preview", False):  # Wagtail's; an empty token counts nothing
@@ -118,12 +121,14 @@ def fill_slots(
     if not cached:
         keep_private(request)
     offers = {name: [card.id for card in cards[name] if card.id] for name in slots}
+    source = source_of(page)
     picks = client.picks(
         {name: None if items is None else offers[name] for name, items in slots.items()},
         reader=None if cached else reader_of(request),
         user_agent=request.headers.get("User-Agent", "") if request else "",
         details=any(items is None for items in slots.values()),
         cache=cached,
+        context={"page": source.id(page.pk) if source else "", "section": str(section)},
     )
     # A cached page that got no order leaves the picks to the browser.
     return {

@@ -66,9 +66,11 @@ def abovefold_slot(
     name: str,
     items: Iterable[Any] | None = None,
     cached: bool | int = False,
+    page: Any = None,
+    section: str = "",
 ) -> Slot:
     """Prints a slot, or with `as`, hands it to the template's own markup."""
-    return fill_slots(_request(context), {name: items}, cached)[name]
+    return fill_slots(_request(context), {name: items}, cached, page, section)[name]
 
 
 @register.simple_tag(takes_context=True)
