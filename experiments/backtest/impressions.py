@@ -15,6 +15,7 @@ from experiments.engine.relevance.site_model import Visit
 
 STEP = 20  # impressions between two rounds of learning, at most
 CHUNK = 20_000
+USUAL_ATTENTION = 0.2  # the weight, in clicks, of the prior that a page is looked at like any other
 
 
 class Scored(NamedTuple):
@@ -24,7 +25,7 @@ class Scored(NamedTuple):
 
 def _attention(clicks: Floats, expected: Floats) -> float:
     """How much of the page was looked at. Serving counts only cards that were in view."""
-    return float((clicks.sum() + 1) / (expected.sum() + 1))
+    return float((clicks.sum() + USUAL_ATTENTION) / (expected.sum() + USUAL_ATTENTION))
 
 
 def score_impressions(

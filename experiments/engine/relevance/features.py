@@ -79,6 +79,8 @@ class Weights:
     features: Floats = field(default_factory=lambda: np.zeros(FEATURES))
     prior: Appeal = field(default_factory=Appeal)
     gain: Gain | None = None
+    untested: frozenset[Feature] = frozenset()  # whose weights are still mostly the prior
 
     def by_feature(self) -> dict[Feature, float]:
-        return dict(zip(Feature, self.features.tolist(), strict=True))
+        """What the bucket's own clicks have shown."""
+        return {f: 0.0 if f in self.untested else float(self.features[f]) for f in Feature}

@@ -36,7 +36,7 @@ PRIOR_READS = 3.0  # a reader starts with so many typical ones
 LAST_READS = 2  # whose followers count
 # These make a weight of 1 a strong one, as it is for the log ratios.
 TASTE_SCALE, LIKENESS_SCALE, READ_SCALE = 8.0, 2.0, 3.0
-SAMPLE, LEAST_VISITS = 1000, 30  # for the typical read
+LEAST_VISITS = 30  # for a typical read
 
 
 class Ranking:
@@ -50,7 +50,7 @@ class Ranking:
         self._expected = log_means + self._logs
         self.factors: Floats = np.exp(self._logs)
         self._traces = b""
-        self._gains: list[int] = []
+        self._values: list[float] = []
 
     @cached_property
     def order(self) -> NDArray[np.intp]:
@@ -62,11 +62,17 @@ class Ranking:
         return traces.encode(self._features, self._logs, self._expected)
 
     def trace(self, candidate: int, position: int) -> bytes:
+        """Its gain is over what one list for all has there, and none where that list was used."""
         if not self._traces:
-            gains = self._expected[self.order] - self._expected[(self._plain or self).order]
-            self._gains = (gains / traces.STEP).tolist()
-            self._traces = self.traces().tobytes()
-        gain = min(max(round(self._gains[min(position, len(self._gains) - 1)]), -127), 127)
+            self._traces, self._values = self.traces().tobytes(), self._expected.tolist()
+        gain = 0
+        if self._plain:
+            values, rank = self._values, min(position, len(self._values) - 1)
+            for_all = values[self._plain.order[rank]]
+            middle = sorted([0.0, values[self.order[rank]] - for_all, values[candidate] - for_all])[
+                1
+            ]
+            gain = min(max(round(middle / traces.STEP), -127), 127)
         start = candidate * traces.TRACE_BYTES
         return self._traces[start : start + traces.GAIN] + bytes([gain & 255])
 
@@ -88,11 +94,12 @@ def _typical(
 
 @lru_cache(8)
 def _typical_read(tables: Tables, index: VectorIndex) -> tuple[Singles, dict[int, float]] | None:
-    most = (-tables.reads[:-1]).argsort(kind="stable")[:SAMPLE]
-    rows = index.rows(tables.articles[most])
-    reads = tables.reads[most] * (rows < len(index))
-    enough = reads.sum() >= LEAST_VISITS
-    return _typical(index.vectors(rows), index.sections[rows], reads) if enough else None
+    """The root keeps today's hit from standing for what readers have read for weeks."""
+    rows = index.rows(tables.articles)
+    reads = tables.reads[:-1] * (rows < len(index))
+    if reads.sum() < LEAST_VISITS:
+        return None
+    return _typical(index.vectors(rows), index.sections[rows], np.sqrt(reads))
 
 
 class Ranker:

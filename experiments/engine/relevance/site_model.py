@@ -163,6 +163,8 @@ class SiteModel:
 
     def _advance(self, now: float, visits: float) -> None:
         if (elapsed := now - self._now) <= 0:
+            if elapsed < -24 * HOUR:  # the clock was wrong, and would stop all fading
+                self._now = now
             return
         self._now = now
         aged = min(max(visits / MEMORY_VISITS, elapsed / LONGEST_MEMORY), elapsed / SHORTEST_MEMORY)

@@ -22,7 +22,7 @@ RECENT = 1000  # stories that may still be on show
 NEW_FOR = 15.0  # expected clicks; later views say more of a story's age than of its subject
 DEPTH = 30
 STORY_VARIANCE = 0.3  # of a log rate
-RIDGE = 6.0
+RIDGE = 12.0
 
 
 @dataclass(frozen=True, slots=True)

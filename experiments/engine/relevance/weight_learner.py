@@ -21,8 +21,11 @@ from experiments.engine.relevance.vectors import VectorIndex
 VERSION = 2  # of the state; any other is dropped
 MEMORY_CLICKS = 20_000.0
 FIRST_MEMORY = 1000.0  # the first views were served with weights far from the right ones
-# The prior: a feature is useless, or else its weight is about this large.
-USEFUL_ODDS, SPREAD = 0.5, 0.5
+# The prior: a feature is as likely useless as useful. A useful one is expected to help, or a story
+# that only it would bring up would never be shown, and the weight never learned.
+SPREAD = 0.5
+EXPECTED = np.full(FEATURES, 0.5)
+EXPECTED[[Feature.RISING, Feature.PRIOR, Feature.READ_BEFORE]] = 0.0
 MAX_WEIGHT = 1.3
 # The policy's error on one story recurs in many views, so a story's own features need more proof.
 DISPERSION = [3.0] * SHARED + [1.0] * (FEATURES - SHARED)
@@ -30,8 +33,9 @@ DISPERSION = [3.0] * SHARED + [1.0] * (FEATURES - SHARED)
 LOWEST = np.zeros(FEATURES)
 LOWEST[[Feature.LIKE_PAGE, Feature.SECTION, Feature.READ_BEFORE]] = -MAX_WEIGHT
 REFIT_SECONDS, PRIOR_SECONDS = 2.0, 300.0
+LEAST_INFORMATION = 50.0
 LEAST_CLICKS = 300  # for a gain
-MODEL_ERROR = 0.15  # of a gain
+MODEL_ERROR = 0.2  # of a gain
 
 
 class WeightLearner:
@@ -65,7 +69,9 @@ class WeightLearner:
             self._fitted_at, self._changed = now, False
             information, score = self._likelihood()
             weights = _shrunk(information, score, self._weights.features)
-            self._weights = Weights(weights, self._appeal, self._gain(information, score, weights))
+            gain = self._gain(information, score, weights)
+            untested = frozenset(f for f in Feature if information[f, f] < LEAST_INFORMATION)
+            self._weights = Weights(weights, self._appeal, gain, untested)
         return self._weights
 
     def gain(self) -> Gain | None:
@@ -119,17 +125,19 @@ def _shrunk(information: Floats, score: Floats, start: Floats) -> Floats:
     """Posterior means under a spike-and-slab prior, one weight at a time."""
     weights = start.copy()
     own = np.maximum(information.diagonal(), 0.0)
-    active = np.flatnonzero(own > 1e-6).tolist()
-    weights[own <= 1e-6] = 0.0
     for _ in range(20):
         before = weights.copy()
-        for j in active:
+        for j in range(FEATURES):
             pull = score[j] - information[j] @ weights + own[j] * weights[j]
-            precision = own[j] + SPREAD**-2
-            evidence = pull * pull / precision / DISPERSION[j]
-            useless = SPREAD * math.sqrt(precision) * math.exp(-evidence / 2)
-            weight = pull / precision / (1 + useless / USEFUL_ODDS)
-            weights[j] = min(max(weight, LOWEST[j]), MAX_WEIGHT)
+            weights[j] = min(max(_mean(j, pull, own[j]), LOWEST[j]), MAX_WEIGHT)
         if np.abs(weights - before).max() < 1e-3:
             break
     return weights
+
+
+def _mean(feature: int, score: float, information: float) -> float:
+    precision, expected = information + SPREAD**-2, EXPECTED[feature]
+    useful = (score + expected * SPREAD**-2) / precision
+    evidence = (useful**2 * precision - (expected / SPREAD) ** 2) / DISPERSION[feature]
+    odds_against = SPREAD * math.sqrt(precision) * math.exp(-evidence / 2)
+    return float(useful / (1 + odds_against))
