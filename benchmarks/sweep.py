@@ -31,6 +31,7 @@ COMMANDS = [
     "segment",
     "cluster_clicks",
     "analyse {}/counts.csv",
+    "backtest --visits {}/visits.csv",
     "simulate --scenario {}/scenario.json --policy auto",
     "export_log {}/log.parquet",
     "replay --slot more --policy ucb",

@@ -108,6 +108,9 @@ def write_files(folder: Path, scale: int) -> None:
         for bucket in ("control", "b")
     )
     write("counts.csv", ["experiment", "period", "bucket", "views", "clicks"], counts)
+    paths = rng.zipf(1.3, (5000 * scale, 2)).tolist()
+    visits = ((int(now) + n, f"v{a}", f"v{b}") for n, (a, b) in enumerate(paths))
+    write("visits.csv", ["time", "article", "previous"], visits)
     hours = 24 * scale
     told = [
         {"id": f"s{n}", "section": "news", "published": 60 * n, "ctr": [[rng.uniform(0.01, 0.1)]]}

@@ -33,16 +33,17 @@ class Archive:
         self.known.update((article, None) for article in articles if article in self.articles)
 
     def embed(self, ahead: Iterable[str] = ()) -> None:
-        """`ahead` get vectors before they exist: quicker, and the same where none is searched."""
+        """Given `ahead`, just those get vectors, before they exist: for look-ups, not searches."""
         added = len(self.known) - self._fitted_on
-        new = self.newest(len(self.known) - self._embedded)
         if added > self._fitted_on / 2 and (not self._model or self._model.outdated(added)):
             documents = [self.articles[name].document for name in self.newest(text_model.FIT_ON)]
             self._model = text_model.fit(documents, self._pretrained)
             self._fitted_on, self.index = len(self.known), VectorIndex()
-            new = [name for name in dict.fromkeys([*self.known, *ahead]) if name in self.articles]
+            new = [name for name in sorted(ahead) or self.known if name in self.articles]
         elif ahead:
             return
+        else:
+            new = self.newest(len(self.known) - self._embedded)
         if new and self._model:
             documents = [self.articles[name].document for name in new]
             sections = [document.section for document in documents]

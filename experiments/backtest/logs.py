@@ -11,6 +11,7 @@ from experiments.engine.policies.base import Story
 from experiments.engine.relevance.site_model import Visit
 from experiments.engine.relevance.text_model import LEAD, Document
 from newsroom import limits
+from newsroom.readers import NO_READER
 from newsroom.tables import Column, Table, TableError
 from newsroom.tables.errors import quoted
 
@@ -56,6 +57,9 @@ def _rows(table: Table, columns: list[Column], time: str = "time") -> Iterator[t
                 cells.append([t and t / 1e6 for t in batch[name].cast(pa.int64()).to_pylist()])
             elif name == "text":
                 cells.append([text[:LEAD] for text in batch[name].fill_null("").to_pylist()])
+            elif name == "reader":
+                readers = batch[name].fill_null("").to_pylist()
+                cells.append(["" if r.lower() in NO_READER else sys.intern(r) for r in readers])
             else:
                 cells.append([*map(sys.intern, batch[name].fill_null("").to_pylist())])
         yield from zip(*cells, strict=True)

@@ -29,27 +29,25 @@ class Feature(IntEnum):
     How much a story is read is not one. The slot itself causes that, and would lock in its choice.
     """
 
-    RISING = 0
-    SURGING = 1
-    PRIOR = 2
-    FOLLOWS = 3
-    LIKE_PAGE = 4
-    SECTION = 5
-    SOURCE = 6
-    REGION = 7
-    DEVICE = 8
-    TASTE = 9
-    LIKE_READ = 10
-    FOLLOWS_READ = 11
-    READ_SECTION = 12
-    READ_BEFORE = 13
+    SURGING = 0
+    PRIOR = 1
+    FOLLOWS = 2
+    LIKE_PAGE = 3
+    SECTION = 4
+    SOURCE = 5
+    REGION = 6
+    DEVICE = 7
+    TASTE = 8
+    LIKE_READ = 9
+    FOLLOWS_READ = 10
+    READ_SECTION = 11
+    READ_BEFORE = 12
 
 
 FEATURES = len(Feature)
-SHARED = 3  # the first features are the same for every page view
+SHARED = 2  # the first features are the same for every page view
 
 REASONS = {
-    Feature.RISING: "read more and more in the last minutes",
     Feature.SURGING: "rising from search and social media",
     Feature.PRIOR: "like earlier stories that did well",
     Feature.FOLLOWS: "often read after this story",

@@ -121,7 +121,7 @@ class Ranker:
         self._shares = tables.shares[rows]
         self._log_means = np.log(np.maximum(means, 1e-12))
         self._shared = np.zeros((FEATURES, len(articles)))
-        self._shared[: Feature.PRIOR] = tables.signals[rows].T
+        self._shared[Feature.SURGING] = tables.surges[rows]
         self._shared[Feature.PRIOR] = weights.prior.of(self._keys, self._vectors)
         self.plain = Ranking(self._shared, self._weights, self._log_means)
         self._lifts: dict[int, Singles | float] = {}

@@ -55,10 +55,19 @@ class SentenceModel:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the other cores serve readers
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        self.memory: dict[str, Singles] | None = None  # for a caller that repeats its texts
         self.width = len(self._run([self._tokenizer.encode("news").ids])[0])
 
     def encode(self, texts: Sequence[str]) -> Singles:
-        """Unit vectors. Only texts of one length share a batch, so none needs padding."""
+        """Unit vectors."""
+        if self.memory is None:
+            return self._encode(texts)
+        new = [text for text in texts if text not in self.memory]
+        self.memory.update(zip(new, self._encode(new), strict=True))
+        return np.array([self.memory[text] for text in texts], np.float32).reshape(-1, self.width)
+
+    def _encode(self, texts: Sequence[str]) -> Singles:
+        """Only texts of one length share a batch, so none needs padding."""
         tokens = [self._tokenizer.encode(text).ids for text in texts]
         lengths = np.array([*map(len, tokens)])
         vectors = np.zeros((len(texts), self.width), np.float32)

@@ -18,15 +18,16 @@ from experiments.engine.relevance.tables import (
 )
 from experiments.engine.relevance.vectors import Singles, article_key, keys_of
 
+VERSION = 1  # of the state; any other is dropped
 HOUR = 3600.0
 # Counts fade over this many visits, within these bounds: a small site needs longer to learn.
 MEMORY_VISITS, SHORTEST_MEMORY, LONGEST_MEMORY = 60_000, 6 * HOUR, 7 * 24 * HOUR
 PERIOD = 1 / 30  # of the memory: the length of the newest period
 LATELY = HOUR / 2
-# An article's first columns fade by the clock. ALL and ONWARD (from another article) each begin
-# a column for each period, the newest first, and one for lately.
-LATEST, OUTSIDE, USUALLY_OUTSIDE, ALL = range(4)
-TIME_CONSTANTS = np.array([HOUR / 12, HOUR / 3, 6 * HOUR])
+# An article's first columns count arrivals from outside the site. ALL and ONWARD (from another
+# article) each begin a column for each period, the newest first, and one for lately.
+OUTSIDE, USUALLY_OUTSIDE, ALL = range(3)
+TIME_CONSTANTS = np.array([HOUR / 3, 6 * HOUR])
 ONWARD = ALL + PERIODS + 1
 MAX_ARTICLES, MAX_CONTEXTS, MAX_PAIRS = 3000, 3000, 50_000
 FORGOTTEN = 0.02  # visits
@@ -97,7 +98,7 @@ class SiteModel:
         both = count * np.exp(-ages / [LONGEST_MEMORY, LATELY])
         onward = np.array([*map(bool, previous)])
         timed = count * np.exp(-ages / TIME_CONSTANTS)
-        timed[onward | [source == "internal" for source in sources], OUTSIDE:] = 0.0
+        timed[onward | [source == "internal" for source in sources]] = 0.0
         values = np.hstack([timed, both, both * onward[:, None]])
         self._articles.add(keys, values, [*range(ALL + 1), ONWARD - 1, ONWARD, -1])
 
@@ -124,17 +125,15 @@ class SiteModel:
         if self._ordered_ids is None:
             self._ordered_ids = tuple([self._ids[key] for key in self._articles.keys.tolist()])
         ids, counts = self._ordered_ids, self._articles.padded()
-        (latest, outside, usual), recent = counts[:, :ALL].T, counts[:, ONWARD - 1]
+        outside, usual = counts[:, :ALL].T
         by_period = counts[:, ALL:].reshape(-1, 2, PERIODS + 1)
-        steady = latest.sum() / (recent.sum() + 1e-9)
         usual = usual * (TIME_CONSTANTS[OUTSIDE] / TIME_CONSTANTS[USUALLY_OUTSIDE])
         surge = np.log((outside + SURGE_PRIOR) / (usual + SURGE_PRIOR))
-        signals = [np.log((latest + 3) / (recent * steady + 3)), surge]
         surging = np.flatnonzero(surge > LEAST_SURGE)
         return Tables(
             ids=ids,
             articles=self._articles.keys.astype(np.uint32),
-            signals=np.array(signals, np.float32).T,
+            surges=surge.astype(np.float32),
             reads=by_period[:, 0, :-1].sum(axis=1),
             shares=by_period / (by_period.sum(axis=0) + np.float32(1e-9)),
             contexts=self._contexts.keys.astype(np.uint32),
@@ -148,9 +147,12 @@ class SiteModel:
         counts = {
             name: [table.keys, table.values.ravel().round(3)] for name, table in self._counts()
         }
-        return {"now": self._now, "ages": self._ages.copy(), "ids": [*self._ids.values()], **counts}
+        clock = {"now": self._now, "ages": self._ages.copy()}
+        return {"version": VERSION, **clock, "ids": [*self._ids.values()], **counts}
 
     def restore(self, state: Mapping[str, Any]) -> None:
+        if state.get("version") != VERSION:
+            return
         self._now, self._ages = state["now"], np.array(state["ages"])
         self._ids = {article_key(article): article for article in state["ids"]}
         self._ordered_ids = None

@@ -42,7 +42,7 @@ class Tables:
 
     ids: tuple[str, ...] = ()
     articles: Keys = field(default_factory=_zeros(0, kind=np.uint32))
-    signals: Singles = field(default_factory=_zeros(1, 2))  # rising, surging
+    surges: Singles = field(default_factory=_zeros(1))  # the log of arrivals over the usual
     reads: Singles = field(default_factory=_zeros(1))
     # [article, (of all visits, of those from another article), period]
     shares: Singles = field(default_factory=_zeros(1, 2, PERIODS + 1))

@@ -18,14 +18,14 @@ from experiments.engine.relevance.story_prior import Appeal, StoryPrior
 from experiments.engine.relevance.traces import CLICKS, FACTOR, ONE, SHAPE, TERMS, TOTALS, unpacked
 from experiments.engine.relevance.vectors import VectorIndex
 
-VERSION = 2  # of the state; any other is dropped
+VERSION = 3  # of the state; any other is dropped
 MEMORY_CLICKS = 20_000.0
 FIRST_MEMORY = 1000.0  # the first views were served with weights far from the right ones
 # The prior: a feature is as likely useless as useful. A useful one is expected to help, or a story
 # that only it would bring up would never be shown, and the weight never learned.
 SPREAD = 0.5
 EXPECTED = np.full(FEATURES, 0.5)
-EXPECTED[[Feature.RISING, Feature.PRIOR, Feature.READ_BEFORE]] = 0.0
+EXPECTED[[Feature.PRIOR, Feature.READ_BEFORE]] = 0.0
 MAX_WEIGHT = 1.3
 # The policy's error on one story recurs in many views, so a story's own features need more proof.
 DISPERSION = [3.0] * SHARED + [1.0] * (FEATURES - SHARED)

@@ -59,7 +59,7 @@ class Command(BaseCommand):
             if options["articles"]:
                 articles = logs.read_articles(options["articles"], **self._reading)
             if articles and pretrained:
-                sentence_model(pretrained)
+                sentence_model(pretrained).memory = {}  # each new fit embeds everything again
             run = self._visits if options["visits"] else self._impressions
             with threadpool_limits(1):  # threads only slow down matrices this small
                 outcome = run(Archive(articles, pretrained), options)
