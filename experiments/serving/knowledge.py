@@ -3,6 +3,7 @@
 import logging
 import mmap
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from experiments.engine.relevance.tables import Tables
 from experiments.engine.relevance.vectors import VectorIndex
 from experiments.serving import snapshot_files
 from experiments.serving.recent_reads import ReadsFile
+
+MOST_READ, LEAST_READS = 8, 10
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +39,16 @@ class SiteKnowledge:
     index: VectorIndex = field(default_factory=VectorIndex)
     reads: ReadsFile | None = None
     versions: dict[str, tuple[int, int]] = field(default_factory=dict)
+
+    @cached_property
+    def _most_read(self) -> list[str]:
+        tables = self.tables
+        lately = tables.shares[:-1, 0, -1] * (tables.reads[:-1] >= LEAST_READS)
+        return [tables.ids[row] for row in (-lately).argsort()[:MOST_READ] if lately[row]]
+
+    def proposals(self, page: str) -> list[str]:
+        """An article's page also gets the most read, since few pages have many known followers."""
+        return self.tables.proposals(page, self.index) + (self._most_read if page else [])
 
     def renewed(self, site: int) -> "SiteKnowledge":
         """A file that cannot be read must not hold up the snapshot, so the old part stays."""

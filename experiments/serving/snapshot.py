@@ -24,7 +24,7 @@ from experiments.serving.tokens import Signer
 
 # Callers choose the candidate sets and the pages, so these caches are bounded.
 MAX_POOLS = 256
-MAX_PAGES = 512
+MAX_PAGES = 256
 MAX_SAMPLERS = 256
 
 log = logging.getLogger(__name__)
@@ -95,15 +95,12 @@ class SiteSnapshot:
         return self.pool(slot, None, now)
 
     def widened(self, pool: Pool, page: str, now: float) -> Pool:
-        """With what is read after this page, is related to it, or is surging."""
-        tables = self.knowledge.tables
-        if pool.offered or not (page or tables.surging):
+        """With the stories that are proposed from beyond it."""
+        if pool.offered or not (page or self.knowledge.tables.surging):
             return pool
         wider = self._caches.widened.get(key := (pool.serial, page))
         if wider is None or not wider.since <= now < wider.expires:
-            proposed = self.config.catalogue.candidates(
-                tables.proposals(page, self.knowledge.index)
-            )
+            proposed = self.config.catalogue.candidates(self.knowledge.proposals(page))
             wider = self._caches.widened.put(key, pool.widened(proposed, now))
         return wider
 

@@ -226,3 +226,13 @@ def test_a_cached_order_leaves_the_page_out(node):
     record = served(node, node.pick(page="a0", **resumed))
     assert record.shared and len(record.traces) == 2 and all(record.traces)
     assert node.shown(exclude=cards[0], **resumed) == cards[1:]
+
+
+def test_an_article_page_may_offer_the_most_read(node):
+    node.put_articles(2)
+    node.put_article("old", published_at=later(days=-3))
+    node.put_slot(size=2, pool_size=2, holdout=0)
+    node.sync()
+    visits(node, 20, "old", source="internal")
+    node.sync()
+    assert set(node.shown(page="a0")) == {"a1", "old"} and set(node.shown()) == {"a0", "a1"}
