@@ -18,12 +18,13 @@ from experiments.engine.relevance import traces
 from experiments.engine.relevance.features import PageView, Weights
 from experiments.engine.relevance.ranker import Ranker, Ranking
 from experiments.engine.relevance.site_model import Visit
+from newsroom import limits
 
-STEP = 150  # visits between two rounds of learning, at most
+STEP = 250  # visits between two rounds of learning, at most
 MOST_READ, NEWEST, PROPOSED = 100, 10, 50  # the parts of the pool
-LEADERS = 40  # the pool is renewed when it lacks one of these, or after so many steps
-POOL_STEPS = 10
-TRACED = 12  # visits a step that the weights learn from
+POOL_STEPS = 4  # between two renewals of the pool
+LEADERS = 40  # the most read, which join it at once
+TRACED = 16  # visits a step that the weights learn from
 
 
 class Offers(NamedTuple):
@@ -136,8 +137,10 @@ def offer_stories(
             if done - embedded >= len(archive.index) / 20:  # an update copies the whole index
                 archive.embed()
                 embedded = done
-            if not done or steps % POOL_STEPS == 0 or not set(pool).issuperset(most_read.top):
+            if steps % POOL_STEPS == 0 or len(pool) < MOST_READ:
                 pool = _pool(site, most_read.top, latest)
+            elif missing := [article for article in most_read.top if article not in pool]:
+                pool = [*missing, *pool][: limits.POOL_SIZE]
             box = Box(site, pool, size)
             box.open(now)
             progress(done, len(visits))

@@ -61,7 +61,8 @@ class WeightLearner:
         self._prior_changed = True
 
     def weights(self, now: float, index: VectorIndex) -> Weights:
-        due = self._prior_changed and abs(now - self._prior_at) >= PRIOR_SECONDS
+        wait = PRIOR_SECONDS * (1 if self._clicks < MEMORY_CLICKS / 2 else 12)  # it settles
+        due = self._prior_changed and abs(now - self._prior_at) >= wait
         if renewed := due or index.edition != self._edition:
             self._appeal, self._edition = self._prior.fit(index), index.edition
             self._prior_at, self._prior_changed = now, False

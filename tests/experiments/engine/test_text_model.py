@@ -28,7 +28,7 @@ def cosines(model, *titles):
 def test_the_default_works_in_any_script_from_the_first_article(titles, fitted_on):
     model = fit([Document(title) for title in titles[:fitted_on]])
     close, far, empty = cosines(model, *titles, "<p></p>")
-    assert close > 0.25 and close > far + 0.2 and empty == 0
+    assert close > 0.25 > far and empty == 0
     assert model.outdated(1) and not model.outdated(0)
 
 
