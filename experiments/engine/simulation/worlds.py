@@ -40,6 +40,7 @@ class World:
     spikes: float = 0.0  # times a day that traffic is tenfold for two hours
     clickbait: float = 0.0  # the share with twice the clicks, nine in ten of them bounces
     daily_cycle: float = 0.7  # 0 for even traffic and publishing, 1 for none at 03:00
+    ctr_cycle: float = 0.0  # how far all log rates rise and fall together each day
 
     def scenario(self, seed: int = 0) -> Scenario:
         self._check()
@@ -59,6 +60,9 @@ class World:
         tastes -= tastes.mean(axis=1, keepdims=True)
         appeal = self.section_spread * rng.normal(size=len(SECTIONS))[section] + np.log(2) * bait
         logs = (appeal[:, None] + self._log_curves(count, rng))[:, None] + tastes[:, :, None]
+        published = np.concatenate([np.zeros(self.pool), np.sort(minutes)])
+        clock = published[:, None, None] / 60 + np.arange(AGES)
+        logs += self.ctr_cycle * np.sin(clock * np.pi / 12)
         return limits.checked(
             Scenario(
                 warmup_hours=self.warmup_hours,
@@ -67,7 +71,7 @@ class World:
                 traffic=self._traffic(cycle, rng),
                 ids=tuple(f"s{index}" for index in range(count)),
                 sections=tuple(SECTIONS[index] for index in section),
-                published=np.concatenate([np.zeros(self.pool), np.sort(minutes)]),
+                published=published,
                 ctr=np.minimum(self.ctr * np.exp(logs), HIGHEST_CTR),
                 bounce=np.where(bait, 0.9, rng.beta(5, 15, count)),
                 seconds=limits.USUAL_SECONDS * rng.lognormal(0, 0.3, count),
@@ -114,6 +118,7 @@ class World:
             ("spikes", 0, 12),
             ("clickbait", 0, 1),
             ("daily_cycle", 0, 1),
+            ("ctr_cycle", 0, 2),
         ):
             if not low <= (value := getattr(self, name)) <= high:
                 raise ScenarioError(f"{name} must be from {low:,g} to {high:,g}, not {value:,g}.")

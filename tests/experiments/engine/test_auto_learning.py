@@ -92,6 +92,19 @@ def test_it_learns_how_fast_stories_age_and_that_tastes_do_not_differ():
     assert slow.priors.taste_variance < 0.01 < 0.15 < quick.priors.taste_variance
 
 
+@pytest.mark.parametrize("swing", [0, 0.4])
+def test_it_tells_the_days_common_rise_and_fall_from_the_stories_own(swing):
+    policy, stories = Auto(Goal()), [Story(name, "", START - 1e7) for name in "abc"]
+    for now in START + 1800 * np.arange(110):
+        clicks = 100 * np.exp(swing * np.sin((now - START) / 3600 * np.pi / 12))
+        shown = stories if now < START + 2 * 86_400 else stories[:2]
+        policy.observe([Observation(now, s, 0, 0, 2000, clicks, clicks) for s in shown], now)
+    assert policy.cycle.amplitudes == pytest.approx([0, swing, 0, 0], abs=0.03)
+    assert through_json(policy, Goal()).cycle.amplitudes == pytest.approx(policy.cycle.amplitudes)
+    # At the day's peak, a story that was last shown at night is as good as those on show.
+    assert means(policy, stories, now=now) == pytest.approx(0.05, rel=0.04)
+
+
 def test_it_explores_at_the_bottom_of_a_list():
     exploring = np.zeros(3)
 

@@ -42,7 +42,7 @@ def test_the_estimates_are_those_of_the_release(name):
 def test_auto_saves_exactly_what_it_restored():
     state = saved_again(restored("auto"))
     assert saved_again(restored("auto", state)) == state
-    del state["tail"], state["table"]["archive_median"], state["priors"]["archive"]
+    del state["tail"], state["cycle"], state["table"]["archive_median"], state["priors"]["archive"]
     assert state == SAVED["auto"]["state"]
 
 

@@ -40,9 +40,7 @@ def estimate(
     curves = CURVES[age_steps(now - table.origin[rows])]
     fitted = fit_curves(table, priors, rows, curves if delayed else None)
 
-    log_weights = fitted.log_likelihood + priors.log_curve_prior
-    log_weights[archived, 1:] = -np.inf  # the first curve is flat
-    weights = normalised(log_weights)
+    weights = curve_weights(table, priors, rows, fitted)
     levels = np.exp(fitted.offset + fitted.variance / 2)
     under_each = levels * curves
     parts = weights * under_each
@@ -81,6 +79,12 @@ def level_prior(table: StoryCounts, priors: Priors, rows: Indices) -> tuple[Floa
         return median, variance
     old = archived > 0
     return np.where(old, archived, median), np.where(old, priors.archive.variance, variance)
+
+
+def curve_weights(table: StoryCounts, priors: Priors, rows: Indices, fitted: CurveFit) -> Floats:
+    log_weights = fitted.log_likelihood + priors.log_curve_prior
+    log_weights[table.archive_median[rows] > 0, 1:] = -np.inf  # the first curve is flat
+    return normalised(log_weights)
 
 
 def fit_curves(

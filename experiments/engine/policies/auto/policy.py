@@ -17,6 +17,7 @@ from experiments.engine.policies.auto.estimates import estimate
 from experiments.engine.policies.auto.exposure import Exposure
 from experiments.engine.policies.auto.position_bias import DEPTH, PositionBias
 from experiments.engine.policies.auto.priors import Priors
+from experiments.engine.policies.auto.rate_cycle import RateCycle
 from experiments.engine.policies.auto.rewards import PRIOR_CLICKS, ClickReward
 from experiments.engine.policies.auto.story_counts import BY_POSITION, BY_SEGMENT, StoryCounts
 from experiments.engine.policies.base import Floats, Indices, Observation, Story
@@ -48,6 +49,7 @@ class Auto:
     def _start(self) -> None:
         self.table, self.priors, self.positions = StoryCounts(), Priors(), PositionBias()
         self.archive = Archive(self.table, self.priors, self._click_reward)
+        self.cycle = RateCycle()
         reading = [READING_AFTER_CLICK] if self._click_reward.varies else []
         self._traffic, self._delays = Exposure(), FeedbackDelay(CLICK_AFTER_VIEW, *reading)
         self._now: float | None = None
@@ -108,6 +110,7 @@ class Auto:
             "tail": self.archive.tail.state(),
             "priors": self.priors.state(),
             "positions": self.positions.state(),
+            "cycle": self.cycle.state(),
             "traffic": self._traffic.state(),
             "waits": self._delays.arrivals.astype(np.float32),
             "clock": None if self._now is None else [self._now, self._refitted],
@@ -121,6 +124,8 @@ class Auto:
         self.table.restore(state["table"])
         if "tail" in state:
             self.archive.tail.restore(state["tail"])
+        if "cycle" in state:
+            self.cycle.restore(state["cycle"])
         self.priors.restore(state["priors"])
         self.positions.restore(state["positions"])
         self._traffic.restore(state["traffic"])
@@ -133,6 +138,7 @@ class Auto:
         if self._now is None:
             self._now = self._refitted = now
         elapsed, table = now - self._now, self.table
+        self.cycle.advance(table, self.priors, max(now, self._now))
         if elapsed <= 0:
             return self._now
         self._now = now
@@ -151,6 +157,7 @@ class Auto:
         self._views += float(views.sum())
         self._delays.add(time, counts, now)
 
+        views *= self.cycle.factors(time)
         exposure = views
         if (deepest := min(max(positions), DEPTH - 1)) >= table.position_views.shape[1]:
             table.widen(BY_POSITION, deepest + 1)
@@ -187,6 +194,7 @@ class Auto:
         variance = table.variance[rows] + taste_variance
         np.add.at(table.staleness, rows, (clicks + adjusted * table.rate[rows]) * variance)
         table.last_seen[touched] = now
+        self.cycle.add(table, rows, time, adjusted, clicks)
         pending.add(table, self._delays, rows, ring_columns(time, now), adjusted, clicks)
         if self._click_reward.varies:
             np.add.at(table.reading_clicks, rows, clicks)

@@ -28,6 +28,9 @@ class StoryCounts:
     segment_exposure: Floats  # [story, segment], times `curve`
     factor: Floats  # [story, segment]
     position_views: Floats  # [story, position]
+    hourly_clicks: Floats  # [story, hour] of the last day, for the rate cycle
+    hourly_exposure: Floats
+    hourly_seconds: Floats  # into the hour, summed over the exposure
     recent_clicks: Floats  # the last few dozen, for change detection
     recent_exposure: Floats
     exposure_cohorts: Floats  # [story, cohort] of the last minutes, where clicks come late
@@ -89,6 +92,11 @@ class StoryCounts:
         self.exposure[rows] = exposure[:, None] * CURVES[steps]
         self.click_log_curves[rows] = clicks[:, None] * LOG_CURVES[steps]
         self.staleness[rows] = 1.0
+        self.clear_hours(rows)
+
+    def clear_hours(self, cells: Any) -> None:
+        for name in BY_HOUR:
+            getattr(self, name)[cells] = 0.0
 
     def state(self) -> dict[str, Any]:
         columns = {key: getattr(self, name).copy() for name, key in STORED.items()}
@@ -111,7 +119,8 @@ class StoryCounts:
 
 COLUMNS = tuple(StoryCounts.__annotations__)
 BY_COHORT = ("exposure_cohorts", "click_cohorts")
-TRANSIENT = (*BY_COHORT, "pending_exposure", "pending_clicks")
+BY_HOUR = ("hourly_clicks", "hourly_exposure", "hourly_seconds")
+TRANSIENT = (*BY_COHORT, *BY_HOUR, "pending_exposure", "pending_clicks")
 # Each saved column, and its key in a checkpoint.
 STORED = {name: name for name in COLUMNS if name not in TRANSIENT} | {
     "last_seen": "seen",
@@ -127,5 +136,6 @@ ONES = ("factor", "curve", "staleness")
 WIDTHS = {
     **dict.fromkeys(BY_CURVE, CURVE_COUNT),
     **dict.fromkeys(BY_COHORT, 0),
+    **dict.fromkeys(BY_HOUR, 24),
     **dict.fromkeys(BY_SEGMENT + BY_POSITION, 1),
 }
