@@ -17,6 +17,7 @@ def finish_tests(count):
     for n in range(count):
         titles = [f"Council closes road {n}", f"Why did the council close road {n}?"]
         titles, lift = (titles[::-1], 1 / 1.3 - 1) if n % 2 else (titles, 0.3)
+        result = {"lift": lift, "low": lift - 0.1, "high": lift + 0.1}
         test = HeadlineTest.objects.create(
             article=article,
             title=titles[0],
@@ -26,7 +27,7 @@ def finish_tests(count):
             ended_at=now,
             views_learned=20_000,
         )
-        for fields in ({"number": 0}, {"number": 1, "title": titles[1], "lift": lift}):
+        for fields in ({"number": 0}, {"number": 1, "title": titles[1], **result}):
             variant = Variant.objects.create(test=test, **fields)
             VariantRound.objects.create(
                 variant=variant, round=0, views=10_000, clicks=300, reward=300, squares=300
