@@ -113,7 +113,8 @@ class Archive:
         clicks, sections = table.clicks[rows], table.section[rows].astype(np.intp)
         exposure = np.maximum(table.exposure[rows, 0], clicks / 2)
         counts = (now - table.origin[rows], sections, clicks, exposure)
-        both = map(np.concatenate, zip(counts, self.tail.counts(now), strict=True))
+        pairs = zip(counts, self.tail.counts(now), strict=True)
+        both: list[np.ndarray] = [np.concatenate(pair) for pair in pairs]
         priors.archive = priors.archive.refitted(usual, *both)
         self._set_priors(rows, now)
         self._published = -math.inf

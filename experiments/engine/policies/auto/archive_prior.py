@@ -55,7 +55,8 @@ class ArchivePrior:
 
         def by_cell(values: Floats) -> Floats:
             cells = sections * count + classes
-            return np.bincount(cells, values, count * len(by_section)).reshape(-1, count)
+            sums = np.bincount(cells, values, count * len(by_section))
+            return np.asarray(sums, float).reshape(-1, count)
 
         for _ in range(3):
             expected = exposure * usual * np.exp(by_age[classes] + by_section[sections])

@@ -167,8 +167,8 @@ class Auto:
         self._traffic.add(exposure, lags, columns)
 
         if any(story.id not in table.index for story in stories):
-            amounts = np.array([clicks, exposure, reading])
-            rest = ~self.archive.absorb(stories, columns, amounts, self._traffic.recent, now)
+            sums = np.array([clicks, exposure, reading])
+            rest = ~self.archive.absorb(stories, columns, sums, self._traffic.recent, now)
             if not rest.any():
                 return
             stories = tuple(compress(stories, rest))

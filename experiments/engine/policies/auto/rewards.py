@@ -32,7 +32,7 @@ class ClickReward:
         # The small bonus makes clicks decide where no reading times come at all.
         bonus = 0.02 * abs(self._good_read)
         reward = self.unread + (reading + PRIOR_CLICKS * usual) / (clicks + PRIOR_CLICKS) + bonus
-        return np.asarray(reward + np.hypot(reward, bonus)) / 2
+        return np.asarray((reward + np.hypot(reward, bonus)) / 2)
 
 
 def _settled(table: StoryCounts) -> Floats:
