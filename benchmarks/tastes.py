@@ -1,6 +1,6 @@
 """What context and taste gain or cost in a simulated world, and what the slot itself estimates.
 
-python -m benchmarks.tastes [--seeds 8] [--views 100]
+python -m benchmarks.tastes [--seeds 5] [--views 100]
 """
 
 import argparse
@@ -13,7 +13,7 @@ from tests.harness.simulated_tastes import serve
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=8)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--views", type=int, default=100, help="Page views in two minutes")
     options = parser.parse_args()
     for taste in (0.0, 0.7, 1.4):

@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +20,7 @@ from newsroom.tables.errors import quoted
 TIME = Column("time", ("timestamp",))
 ARTICLE = Column("article", ("article_id",))
 READER = Column("reader", ("reader_id", "user", "user_id"), required=False)
-CLICKED = {"1": True, "1.0": True, "true": True, "yes": True}
-CLICKED |= {"0": False, "0.0": False, "false": False, "no": False, "": False}
+CLICKED = {"true": True, "yes": True, "false": False, "no": False}
 
 
 class Article(NamedTuple):
@@ -65,6 +66,13 @@ def _rows(table: Table, columns: list[Column], time: str = "time") -> Iterator[t
         yield from zip(*cells, strict=True)
 
 
+@lru_cache(64)
+def _clicked(text: str) -> bool | None:
+    with suppress(ValueError):
+        return {0.0: False, 1.0: True}.get(float(text.replace(",", ".")))
+    return CLICKED.get(text.lower())
+
+
 def _some(rows: list[Any], table: Table) -> list[Any]:
     if not rows:
         raise TableError(f"{table.name} has no rows.")
@@ -98,7 +106,7 @@ def read_impressions(path: str, **options: Any) -> list[Impression]:
     table = Table(path, columns, **options)
     impressions: dict[str, Impression] = {}
     for row, (name, time, reader, article, clicked) in enumerate(_rows(table, columns)):
-        if (click := CLICKED.get(clicked.lower())) is None:
+        if (click := _clicked(clicked)) is None:
             raise table.row_at(row).error(f"clicked {quoted(clicked)} is not 1 or 0")
         shown = impressions.get(name) or Impression(name, time, reader, [], [], [])
         if reader != shown.reader or abs(time - shown.time) > limits.TOKEN_SECONDS:

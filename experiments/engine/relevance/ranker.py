@@ -204,8 +204,8 @@ class Ranker:
     @cached_property
     def _centred(self) -> Singles:
         """So that a reader who is close to every story lifts none. Those without text stay 0."""
-        known = self._vectors.any(axis=1)
-        mean = self._chances @ self._vectors / max(self._chances @ known, 1e-9)
+        known = np.asarray(self._vectors.any(axis=1))
+        mean = self._chances @ self._vectors / max(float(self._chances @ known), 1e-9)
         return np.asarray(self._vectors - known[:, None] * mean, np.float32)
 
     @cached_property

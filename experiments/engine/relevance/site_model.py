@@ -40,7 +40,7 @@ class Visit(NamedTuple):
     previous: str = ""
     source: str = ""
     region: str = ""
-    count: float = 1.0
+    count: float = 1.0  # type: ignore[assignment]
     device: str = ""
 
 
@@ -59,7 +59,7 @@ class Counts:
             self.keys = np.insert(self.keys, places[new], keys[new])
             self.values = np.insert(self.values, places[new], 0.0, axis=0)
             places = self.keys.searchsorted(keys)
-        cells = np.ix_(places, columns)
+        cells = places[:, None], np.array(columns)
         sums = np.array([np.bincount(which, column) for column in values.T]).T
         self.values[cells] = np.maximum(self.values[cells] + sums, 0.0)
 

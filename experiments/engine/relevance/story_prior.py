@@ -46,11 +46,11 @@ class StoryPrior:
         self._positions = [[0.0, 0.0] for _ in range(DEPTH)]  # clicks and views
 
     def observe(self, rows: Iterable[tuple[str, int, float, float]]) -> None:
-        rows = [(*row, self._positions[min(row[1], DEPTH - 1)]) for row in rows]
-        for _, _, views, clicks, position in rows:
+        placed = [(*row, self._positions[min(row[1], DEPTH - 1)]) for row in rows]
+        for _, _, views, clicks, position in placed:
             keep = 1 - min(max(clicks, 0) / 5000, 0.5)
             position[:] = max(position[0] * keep + clicks, 0), max(position[1] * keep + views, 0)
-        for article, _, views, clicks, position in rows:
+        for article, _, views, clicks, position in placed:
             story = self._stories.pop(key := article_key(article), None) or [0.0, 0.0]
             if story[1] < NEW_FOR:
                 expected = views * position[0] / (position[1] + 1)

@@ -65,7 +65,8 @@ class Tables:
         shares, visits = shares[:, int(context & 3 == PAGE)], self.context_visits[row]
         lift = (seen + PRIOR_VISITS) / (shares[:, :-1] @ visits[:-1] + PRIOR_VISITS)
         # Where there are enough recent visits, they overrule the older ones.
-        return np.log((lately + STEADY) / (shares[:, -1] * visits[-1] + STEADY / lift))
+        lifts: Singles = np.log((lately + STEADY) / (shares[:, -1] * visits[-1] + STEADY / lift))
+        return lifts
 
     def followers(self, page: str) -> list[str]:
         first = context_key(PAGE, article_key(page)) << 32

@@ -82,7 +82,7 @@ class VectorIndex:
 
     def vectors(self, rows: NDArray[np.integer[Any]]) -> Singles:
         """Of length 1, or 0 where there is no text."""
-        return self._vectors.take(rows, axis=0) * np.float32(1 / SCALE)
+        return np.asarray(self._vectors.take(rows, axis=0) * np.float32(1 / SCALE))
 
     def related(self, article: str, count: int = 8) -> list[str]:
         own = self.rows(keys_of([article]))

@@ -114,8 +114,8 @@ class WeightLearner:
         for_all = clicks[seen] @ (self._sums[seen, TOTALS, 0] / expected[seen])
         claimed = max(math.log(clicks[seen].sum() / max(for_all, 1e-9)), 0.0)
         personal = np.append(np.zeros(SHARED), weights[SHARED:])
-        evidence = max(personal @ information @ personal, 0.0) + 1
-        slope = 1 + personal @ (score - information @ weights) / evidence
+        evidence = max(float(personal @ information @ personal), 0.0) + 1
+        slope = 1 + float(personal @ (score - information @ weights)) / evidence
         # A list gives up about as much in popularity as it wins on balance, hence the 2.
         middle = claimed * (2 * slope - 1) * (1 - 1 / evidence)
         reach = 1.96 * claimed * math.hypot(2 / math.sqrt(evidence), MODEL_ERROR)
