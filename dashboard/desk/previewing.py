@@ -8,7 +8,7 @@ from django import forms
 from django.http import QueryDict
 from django.utils.text import Truncator
 
-from experiments.analytics.personal import example_readers
+from experiments.analytics.personal import example_stories
 from experiments.core.segmentation_keys import GENERAL
 from experiments.models import Segmentation
 from experiments.segments.naming import keys_in_use, segment_names
@@ -67,7 +67,7 @@ class PreviewChoice(forms.Form):
                     choices[f"{key}:{number}"] = (label, PreviewAudience(key, number))
         # The examples change with the news, and the chosen one has to stay.
         chosen = [self.reader.removeprefix(LIKES)] if self.reader.startswith(LIKES) else []
-        for story in (*(reader.key for reader in example_readers(self._site)), *chosen):
+        for story in (*example_stories(self._site), *chosen):
             if title := self._title(story):
                 reads = (story, *self._live.knowledge.index.related(story))
                 label = f"A reader of stories like “{title}”"

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from time import time
-from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +23,7 @@ LEAST_WEIGHT = 0.05
 
 STORIES_GROUPED = 300
 EXAMPLES = 5
-EXAMPLE_READS = 8
+GROUP = 8
 
 
 @dataclass(frozen=True)
@@ -37,12 +36,6 @@ class PersonalReport:
     difference: float | None
     known_difference: float | None  # between readers who consent
     page_views: int
-
-
-class ExampleReader(NamedTuple):
-    key: str
-    label: str
-    reads: tuple[str, ...]
 
 
 def _difference(picks: Iterable[tuple[int, Served]]) -> float | None:
@@ -92,27 +85,23 @@ def personal_reports(site: Site) -> list[PersonalReport]:
     return reports
 
 
-def _groups(vectors: Singles) -> list[list[int]]:
-    """The tightest group of neighbours, then the tightest of the stories unlike it, and so on."""
+def _centres(vectors: Singles) -> list[int]:
+    """That of the tightest group of neighbours, then that of the stories unlike it, and so on."""
     cosines, free = vectors @ vectors.T, np.asarray(vectors.any(axis=1))
-    size = min(EXAMPLE_READS, max(len(vectors) // (2 * EXAMPLES), 2))
-    groups: list[list[int]] = []
-    while len(groups) < EXAMPLES and len(left := np.flatnonzero(free)) >= size:
+    size = min(GROUP, max(len(vectors) // (2 * EXAMPLES), 2))
+    centres: list[int] = []
+    while len(centres) < EXAMPLES and len(left := np.flatnonzero(free)) >= size:
         among = cosines[np.ix_(left, left)]
         centre = np.sort(among)[:, -size:].sum(axis=1).argmax()
+        centres.append(int(left[centre]))
         nearest = left[(-among[centre]).argsort(kind="stable")]
-        groups.append(nearest[:size].tolist())
         free[nearest[: max(size, len(vectors) // (EXAMPLES + 1))]] = False
-    return groups
+    return centres
 
 
-def example_readers(site: Site) -> list[ExampleReader]:
-    """Each has read one group of recent stories. No real reader's history goes into them."""
+def example_stories(site: Site) -> list[str]:
+    """Recent ones that each stand for a subject, for previews as a reader of such stories."""
     live = live_site(site)
-    latest = list(islice(live.config.catalogue.latest([], time()), STORIES_GROUPED))
-    index, readers = live.knowledge.index, []
-    for group in _groups(index.vectors(index.rows(keys_of([story.id for story in latest])))):
-        first = latest[group[0]]
-        reads = tuple(latest[member].id for member in group)
-        readers.append(ExampleReader(first.id, f"Reads stories like “{first.title}”", reads))
-    return readers
+    ids = [story.id for story in islice(live.config.catalogue.latest([], time()), STORIES_GROUPED)]
+    index = live.knowledge.index
+    return [ids[centre] for centre in _centres(index.vectors(index.rows(keys_of(ids))))]

@@ -96,10 +96,10 @@ def load_site_config(site: Site, catalogue: Catalogue | None = None) -> SiteConf
 
 
 def _selectors(site: Site) -> str:
+    """As lists, since the snippet's build shortens the names of properties."""
     placed = SlotSelectors.objects.filter(slot__site=site).select_related("slot").order_by("slot")
     rules = [
-        {"slot": one.slot.name, "pages": one.pages_pattern}
-        | {name: getattr(one, name) for name in ("list", "card", "headline", "keep")}
+        [one.pages_pattern, one.slot.name, one.list, one.card, one.headline, one.keep]
         for one in placed
     ]
     return json.dumps(rules, separators=(",", ":")) if rules else ""

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from experiments.analytics.personal import example_readers, personal_reports
+from experiments.analytics.personal import example_stories, personal_reports
 from experiments.core.count_batch import BatchBody
 from experiments.core.served import Served
 from experiments.engine.relevance.vectors import article_key
@@ -186,8 +186,7 @@ def test_a_slot_learns_that_taste_counts_and_reports_it(node, monkeypatch):
     as_a_new_node(node)
     (report,) = personal_reports(node.site)
     assert report.gain.low > 0.1 and report.features and report.known_difference > 0.5
-    subjects = [{name.rstrip("0123456789") for name in r.reads} for r in example_readers(node.site)]
-    assert all(len(one) == 1 for one in subjects) and set().union(*subjects) == set(SUBJECTS)
+    assert {story.rstrip("0123456789") for story in example_stories(node.site)} == set(SUBJECTS)
 
 
 def test_the_preset_compares_none_segments_and_personal(node):

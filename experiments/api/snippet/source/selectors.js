@@ -1,7 +1,7 @@
 // Marks the slots that were defined in the dashboard. Only sites that have some get this part, after
 // their SELECTORS. dashboard/selectors/live_check.py reads a page in the same way.
 
-const markList = ({ slot, list, card, headline, keep }) => {
+const markList = (slot, list, card, headline, keep) => {
   const element = findOne(document, list);
   if (!element || (attribute(element, "slot") != null && !element.abovefoldLinks)) return;
   if (cardsOf(element).length) return;
@@ -29,7 +29,7 @@ const markList = ({ slot, list, card, headline, keep }) => {
 
 markSlots = () =>
   SELECTORS.filter(
-    (rule) => new RegExp(rule.pages).test(location.pathname) && attempt(() => markList(rule)),
+    ([pages, ...rule]) => location.pathname.match(pages) && attempt(() => markList(...rule)),
   ).length;
 
 // Nobody can add a call to these pages, so lists that are drawn later are looked for.
