@@ -20,10 +20,10 @@ from experiments.engine.relevance.ranker import Ranker, Ranking
 from experiments.engine.relevance.site_model import Visit
 from newsroom import limits
 
-STEP = 250  # visits between two rounds of learning, at most
+STEP = 200  # visits between two rounds of learning, at most
 MOST_READ, NEWEST, PROPOSED = 100, 10, 50  # the parts of the pool
 POOL_STEPS = 4  # between two renewals of the pool
-LEADERS = 40  # the most read, which join it at once
+LEADERS = 40  # the most read, which join it at once, as do the newest
 TRACED = 16  # visits a step that the weights learn from
 
 
@@ -139,7 +139,9 @@ def offer_stories(
                 embedded = done
             if steps % POOL_STEPS == 0 or len(pool) < MOST_READ:
                 pool = _pool(site, most_read.top, latest)
-            elif missing := [article for article in most_read.top if article not in pool]:
+            else:
+                urgent = dict.fromkeys([*most_read.top, *archive.newest(NEWEST)])
+                missing = [article for article in urgent if article not in pool]
                 pool = [*missing, *pool][: limits.POOL_SIZE]
             box = Box(site, pool, size)
             box.open(now)
