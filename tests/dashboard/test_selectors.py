@@ -77,7 +77,7 @@ def test_saved_selectors_reach_the_script_with_the_key_until_they_are_removed(no
     admin.post(
         "selectors", pk, **{**TYPED, "pages": "https://example.com/zażółć/*?x", "keep": ".lead"}
     )
-    rule = '"pages":"^(?:/za%C5%BC%C3%B3%C5%82%C4%87/.*)/?$","list":"#news"'
+    rule = '"^(?:/za%C5%BC%C3%B3%C5%82%C4%87/.*)/?$","top","#news"'
     assert rule in script(f"key={node.public_key}")
     assert '"keep":"lead"' in script(f"key={node.public_key}")
     assert "#news" not in script("key=other")
