@@ -79,7 +79,7 @@ def test_saved_selectors_reach_the_script_with_the_key_until_they_are_removed(no
     )
     rule = '"^(?:/za%C5%BC%C3%B3%C5%82%C4%87/.*)/?$","top","#news"'
     assert rule in script(f"key={node.public_key}")
-    assert '"keep":"lead"' in script(f"key={node.public_key}")
+    assert '"lead"]' in script(f"key={node.public_key}")
     assert "#news" not in script("key=other")
     admin.post("selectors_remove", pk)
     assert "#news" not in script(f"key={node.public_key}")
