@@ -59,7 +59,7 @@ class Box:
         chosen: list[int] = []
         waiting: list[int] = []
         placed = crowded = 0
-        for place in ranking.order.tolist():
+        for place in ranking.order:
             if crowded >> place & 1 and place != page:
                 waiting.append(place)
             elif place != page:

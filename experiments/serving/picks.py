@@ -1,6 +1,7 @@
 """A reader's page: what each slot shows, and the tokens that record it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from random import getrandbits, random
 from typing import NamedTuple, NotRequired, TypedDict
 
@@ -16,11 +17,12 @@ from experiments.serving.pools import Pool
 from experiments.serving.positions import FREE
 from experiments.serving.reader_history import ReaderHistoryFile
 from experiments.serving.site_config import EDITORS, BucketSpec, SlotSpec
-from experiments.serving.snapshot import SiteSnapshot
+from experiments.serving.snapshot import SiteSnapshot, ranking_lock
 from experiments.serving.variants import PageTests, draw_variants
 
 _REASONS = [reason.name.lower() for reason in Reason]
 _DEVICES = [device.name.lower() for device in Device]
+_UNLOCKED = nullcontext()
 _ONLY_DEVICE = [Context(PageView(device=name)) for name in _DEVICES]
 _OF_TASTE = (
     Feature.TASTE,
@@ -116,9 +118,10 @@ def pick_page(
         return site.segment(name, reader) if reader and name != GENERAL else general_segment
 
     replies: dict[str, SlotPick] = {pool.slot.name: {} for pool in pools}
-    for pool, bucket, segment, placements, draw in fill_page(
-        site, pools, bucket_in, segment_in, now, history, shared, context
-    ):
+    shares_ranking = reads is None and not context.view.page
+    with _UNLOCKED if shares_ranking else ranking_lock:
+        filled = fill_page(site, pools, bucket_in, segment_in, now, history, shared, context)
+    for pool, bucket, segment, placements, draw in filled:
         slot, reply = pool.slot, replies[pool.slot.name]
         articles, shown, traces = [], [], []
         first_excluded, unpicked = None, context.left_out.get(slot.name, ())

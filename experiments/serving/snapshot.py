@@ -29,8 +29,8 @@ MAX_SAMPLERS = 256
 
 log = logging.getLogger(__name__)
 
-# NumPy keeps letting go of the GIL, so threads that planned at once would hold each other up.
-_planning = threading.Lock()
+# NumPy keeps letting go of the GIL, so threads that ranked at once would hold each other up.
+ranking_lock = threading.RLock()
 _EDITORIAL = make_policy("editorial").beliefs(0, [], 1)
 
 
@@ -124,7 +124,7 @@ class SiteSnapshot:
         cached = self._samplers.get(key)
         if cached and abs(now - cached.built_at) < 1:
             return cached
-        with _planning:
+        with ranking_lock:
             if (sampler := self._samplers.get(key)) is None or sampler is cached:
                 sampler = self._samplers.put(key, self._new_sampler(pool, bucket, segment, now))
             return sampler

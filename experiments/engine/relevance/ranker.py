@@ -53,9 +53,10 @@ class Ranking:
         self._values: list[float] = []
 
     @cached_property
-    def order(self) -> NDArray[np.intp]:
+    def order(self) -> list[int]:
         """The candidates by expected reward, the best first."""
-        return (-self._expected).argsort(kind="stable")
+        order: list[int] = (-self._expected).argsort(kind="stable").tolist()
+        return order
 
     def traces(self) -> NDArray[np.int8]:
         """[candidate, byte], with no gain."""
@@ -69,10 +70,8 @@ class Ranking:
         if self._plain:
             values, rank = self._values, min(position, len(self._values) - 1)
             for_all = values[self._plain.order[rank]]
-            middle = sorted([0.0, values[self.order[rank]] - for_all, values[candidate] - for_all])[
-                1
-            ]
-            gain = min(max(round(middle / traces.STEP), -127), 127)
+            _, middle, _ = sorted([for_all, values[self.order[rank]], values[candidate]])
+            gain = min(max(round((middle - for_all) / traces.STEP), -127), 127)
         start = candidate * traces.TRACE_BYTES
         return self._traces[start : start + traces.GAIN] + bytes([gain & 255])
 
