@@ -38,8 +38,6 @@ class EditorScript:
         self.spotlight, _ = put_slot(
             PRODUCT, self.site, "spotlight", pool_size=6, sections=["Sport"]
         )
-        put_slot(PRODUCT, self.site, audience.READ_NEXT, size=4, pool_size=20)
-        put_slot(PRODUCT, self.site, audience.SECTION_TOP, size=4, pool_size=12)
 
     def play(self) -> None:
         top, more = self.top, self.more
@@ -67,6 +65,8 @@ class EditorScript:
         self.on(3, 20.5)
         withdraw(NIGHT_DESK, rumour)
         self.on(2, 7)
+        put_slot(PRODUCT, self.site, audience.READ_NEXT, size=4, pool_size=20)
+        put_slot(PRODUCT, self.site, audience.SECTION_TOP, size=4, pool_size=12)
         score_recent_days(self.site)
         wreck = self.publish("port-wreck")
         self.pin(DAY_DESK, wreck, hours=14)

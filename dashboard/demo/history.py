@@ -188,18 +188,20 @@ class Past:
         now, site = self.now, self.site
         reader = site.reader_hash(visitor.id) if visitor.id else 0
         device = Device[visitor.device.upper()].value
+        if page.article:
+            about = page.article, page.previous, page.source, "", device
+            entries.append(VisitEntry(site.pk, 0, int(at), *about))
+            if reader and page.source != "internal":  # a click is a read already
+                entries.append(ReadingEntry(site.pk, reader, page.article, int(at)))
         slots = {name: slot for name, slot in snapshot.config.slots.items() if page.has(name)}
+        if not slots:
+            return []
         pools = [snapshot.section_pool(slot, page.section, now) for slot in slots.values()]
         used.update(pools)
         context = page_context(
             snapshot, now, slots, page.article, source=page.source, section=page.section
         )
         picks, _ = pick_page(snapshot, self._histories, pools, reader, device, now, context=context)
-        if page.article:
-            about = page.article, page.previous, page.source, "", device
-            entries.append(VisitEntry(site.pk, 0, int(at), *about))
-            if reader:
-                entries.append(ReadingEntry(site.pk, reader, page.article, int(at)))
         opened = []
         for name, pick in picks.items():
             seen, reads = self.audience.react(visitor, page, name, pick["articles"], at)
