@@ -29,7 +29,8 @@ LONGEST = ("test_demo", "test_engines", "test_editors_day", "test_faults")
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.stem not in LONGEST)
     for item in items:
-        if item.path.is_relative_to(Path(__file__).parent / "experiments" / "engine"):
+        in_engine = item.path.is_relative_to(Path(__file__).parent / "experiments" / "engine")
+        if in_engine or item.path.stem.startswith("test_snippet_"):
             item.add_marker(pytest.mark.once)
         if {"server", "own_postgres"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)

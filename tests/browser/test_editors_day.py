@@ -28,6 +28,7 @@ def desk(newsroom, new_page):
     return lambda *options: log_in(new_page(*options), newsroom.url, *account)
 
 
+@pytest.mark.once
 def test_a_simulation_runs_on_the_real_worker_and_draws_its_charts(tasks, desk):
     page = desk()
     page.get_by_role("link", name="What if").click()

@@ -58,6 +58,7 @@ def test_results_equal_analyse_on_the_same_counts_over_a_ramp(desk, rng):
 
 
 @pytest.mark.slow
+@pytest.mark.once
 def test_identical_buckets_with_heavy_readers_are_not_called_different(desk):
     """Twenty slots on one page are twenty experiments: each hashes its readers afresh."""
     slots = [f"s{n}" for n in range(20)]

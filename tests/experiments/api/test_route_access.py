@@ -303,6 +303,7 @@ def admin_paths(site, colleague):
 
 
 @pytest.mark.slow
+@pytest.mark.once
 def test_admin(world):
     site = world.node.site
     colleague = Member.objects.get(pk=world.ids["member"]).user

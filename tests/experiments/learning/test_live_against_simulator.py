@@ -14,6 +14,7 @@ def as_played(scenario):
 
 
 @pytest.mark.slow
+@pytest.mark.once
 def test_two_workers_earn_what_the_simulator_says(server):
     """Both sides meet the same stories, clicks and clock, so the noise is about 0.4 points."""
     scenarios = [an_hour(800, seed, ROUNDS) for seed in range(12)]
