@@ -197,6 +197,12 @@ def main():
         compare(baseline, cases, options.rounds, options.seconds)
         print(f"The web worker holds {worker_megabytes(server):.0f} MB.")
 
+        for slot in SLOTS:
+            server.put_slot(slot, personal=False)
+        time.sleep(2)
+        print("Without personal ranking:")
+        compare(baseline, cases, options.rounds, options.seconds)
+
 
 if __name__ == "__main__":
     main()

@@ -1,8 +1,12 @@
 """Django's settings. Operators set only the environment variables in docs/settings.md."""
 
+import os
 from pathlib import Path
 
 from newsroom import environment, limits
+
+# The matrices are small, and idle BLAS threads spin on the cores that serve readers.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 DEMO = environment.flag("ABOVEFOLD_DEMO")
 DATA_DIR = environment.data_directory(DEMO)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from django.conf import settings
 from django.core.management.base import CommandError
-from threadpoolctl import threadpool_limits
 
 from experiments.backtest import logs
 from experiments.backtest.archive import Archive
@@ -61,8 +60,7 @@ class Command(BaseCommand):
             if articles and pretrained:
                 sentence_model(pretrained).memory = {}  # each new fit embeds everything again
             run = self._visits if options["visits"] else self._impressions
-            with threadpool_limits(1):  # threads only slow down matrices this small
-                outcome = run(Archive(articles, pretrained), options)
+            outcome = run(Archive(articles, pretrained), options)
             if options["output"]:
                 write_csv(
                     options["output"], outcome.header.split(), outcome.rows, spreadsheet=False
