@@ -1,23 +1,16 @@
-"""The web application. It serves picks once `abovefold serve` has published a snapshot."""
+"""The web application in one process. A node's dashboard workers run its Django half."""
 
+import io
 import os
-import sys
-from importlib import import_module
+from collections.abc import Iterable
 from typing import Any
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from django.core.signals import request_finished
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
 
-
-def _import_without(module: str, *unused: str) -> None:
-    hidden = [name for name in unused if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        import_module(module)
-    finally:
-        for name in hidden:
-            del sys.modules[name]
+from newsroom import limits, proxies
 
 
 def _free_pages(**details: Any) -> None:
@@ -26,16 +19,21 @@ def _free_pages(**details: Any) -> None:
         connection.connection.execute("PRAGMA shrink_memory")
 
 
+def django(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    proxies.restore_scheme(environ)
+    # Django would take a chunked body for an empty one, and a PUT would quietly change nothing.
+    if environ.get("HTTP_TRANSFER_ENCODING") and not environ.get("CONTENT_LENGTH"):
+        body = environ["wsgi.input"].read(limits.CMS_BYTES + 1)
+        environ |= {"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
+    return _handler(environ, start_response)
+
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "newsroom.settings")
-# DRF would load these, 10 MB in every worker, for parts of itself that are not used.
-_import_without(
-    "rest_framework.compat", "requests", "markdown", "pygments", "django.contrib.postgres.fields"
-)
-_django = get_wsgi_application()
+_handler = get_wsgi_application()
 request_finished.connect(_free_pages)
 
 from experiments.runtime import refresher  # noqa: E402
 from experiments.runtime.application import around  # noqa: E402
 
-application = around(_django)
+application = around(django)
 refresher.start()

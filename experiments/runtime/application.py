@@ -1,11 +1,11 @@
-"""The WSGI application: Django, with the public views and the probes ahead of its middleware.
+"""The WSGI application: the public views, the snippet and the probes, ahead of Django's middleware.
 
 The middleware costs more than a whole pick, and those views use none of it: no session, no
-database, and for the probes not even a known Host header.
+database, and not even a known Host header.
 """
 
-import io
 from collections.abc import Iterable
+from functools import partial
 from http.client import responses
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
@@ -13,14 +13,16 @@ from django.core.handlers.wsgi import WSGIRequest
 
 from experiments.api.public import urls as public
 from experiments.api.public.base import JsonReply
+from experiments.api.snippet import urls as snippet
 from experiments.runtime import health
-from experiments.runtime.concurrency_limit import limit_concurrency
 from experiments.runtime.spare_threads import SpareThreads
-from newsroom import limits, proxies
+from newsroom import proxies
 
 _VIEWS = {f"/api/v1/{route.pattern}": route.callback for route in public.urlpatterns} | {
-    f"/{route.pattern}": route.callback for route in health.urlpatterns
+    f"/{route.pattern}": partial(route.callback, **route.default_args)
+    for route in (*health.urlpatterns, *snippet.urlpatterns)
 }
+_STATUSES = {code: f"{code} {phrase}" for code, phrase in responses.items()}
 
 
 class _DirectRequest(WSGIRequest):
@@ -28,37 +30,25 @@ class _DirectRequest(WSGIRequest):
 
     def __init__(self, environ: WSGIEnvironment) -> None:
         self.environ = self.META = environ
-        self.method = environ["REQUEST_METHOD"]
+        self.method, self.path = environ["REQUEST_METHOD"], environ["PATH_INFO"]
 
 
-def _measure_chunked_body(environ: WSGIEnvironment) -> None:
-    """Django would take it for an empty one, and a PUT would quietly change nothing."""
-    if environ.get("HTTP_TRANSFER_ENCODING") and not environ.get("CONTENT_LENGTH"):
-        body = environ["wsgi.input"].read(limits.CMS_BYTES + 1)
-        environ |= {"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
-
-
-def around(django: WSGIApplication) -> WSGIApplication:
-    def prepared(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        proxies.restore_scheme(environ)
-        _measure_chunked_body(environ)
-        return django(environ, start_response)
-
+def around(rest: WSGIApplication) -> WSGIApplication:
     spare = SpareThreads()
-    limited = limit_concurrency(prepared, spare.set_needed)
 
     def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if "HTTP_X_FORWARDED_FOR" in environ:
             proxies.unwrap(environ)
         if not (view := _VIEWS.get(environ["PATH_INFO"])):
-            return limited(environ, start_response)
+            spare.hand_over()
+            return rest(environ, start_response)
         response = view(_DirectRequest(environ))
         if isinstance(response, JsonReply):
             body, headers = response.body, response.header_list
         else:
-            body, headers = response.content, response.items()
-        status = f"{response.status_code} {responses[response.status_code]}"
-        start_response(status, [*headers, ("content-length", str(len(body)))])
+            body, headers = response.content, [*response.items()]
+        headers.append(("content-length", str(len(body))))
+        start_response(_STATUSES[response.status_code], headers)
         # A request with a body waits for it without the GIL, so those gain from several threads.
         return spare.reply(body) if environ["REQUEST_METHOD"] == "GET" else [body]
 

@@ -12,6 +12,7 @@ from django.db.backends.signals import connection_created
 # PostgreSQL ends a transaction that is idle this many seconds, and so frees its locks.
 DRAIN_IDLE_SECONDS = 10
 WEB_IDLE_SECONDS = 30
+_M_ARENA_MAX = -8  # from malloc.h
 
 
 def limit_idle_transactions(seconds: int) -> None:
@@ -36,6 +37,12 @@ def exit_with_parent(parent: int | None = None) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def share_one_heap() -> None:
+    """Or glibc gives each thread a heap, and each grows to the most that it has ever held."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 def collect_garbage() -> None:

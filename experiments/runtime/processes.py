@@ -5,14 +5,17 @@ import logging
 import os
 import resource
 import signal
+import socket
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
+from django.utils.module_loading import import_string
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.http import HTTP1Settings
@@ -21,7 +24,14 @@ from granian.log import LogLevels
 from experiments.ingest.drain import Drain
 from experiments.ingest.retention import SQLITE_GAP
 from experiments.learning.snapshot_builder import SnapshotBuilder
-from experiments.runtime import concurrency_limit, disk_reserve, metrics, process_guards
+from experiments.runtime import (
+    concurrency_limit,
+    disk_reserve,
+    forwarding,
+    metrics,
+    process_guards,
+    web_worker,
+)
 from newsroom.celery import app
 
 # A load balancer answers 502 if a node closes a connection as it is reused. Google's keeps idle
@@ -29,6 +39,7 @@ from newsroom.celery import app
 KEEP_ALIVE_SECONDS = 620
 CONNECTIONS = 16_384  # for each web worker, idle ones included
 OTHER_FILES = 4096  # a site takes five in a worker, and seven in the builder
+DASHBOARD_NICENESS = 5  # readers come first on a busy core, but a takedown still gets a quarter
 
 log = logging.getLogger(__name__)
 
@@ -109,12 +120,19 @@ def _allow_connections() -> int:
     return max(files - OTHER_FILES, files // 2)
 
 
-def web(host: str, port: int, workers: int) -> None:
-    # Or glibc gives each thread a heap, and each grows to the largest page that it has served.
-    os.environ.setdefault("MALLOC_ARENA_MAX", "1")
+def dashboard(channel: socket.socket) -> None:
+    """Everything that needs the database: the dashboard, the admin and the CMS's calls."""
+    os.nice(DASHBOARD_NICENESS)
+    process_guards.limit_idle_transactions(process_guards.WEB_IDLE_SECONDS)
+    _allow_connections()  # for the sites' files
+    application = import_string("newsroom.wsgi.django")
+    process_guards.collect_garbage()
+    forwarding.answer_forwarded(channel, application)
+
+
+def web(host: str, port: int, workers: int, channel: socket.socket) -> None:
     Granian(
-        "experiments.runtime.web_worker:load",
-        factory=True,
+        "abovefold",
         address=host,
         port=port,
         interface=Interfaces.WSGI,
@@ -131,7 +149,7 @@ def web(host: str, port: int, workers: int) -> None:
         workers_kill_timeout=5,
         log_level=LogLevels.error,
         log_dictconfig={**settings.LOGGING, "loggers": {"_granian": {}}},
-    ).serve()
+    ).serve(target_loader=partial(web_worker.load, channel), wrap_loader=False)
 
 
 def celery_worker(queue: str) -> None:

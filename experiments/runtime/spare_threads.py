@@ -1,10 +1,9 @@
 """Resting a busy web worker's spare threads, so that one answers readers undisturbed.
 
-A worker has several threads because Django's requests wait for the database. Picks only compute,
+A worker has several threads because forwarded requests wait for their replies. Picks only compute,
 and threads that take turns at them spend much of their time on handing over the GIL.
 """
 
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from time import monotonic
@@ -12,9 +11,6 @@ from time import monotonic
 BUSY = 0.002  # seconds since the working thread's last answer, within which another is spare
 HELD_UP = 0.004  # and after which the spare ones come back, such as when it waits for a slow client
 LONGEST_REST = 1.0
-# How long a thread may keep the GIL from another. A pick ends by itself sooner than either, but a
-# page of the dashboard uses every turn in full, and picks would pile up behind it.
-TURN, TURN_WITH_DJANGO = 0.001, 0.0003
 
 
 class _ThenRest:
@@ -32,19 +28,15 @@ class SpareThreads:
         self._working, self._answered = 0, 0.0
         self._needed = threading.Event()
         self._watch = threading.Lock()  # one resting thread keeps watch, and the rest wait for it
-        self.set_needed(False)
 
-    def set_needed(self, needed: bool) -> None:
-        """They are, while any request is inside Django."""
-        sys.setswitchinterval(TURN_WITH_DJANGO if needed else TURN)
-        if needed:
-            self._needed.set()
-        else:
-            self._needed.clear()
+    def hand_over(self) -> None:
+        """This thread is about to wait, so a resting one takes its place."""
+        self._working = 0
+        self._needed.set()
 
     def reply(self, body: bytes) -> Iterable[bytes]:
         thread, now = threading.get_ident(), monotonic()
-        if thread == self._working or now - self._answered > BUSY or self._needed.is_set():
+        if thread == self._working or now - self._answered > BUSY or not self._working:
             self._working, self._answered = thread, now
             return [body]
         return _ThenRest(body, self._rest)
@@ -54,4 +46,5 @@ class SpareThreads:
         with self._watch:
             while monotonic() < min(self._answered + HELD_UP, until):
                 if self._needed.wait(HELD_UP):
+                    self._needed.clear()
                     return

@@ -8,7 +8,9 @@ import signal
 import socket
 import time
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from functools import partial
+from http.client import HTTPConnection, HTTPException
 from multiprocessing.process import BaseProcess
 from typing import Any
 
@@ -17,10 +19,11 @@ from django.core.management.base import CommandError
 from django.db import connections
 from django.urls import get_resolver
 
-from experiments.runtime import metrics_store, processes
-from experiments.runtime.process_guards import exit_with_parent
+from experiments.runtime import forwarding, metrics_store, processes
+from experiments.runtime.process_guards import exit_with_parent, share_one_heap
 
 STOP_SECONDS = 8
+_AFTER_WEB = ("dashboard", "drain", "snapshot builder")
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +61,15 @@ def check_port(host: str, port: int) -> None:
             time.sleep(0.1)
 
 
+def _is_ready(host: str, port: int) -> bool:
+    try:
+        with closing(HTTPConnection(host, port, timeout=1)) as probe:
+            probe.request("GET", "/healthz")
+            return probe.getresponse().status == 200
+    except (OSError, HTTPException):
+        return False
+
+
 def _wait_for(children: list[BaseProcess], deadline: float) -> None:
     for process in children:
         process.join(max(deadline - time.monotonic(), 0))
@@ -65,8 +77,8 @@ def _wait_for(children: list[BaseProcess], deadline: float) -> None:
 
 
 def _stop(running: dict[str, BaseProcess]) -> None:
-    """The drain goes after the web workers, so that it stores all that they have acknowledged."""
-    last = [running.pop(name) for name in ("drain", "snapshot builder") if name in running]
+    """The web workers go first, so that their last requests are answered and stored."""
+    last = [running.pop(name) for name in [*running] if name.startswith(_AFTER_WEB)]
     for process in running.values():
         process.terminate()
     _wait_for([running["web"]] if running else [], time.monotonic() + STOP_SECONDS)
@@ -82,16 +94,25 @@ def serve(
     extra: Mapping[str, Callable[[], None]] | None = None,
     on_start: Callable[[], None] | None = None,
 ) -> None:
-    """Run until SIGTERM or Ctrl-C. `extra` names further processes to keep running."""
+    """Run until SIGTERM or Ctrl-C. `extra` names further processes to keep running.
+
+    `on_start` is called once picks can be served.
+    """
     host = "127.0.0.1" if host == "localhost" else host
     lock = lock_data_directory()
     check_port(host, port)
     metrics_store.clear()
     logging.captureWarnings(True)
+    share_one_heap()
+    to_dashboard, from_web = forwarding.open_channel()
     todo: dict[str, Callable[[], None]] = {
         "snapshot builder": processes.build_snapshots,
         "drain": processes.drain,
-        "web": partial(processes.web, host, port, workers),
+        "web": partial(processes.web, host, port, workers, to_dashboard),
+        **{
+            f"dashboard {number}": partial(processes.dashboard, from_web)
+            for number in range(1, (workers + 1) // 2 + 1)
+        },
         **(extra or {}),
     }
     if not settings.REDIS_URL:
@@ -108,8 +129,6 @@ def serve(
         signal.signal(number, lambda *details: stopping.append(details))
     running: dict[str, BaseProcess] = {}
     started: dict[str, float] = {}
-    if on_start:
-        on_start()
     while not stopping:
         for name, job in todo.items():
             old = running.get(name)
@@ -123,6 +142,9 @@ def serve(
             metrics_store.write(
                 "processes", {name: process.pid for name, process in running.items()}
             )
+        if on_start and _is_ready(host, port):
+            on_start()
+            on_start = None
         time.sleep(0.1)
 
     _stop(running)

@@ -38,9 +38,6 @@ class SiteApi(Api):
         self.slot, _ = put_slot(OPERATOR, self.site, "top")
 
     def send(self, method, target, body, headers):
-        return self.call(application, method, target, body, headers)
-
-    def call(self, application, method, target, body, headers):
         path, _, query = target.partition("?")
         environ = {
             "REQUEST_METHOD": method,

@@ -7,7 +7,6 @@ import pytest
 import time_machine
 from django.core.wsgi import get_wsgi_application
 
-from experiments.runtime.application import around
 from newsroom import limits, proxies
 
 
@@ -56,12 +55,13 @@ def test_a_list_of_proxies_replaces_the_default(settings):
     ("proto", "status"),
     [("https", 200), ("https,https", 200), ("HTTPS, http", 200), (None, 200), ("http", 301)],
 )
-def test_no_proxy_makes_a_redirect_loop(node, settings, proto, status):
+def test_no_proxy_makes_a_redirect_loop(node, settings, monkeypatch, proto, status):
     settings.PUBLIC_URL, settings.ALLOWED_HOSTS = "https://a.example", ["a.example"]
     settings.SECURE_REDIRECT_EXEMPT = []
     headers = {"Host": "a.example"} | ({"X-Forwarded-Proto": proto} if proto else {})
-    django = get_wsgi_application()  # the middleware reads its settings once
-    assert node.call(around(django), "GET", "/accounts/login/", None, headers).status == status
+    # The middleware reads its settings once.
+    monkeypatch.setattr("newsroom.wsgi._handler", get_wsgi_application())
+    assert node.send("GET", "/accounts/login/", None, headers).status == status
 
 
 def ask(node, peer, forwarded=None):

@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from django.conf import settings
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotFound
 from django.utils.cache import get_conditional_response
 from django.views.decorators.http import require_safe
 
@@ -45,7 +45,7 @@ def script(request: HttpRequest, part: str = "") -> HttpResponseBase:
     """Parts share the snippet's path, which is the one that publishers' proxies let through."""
     part, key = part or request.GET.get("part", ""), request.GET.get("key", "")
     if part and part not in MODULES:
-        raise Http404
+        return HttpResponseNotFound("No such part.", "text/plain")
     selectors = "" if part else _selectors(key)
     name = part or ("snippet-with-selectors" if selectors else "snippet")
     plain, gzipped, etag = _bundle(name, selectors, settings.PUBLIC_URL)
@@ -58,6 +58,7 @@ def script(request: HttpRequest, part: str = "") -> HttpResponseBase:
             "Cross-Origin-Resource-Policy": "cross-origin",
             "ETag": etag,
             "Vary": "Accept-Encoding",
+            "X-Content-Type-Options": "nosniff",
         },
     )
     if "gzip" in request.headers.get("Accept-Encoding", ""):

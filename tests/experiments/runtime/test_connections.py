@@ -14,7 +14,7 @@ pytestmark = pytest.mark.once
 def test_keep_alive_outlasts_load_balancers(monkeypatch):
     monkeypatch.setattr(processes, "Granian", granian := Mock())
     monkeypatch.setattr(resource, "setrlimit", Mock())
-    processes.web("127.0.0.1", 0, 1)
+    processes.web("127.0.0.1", 0, 1, Mock())
     assert granian.call_args.kwargs["http1_settings"].header_read_timeout > 600_000
 
 

@@ -1,9 +1,6 @@
 import re
 import shutil
-import threading
-import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from celery import Task
@@ -12,10 +9,9 @@ from kombu.exceptions import OperationalError as BrokerError
 from prometheus_client.parser import text_string_to_metric_families
 
 from experiments.core import counters, spool
-from experiments.runtime import concurrency_limit, disk_reserve, metrics, refresher
+from experiments.runtime import disk_reserve, metrics, refresher
 from experiments.runtime.tasks import quick_heartbeat
 from experiments.serving import snapshot
-from tests.harness.api import eventually
 from tests.harness.services import ROOT
 
 TOKEN = {"Authorization": "Bearer a long metrics token"}
@@ -116,72 +112,6 @@ def test_metrics_follow_the_node(node, scrape):
     assert after["abovefold_spool_backlog_bytes",] == 0
     assert 0 <= after["abovefold_task_lag_seconds", "quick"] < 60
     assert 0 <= after["abovefold_snapshot_age_seconds",] < 60
-
-
-class Response(list):
-    streaming = False
-
-    def close(self):
-        pass
-
-
-def call(application, path="/page"):
-    started = []
-    response = application({"PATH_INFO": path}, lambda status, headers: started.append(status))
-    return int(started[0][:3]), response
-
-
-@pytest.mark.once
-def test_hung_requests_never_take_every_thread(monkeypatch):
-    monkeypatch.setattr(concurrency_limit, "STALL_SECONDS", 0.2)
-    inside, release = [], threading.Event()
-
-    def django(environ, start_response):
-        if environ["PATH_INFO"] == "/page":
-            inside.append(1)
-            release.wait(30)
-        start_response("200 OK", [])
-        return Response()
-
-    application = concurrency_limit.limit_concurrency(django)
-    with ThreadPoolExecutor(concurrency_limit.THREADS) as threads:
-        hung = [threads.submit(call, application) for _ in range(concurrency_limit.MAX_INSIDE)]
-        eventually(lambda: len(inside) == concurrency_limit.MAX_INSIDE)
-        later = [threads.submit(call, application) for _ in range(50)]
-        assert {request.result(20)[0] for request in later} == {503}
-        assert threads.submit(call, application, "/abovefold.js").result(20)[0] == 200
-        release.set()
-        assert {request.result()[0] for request in hung} == {200}
-    assert call(application)[0] == 200
-
-
-@pytest.mark.once
-def test_a_burst_waits_its_turn_while_requests_finish():
-    def django(environ, start_response):
-        time.sleep(0.01)
-        start_response("200 OK", [])
-        return Response()
-
-    application = concurrency_limit.limit_concurrency(django)
-    with ThreadPoolExecutor(concurrency_limit.THREADS) as threads:
-        assert {status for status, _ in threads.map(call, [application] * 200)} == {200}
-
-
-@pytest.mark.once
-def test_a_download_keeps_its_place_until_it_ends_or_is_dropped(monkeypatch):
-    monkeypatch.setattr(concurrency_limit, "STALL_SECONDS", 0)
-    monkeypatch.setattr(Response, "streaming", True)
-    application = concurrency_limit.limit_concurrency(
-        lambda environ, start: start("200 OK", []) or Response([b"x"])
-    )
-    downloads = [call(application)[1] for _ in range(concurrency_limit.MAX_INSIDE)]
-    assert call(application)[0] == 503
-    downloads[0].close()
-    assert list(downloads[1]) == [b"x"]
-    downloads[1].close()
-    del downloads[2]
-    replies = [call(application) for _ in range(4)]
-    assert [status for status, _ in replies] == [200, 200, 200, 503]
 
 
 def test_the_alerts_and_the_manual_name_real_metrics(node, scrape):

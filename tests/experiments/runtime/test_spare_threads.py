@@ -21,7 +21,7 @@ def from_another_thread(spare):
         return other.submit(spare.reply, b"{}").result()
 
 
-@pytest.mark.parametrize("cause", ["Django", "the working thread is held up"])
+@pytest.mark.parametrize("cause", ["a forwarded request", "the working thread is held up"])
 def test_a_spare_thread_answers_and_then_rests_until_it_is_needed(clock, cause):
     spare = SpareThreads()
     assert spare.reply(b"1") == [b"1"] and spare.reply(b"2") == [b"2"]
@@ -30,11 +30,10 @@ def test_a_spare_thread_answers_and_then_rests_until_it_is_needed(clock, cause):
     (resting := threading.Thread(target=reply.close, daemon=True)).start()
     resting.join(0.03)
     assert resting.is_alive()
-    if cause == "Django":
-        spare.set_needed(True)
+    if cause == "a forwarded request":
+        spare.hand_over()
     else:
         clock[0] += 2 * spare_threads.HELD_UP
     resting.join(30)
     assert not resting.is_alive()
     assert from_another_thread(spare) == [b"{}"]
-    spare.set_needed(False)

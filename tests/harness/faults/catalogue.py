@@ -14,6 +14,7 @@ from typing import Any
 import psycopg2
 import redis
 
+from experiments.runtime.concurrency_limit import THREADS
 from tests.harness.api import eventually
 from tests.harness.faults import backlog
 from tests.harness.faults.cluster import Cluster, Node
@@ -57,11 +58,34 @@ def _held_in_mid_batch(cluster: Cluster) -> Iterator[Node]:
         yield next(node for node in cluster.nodes if node.name == name)
 
 
+def _crowd(cluster: Cluster) -> int:
+    return 2 * THREADS * sum(node.workers for node in cluster.nodes)
+
+
 def restart(node: Node) -> None:
     node.stop()
     assert node.process and node.process.returncode == 0
     node.start()
     node.wait()
+
+
+@fault
+def dashboard_frozen_then_killed(cluster: Cluster, scale: float) -> Seen:
+    """Meanwhile the CMS keeps more requests open than the workers have threads."""
+    victims = [node.processes()["dashboard 1"] for node in cluster.nodes]
+    for victim in victims:
+        os.kill(victim, signal.SIGSTOP)
+    with ThreadPoolExecutor(callers := _crowd(cluster)) as pool:
+        try:
+            asked = pool.map(lambda _: cluster.client.cms("GET", "slots").status, range(callers))
+            time.sleep(5 * scale)
+            assert cluster.client.request("GET", "/abovefold.js").status == 200
+        finally:
+            for victim in victims:
+                os.kill(victim, signal.SIGKILL)
+        answers = Counter(asked)
+    assert set(answers) == {200, 503}, answers  # those that waited are answered after the restart
+    return {"answers": answers}
 
 
 @fault
@@ -166,7 +190,7 @@ def postgres_hung(cluster: Cluster, scale: float) -> Seen:
             time.sleep(1)
         return statuses
 
-    with ThreadPoolExecutor(callers := 12 * sum(node.workers for node in cluster.nodes)) as pool:
+    with ThreadPoolExecutor(callers := _crowd(cluster)) as pool:
         asked = pool.map(insist, range(callers))
         time.sleep(30 * scale)
         try:
