@@ -14,6 +14,7 @@ validation:
   anchors: warn
 nav:
   - index.md
+  - glossary.md
   - Tutorials:
       - tutorials/demo.md
       - tutorials/first-page.md
@@ -51,6 +52,7 @@ nav:
       - reference/settings.md
       - reference/files.md
       - repository/integrations/python/README.md
+      - reference/wordpress.md
       - benchmarks.md
   - Methods:
       - methods/auto.md
