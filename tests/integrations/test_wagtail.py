@@ -64,7 +64,7 @@ class Site:
             "DJANGO_SETTINGS_MODULE": "paper.settings.dev",
             "ABOVEFOLD_URL": service.url,
             "ABOVEFOLD_PUBLIC_KEY": service.public_key,
-            "ABOVEFOLD_SECRET_KEY": service.secret_key,
+            "ABOVEFOLD_API_KEY": service.secret_key,
             "SITE_URL": url,
         }
         self.options = {"cwd": folder, "env": self.environment}
@@ -298,7 +298,7 @@ Story.objects.bulk_create(Story(pk=1000 + n, title="Archive") for n in range(150
     )
     assert stored("story-of-a-feed")["status"] == "published"
     site.run("Story.objects.all().delete(); flush(20)")
-    refused = site.manage("abovefold_backfill", ABOVEFOLD_SECRET_KEY="sk_wrong")
+    refused = site.manage("abovefold_backfill", ABOVEFOLD_API_KEY="sk_wrong")
     assert refused.returncode == 1 and "secret key" in refused.stderr
     assert "Traceback" not in refused.stderr
 
