@@ -12,11 +12,11 @@ from experiments.api.public.page_pools import page_pools
 from experiments.headlines.reports import headline_reports
 from experiments.models import HeadlineTest
 from experiments.serving import previews
-from experiments.serving.callers import SlotCaller, slot_callers
+from experiments.serving.callers import SlotCaller
 from experiments.serving.catalogue import Candidate
 from experiments.serving.picks import PageOptions, SlotPick, article_of, describe_cards
 from experiments.serving.pools import Pool
-from experiments.serving.previews import PreviewPage, SlotPreview
+from experiments.serving.previews import Previewer, SlotPreview
 from experiments.serving.snapshot import SiteSnapshot
 from newsroom.models import Site
 
@@ -44,11 +44,11 @@ def _as_served(
     return pool
 
 
-def _pick(page: PreviewPage, preview: SlotPreview, options: PageOptions) -> SlotPick:
+def _pick(live: SiteSnapshot, preview: SlotPreview, options: PageOptions) -> SlotPick:
     """As in the reply to a reader, so that the snippet's own code can arrange it."""
     cards = [preview.articles[article].candidate for article in preview.usual]
     reply: SlotPick = {"articles": [*map(article_of, cards)]}
-    describe_cards(page.live, preview.pool, [*preview.usual], reply, options, stands=False)
+    describe_cards(live, preview.pool, [*preview.usual], reply, options, stands=False)
     return reply
 
 
@@ -85,21 +85,20 @@ def page_report(
     query = picks_query.parse(rest) if text else _NO_CARDS
     context, pools, templates, _, _, ids = page_pools(live, query, of_view, "", False, now)
     served = {s.name for s in query.slots if (s.candidates, s.fallback, s.links) == (None,) * 3}
-    callers = slot_callers(live.config, now) if served else {}
+    previewer = Previewer(live, readers[reader][1], now, context)
     pools = [
-        _as_served(live, pool, callers[pool.slot.id], shown.get(pool.slot.name, ()), now)
+        _as_served(live, pool, previewer.callers[pool.slot.id], shown.get(pool.slot.name, ()), now)
         if pool.slot.name in served
         else pool
         for pool in pools
     ]
-    page = PreviewPage.of(live, pools, readers[reader][1], now, context)
-    drawn = page.draw()
+    drawn = previewer.draw(pools)
     new_stamp = _stamp([*pools, *templates], (text, reader))
     catalogue, slots = live.config.catalogue, {}
     on_page = list(loose := catalogue.candidates(query.options.cards or ()))
     for slot in site.slots.filter(pk__in=drawn):
         preview = drawn[slot.pk]
-        pick = _pick(page, preview, query.options)
+        pick = _pick(live, preview, query.options)
         now_shown = list(shown.get(slot.name, ()))
         stays = stamp == new_stamp or slot.name in served
         picked = now_shown[: slot.size] if stays else [*preview.usual]

@@ -16,7 +16,7 @@ from experiments.serving.assignment import bucket_at
 from experiments.serving.callers import SlotCaller, slot_callers
 from experiments.serving.catalogue import Candidate
 from experiments.serving.config_loader import load_site_config
-from experiments.serving.context import NO_CONTEXT, Context, page_context
+from experiments.serving.context import Context, page_context
 from experiments.serving.model_state import ModelState
 from experiments.serving.page import fill_page
 from experiments.serving.pools import Pool
@@ -131,19 +131,7 @@ class PreviewPage:
     audience: PreviewAudience
     readers: list[Counter[str]]
     now: float
-    context: Context = NO_CONTEXT
-
-    @classmethod
-    def of(
-        cls,
-        live: SiteSnapshot,
-        pools: list[Pool],
-        audience: PreviewAudience,
-        now: float,
-        context: Context,
-    ) -> "PreviewPage":
-        readers = _readers([pool.slot.id for pool in pools], audience, now)
-        return cls(live, pools, audience, readers, now, context)
+    context: Context
 
     def _beyond(self, pool: Pool) -> frozenset[str]:
         if self.audience.holdout or not any(b.uses_context for b in pool.slot.range_buckets):
@@ -189,19 +177,37 @@ class PreviewPage:
         return previews
 
 
-class Previewer:
-    """Draws each caller's usual page, once."""
+def _context(live: SiteSnapshot, audience: PreviewAudience, now: float) -> Context:
+    labels = {"source": audience.source, "region": audience.region, "section": audience.section}
+    context = page_context(live, now, live.config.slots, audience.page, "", {}, **labels)
+    reads = tuple(map(article_key, audience.reads[:MAX_READS]))
+    return context._replace(view=context.view._replace(reads=reads))
 
-    def __init__(self, live: SiteSnapshot, audience: PreviewAudience, now: float) -> None:
+
+class Previewer:
+    """Draws pages for one audience. A real page's `context` stands in for the audience's own."""
+
+    def __init__(
+        self,
+        live: SiteSnapshot,
+        audience: PreviewAudience,
+        now: float,
+        context: Context | None = None,
+    ) -> None:
         self._live, self._audience, self._now = live, audience, now
         self._specs = {slot.id: slot for slot in live.config.slots.values()}
         self._readers = _readers(list(self._specs), audience, now)
+        self._context = context or _context(live, audience, now)
         self._drawn: dict[tuple[SlotCaller, ...], dict[int, SlotPreview]] = {}
-        self.callers = slot_callers(live.config, now)
-        labels = {"source": audience.source, "region": audience.region, "section": audience.section}
-        context = page_context(live, now, live.config.slots, audience.page, "", {}, **labels)
-        reads = tuple(map(article_key, audience.reads[:MAX_READS]))
-        self._context = context._replace(view=context.view._replace(reads=reads))
+
+    @cached_property
+    def callers(self) -> dict[int, list[SlotCaller]]:
+        return slot_callers(self._live.config, self._now)
+
+    def draw(self, pools: list[Pool]) -> dict[int, SlotPreview]:
+        """By slot id."""
+        who = self._audience, self._readers
+        return PreviewPage(self._live, pools, *who, self._now, self._context).draw()
 
     def _pool(self, caller: SlotCaller) -> Pool:
         slot, context = self._specs[caller.slot], self._context
@@ -210,10 +216,7 @@ class Previewer:
         return self._live.pool(slot, caller.cards, self._now, caller.shapes)
 
     def of(self, caller: SlotCaller) -> SlotPreview:
+        """On its usual page, which is drawn once."""
         if (together := tuple(caller.page)) not in self._drawn:
-            pools = [*map(self._pool, together)]
-            page = PreviewPage(
-                self._live, pools, self._audience, self._readers, self._now, self._context
-            )
-            self._drawn[together] = page.draw()
+            self._drawn[together] = self.draw([*map(self._pool, together)])
         return self._drawn[together][caller.slot]
