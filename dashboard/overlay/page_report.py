@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from hashlib import blake2b
+from typing import Any
+
+from django.db.models import F
 
 from dashboard.desk.previewing import reader_choices
 from dashboard.overlay.badges import loose_badge, slot_badge
@@ -9,8 +12,8 @@ from dashboard.shell.formats import number, percent
 from experiments.analytics.recent_ctr import RecentCtr
 from experiments.api.public import picks_query
 from experiments.api.public.page_pools import page_pools
-from experiments.headlines.reports import headline_reports
-from experiments.models import HeadlineTest
+from experiments.headlines.live_variants import served_variants
+from experiments.headlines.reports import tested_counts
 from experiments.serving import previews
 from experiments.serving.callers import SlotCaller
 from experiments.serving.catalogue import Candidate
@@ -54,23 +57,23 @@ def _pick(live: SiteSnapshot, preview: SlotPreview, options: PageOptions) -> Slo
 
 def _tests(site: Site, cards: list[Candidate], now: float) -> dict[str, object]:
     public = {card.id: card for card in cards if card.is_public(now)}
-    tests = HeadlineTest.objects.filter(HeadlineTest.UNCORRECTED, serving=True, article__site=site)
-    on_page = [test for test in tests.select_related("article") if test.article.cms_id in public]
-    found: dict[str, object] = {}
-    for report in headline_reports(on_page):
-        original, card = report.variants[0], public[report.article]
-        variants = [
+    served = served_variants(site.pk).filter(test__article__cms_id__in=public)
+    variants = list(served.select_related("test").annotate(story=F("test__article__cms_id")))
+    counts = tested_counts(variants)
+    found: dict[str, Any] = {}
+    for variant in variants:
+        test, card = variant.test, public[variant.story]
+        views, _ = counts.get(variant.pk, (0, 0))
+        kept = variant.pk == test.kept_id if test.kept_id else not variant.number
+        about = {"original_title": card.title, "url": card.url, "running": not test.ended_at}
+        found.setdefault(card.id, {**about, "variants": []})["variants"].append(
             {
-                "title": "" if variant.title == original.title else variant.title,
-                "image_url": "" if variant.image_url == original.image_url else variant.image_url,
-                "kept": variant.number == report.kept,
-                "words": f"Shown to {percent(variant.share, 0)}, {number(variant.views)} views",
+                "title": "" if variant.title == test.title else variant.title,
+                "image_url": "" if variant.image_url == test.image_url else variant.image_url,
+                "kept": kept and bool(test.ended_at),
+                "words": f"Shown to {percent(variant.share, 0)}, {number(views)} views",
             }
-            for variant in report.variants
-            if not variant.removed
-        ]
-        about = {"original_title": card.title, "url": card.url, "running": not report.ended_at}
-        found[card.id] = {**about, "variants": variants}
+        )
     return found
 
 

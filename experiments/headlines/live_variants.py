@@ -2,14 +2,21 @@
 
 from collections import defaultdict
 
+from django.db.models import QuerySet
+
 from experiments.models import HeadlineTest, Variant
 from experiments.serving.model_state import LiveVariant
 
 
-def live_variants(site: int) -> dict[str, tuple[LiveVariant, ...]]:
-    """By the article's id. A correction ends them here, whichever way it came in."""
+def served_variants(site: int) -> QuerySet[Variant]:
+    """Of the tests being served. A correction ends them here, whichever way it came in."""
     tests = HeadlineTest.objects.filter(HeadlineTest.UNCORRECTED, serving=True, article__site=site)
-    rows = Variant.objects.filter(test__in=tests, removed=False).values_list(
+    return Variant.objects.filter(test__in=tests, removed=False)
+
+
+def live_variants(site: int) -> dict[str, tuple[LiveVariant, ...]]:
+    """By the article's id."""
+    rows = served_variants(site).values_list(
         "test__article__cms_id", "test__kept_id", "pk", "title", "image_url", "share"
     )
     variants = defaultdict(list)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from statistics import NormalDist
@@ -72,16 +72,20 @@ class HeadlineReport:
         return max(others, key=lambda v: (v.number == self.kept, v.chance_best or 0))
 
 
+def tested_counts(variants: Iterable[Variant]) -> dict[int, tuple[int, int]]:
+    """The views and clicks that their tests learned from, by variant id."""
+    rows = VariantRound.objects.filter(variant__in=variants, round__gte=0).values_list("variant")
+    sums = rows.annotate(Sum("views"), Sum("clicks"))
+    return {pk: (views, clicks) for pk, views, clicks in sums}
+
+
 def headline_reports(tests: Sequence[HeadlineTest]) -> list[HeadlineReport]:
     """Select the tests with their articles."""
     by_test: dict[int, list[Variant]] = {test.pk: [] for test in tests}
     variants = Variant.objects.filter(test__in=list(by_test))
     for variant in variants:
         by_test[variant.test_id].append(variant)
-    rows = VariantRound.objects.filter(variant__in=variants, round__gte=0).values_list("variant")
-    counts = {
-        pk: (views, clicks) for pk, views, clicks in rows.annotate(Sum("views"), Sum("clicks"))
-    }
+    counts = tested_counts(variants)
     converted = VariantConversions.objects.filter(variant__in=variants, round__gte=0)
     with_conversions = set(converted.values_list("variant__test", flat=True))
     return [_report(test, by_test[test.pk], counts, test.pk in with_conversions) for test in tests]
