@@ -10,10 +10,15 @@ from statistics import NormalDist
 from django.db.models import Sum
 
 from experiments.conversions.guards import Guard, VariantCounts
+from experiments.core.periods import DAY
+from experiments.engine.goals import CLICKS, GOALS, Goal
 from experiments.engine.stats.confidence_sequence import ALPHA
+from experiments.engine.stats.verdict import finding
 from experiments.models import (
     HeadlineTest,
     HealthCount,
+    Phase,
+    StoryDay,
     Variant,
     VariantConversions,
     VariantRound,
@@ -91,6 +96,19 @@ def headline_reports(tests: Sequence[HeadlineTest]) -> list[HeadlineReport]:
     return [_report(test, by_test[test.pk], counts, test.pk in with_conversions) for test in tests]
 
 
+def _win(test: HeadlineTest) -> str:
+    """What its winner had more of: the goal of the slots that showed the story, if they agree."""
+    start, end = test.started_at, test.ended_at or test.deadline
+    days = int(start.timestamp()) // DAY * DAY, end.timestamp()
+    shown = StoryDay.objects.filter(article=test.article.cms_id, time__range=days)
+    phases = Phase.objects.filter(
+        slot__site=test.article.site_id, slot__in=shown.values("slot_id"), started_at__lte=end
+    ).exclude(ended_at__lt=start)
+    goals = (Goal(**goal).without_conversions() for goal in phases.values_list("goal", flat=True))
+    kind, *others = {goal.kind for goal in goals} or {CLICKS.kind}
+    return "" if others else finding("better", GOALS[kind].column_label)
+
+
 def _conversions(
     test: HeadlineTest, variants: list[Variant]
 ) -> dict[int, tuple[dict[str, int], list[Guard]]]:
@@ -100,7 +118,7 @@ def _conversions(
     found = {original.pk: (counts.totals([original.pk]), list[Guard]())}
     for v in others:
         won = test.status == Status.WINNER and v.pk == test.kept_id
-        guards = counts.between(v.pk, original.pk, "More clicks" * won, ALPHA / len(others))
+        guards = counts.between(v.pk, original.pk, _win(test) if won else "", ALPHA / len(others))
         found[v.pk] = counts.totals([v.pk]), guards
     return found
 

@@ -8,7 +8,7 @@ import time_machine
 from experiments.abtests.tasks import judge_experiments
 from experiments.engine.stats.confidence_sequence import Lift
 from experiments.engine.stats.conversion_guard import sentence
-from experiments.models import BucketConversions, Experiment
+from experiments.models import BucketConversions, Experiment, HeadlineTest
 from tests.harness.conversions import READER, clicked, from_server, named
 from tests.harness.simulated_conversions import watch
 from tests.harness.traffic import call, running, visit
@@ -115,3 +115,31 @@ def test_a_variant_has_the_conversions_that_follow_its_clicks_also_after_the_tes
     assert [v["conversions"] for v in variants] == [{"subscription": 2}, {"subscription": 3}]
     assert variants[1]["guards"][0]["kind"] == "too_few"
     assert desk.stats()["conversions"] == {"subscription": 5}
+
+
+@pytest.mark.parametrize(
+    ("goals", "start"),
+    [
+        (["clicks"], "More clicks, "),
+        (["weighted"], "More engagement, "),
+        (["engaged", "conversions"], "More engaged clicks, "),
+        (["clicks", "engaged"], ""),
+    ],
+)
+def test_a_winner_has_more_of_what_its_slots_go_by(desk, goals, start):
+    for goal in goals:
+        desk.put_slot(goal, goal=goal, holdout=0)
+    desk.put_slot("elsewhere", goal="weighted")
+    body = {"article": "a0", "variants": [{"title": "B"}]}
+    test = call(desk, "POST", "headline-tests", body, 201)
+    readers = [{"reader": f"r{n}"} for n in range(30)]
+    for n, reader in enumerate(readers):
+        slot = goals[n % len(goals)]
+        desk.report(desk.picks(slot, candidates="a0", **reader).json["slots"][slot], "click")
+    desk.sync()
+    convert(desk, readers)
+    call(desk, "POST", f"headline-tests/{test['id']}/stop", {"keep": 1})
+    HeadlineTest.objects.update(status=HeadlineTest.Status.WINNER)
+    (guard,) = call(desk, "GET", f"headline-tests/{test['id']}")["variants"][1]["guards"]
+    assert guard["text"].startswith(start)
+    assert start or not guard["text"].startswith(("More clicks", "More engaged"))
