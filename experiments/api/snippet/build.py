@@ -33,7 +33,7 @@ SCRIPTS = {
 _WRITER = ("dom", "headlines", "pictures", "variants", "templates")
 _OVERLAY = "pass slots trying layer badges panel lists pointing toolbar start"
 MODULES = {
-    "reading": ("article", "engagement"),
+    "reading": ("helpers", "article", "engagement"),
     "writer": _WRITER,
     "overlay": (
         *(*_WRITER, "helpers", "shapes", "cards", "context", "marking"),

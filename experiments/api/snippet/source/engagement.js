@@ -6,9 +6,8 @@ let timed; // the page being read
 let lastActive;
 let report = () => {};
 
-const isVisible = () => !document.hidden && !document.prerendering;
 const noteActivity = () => {
-  lastActive = performance.now();
+  lastActive = now();
   if (timed && isVisible()) timed.seconds ||= 0;
 };
 
@@ -21,7 +20,7 @@ export const begin = (reading, id, url, options, send, enqueue, callService, rea
   report = () => timed && reportRead(timed, send, reader());
   // The reader has not waited for this part to load.
   if (isVisible())
-    timed.seconds = Math.floor(Math.min(performance.now() - lastActive, IDLE_MS) / 1000);
+    timed.seconds = Math.floor(Math.min(now() - lastActive, IDLE_MS) / 1000);
 };
 
 export const end = () => {
@@ -30,16 +29,13 @@ export const end = () => {
 };
 
 setInterval(() => {
-  if (timed && isVisible() && performance.now() - lastActive < IDLE_MS) {
+  if (timed && isVisible() && now() - lastActive < IDLE_MS) {
     timed.seconds = (timed.seconds || 0) + 1;
     // Phones kill tabs without warning, so report along the way too.
     if (timed.seconds == 5 || timed.seconds % 15 == 0) report();
   }
 }, 1000);
 
-const listen = (type, listener) =>
-  addEventListener(type, listener, { capture: true, passive: true });
-for (const type of ["scroll", "keydown", "pointerdown", "pointermove", "prerenderingchange"])
-  listen(type, noteActivity);
+listen("scroll keydown pointerdown pointermove prerenderingchange", noteActivity);
 listen("visibilitychange", () => (isVisible() ? noteActivity() : report()));
 listen("pagehide", () => report());

@@ -1,4 +1,4 @@
-// Small helpers, which the overlay shares.
+// Small helpers, which the modules share.
 
 const now = () => performance.now();
 const withoutHash = (link) => `${link.href}`.split("#")[0];
