@@ -64,13 +64,12 @@ def _tests(site: Site, cards: list[Candidate], now: float) -> dict[str, object]:
     for variant in variants:
         test, card = variant.test, public[variant.story]
         views, _ = counts.get(variant.pk, (0, 0))
-        kept = variant.pk == test.kept_id if test.kept_id else not variant.number
         about = {"original_title": card.title, "url": card.url, "running": not test.ended_at}
         found.setdefault(card.id, {**about, "variants": []})["variants"].append(
             {
-                "title": "" if variant.title == test.title else variant.title,
-                "image_url": "" if variant.image_url == test.image_url else variant.image_url,
-                "kept": kept and bool(test.ended_at),
+                "title": variant.title,
+                "image_url": variant.image_url,
+                "kept": variant.pk == test.kept_id,
                 "words": f"Shown to {percent(variant.share, 0)}, {number(views)} views",
             }
         )
