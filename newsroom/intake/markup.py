@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from ftfy import fix_encoding
+from ftfy.badness import is_bad
 from ftfy.fixes import unescape_html
 from lxml import etree
 
@@ -15,6 +16,8 @@ _BLOCKS = {
 }
 _FOOTER = re.compile(r"The post .{1,1000} (appeared first|first appeared) on ")
 _CLOSING_TAG = re.compile(r"</[a-zA-Z]\w*>|<br ?/?>")
+# One character that is not ASCII is no mojibake when it stands alone, but for these few.
+_SUSPECT = re.compile(r"[^\0-\x7f](?:[^\0-\x7f]+|(?<=[\x80-\x9fÂÃŒœ]))(?:.{0,2}[^\0-\x7f]+)*")
 
 
 def html_trees(html: str) -> list[Any]:
@@ -26,7 +29,11 @@ def html_trees(html: str) -> list[Any]:
 
 def mended(text: str) -> str:
     """Publishers' systems often send "FrÃ¼her" for "Früher"."""
-    return (text if text.isascii() else fix_encoding(text)).strip()
+    if not text.isascii():
+        # ftfy's test is slow, so it gets only the suspect places, with their neighbours.
+        places = (text[max(m.start() - 2, 0) : m.end() + 2] for m in _SUSPECT.finditer(text))
+        text = fix_encoding(text) if is_bad("\n".join(places)) else text
+    return text.strip()
 
 
 def line_of(text: str) -> str:
