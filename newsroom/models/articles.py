@@ -99,8 +99,8 @@ class Article(models.Model):
             models.UniqueConstraint(fields=["site", "cms_id"], name="one_article_per_id")
         ]
         indexes = [
-            models.Index(fields=["site", "published_at"]),
             models.Index(fields=["site", "id"]),
+            # Also for lists by date. Given a narrower one, SQLite would search with that.
             models.Index(
                 fields=["site", "published_at", "id", "folded_title", "folded_labels"],
                 name="article_search",
