@@ -24,7 +24,6 @@ import time_machine
 
 EVENTS = 10_000_000
 MONTH_MS, YEAR_MS = 100, 300
-HTMX = {"HX-Request": "true", "HX-Trigger": "boards"}
 ORIGIN = "http://localhost"
 FIVE_SLOTS = "slot=top&slot=more&slot=spotlight&slot=section-top&slot=latest"
 
@@ -106,7 +105,10 @@ def page_calls(site: Any, year: bool) -> dict[str, Callable[[], object]]:
     }
     return {
         **{name: partial(ask, client.get, address) for name, address in pages.items()},
-        "desk, renewal": partial(ask, client.get, base, headers=HTMX),
+        **{
+            name: partial(ask, client.get, base, headers={"HX-Request": "true", "HX-Trigger": part})
+            for name, part in (("desk, renewal", "boards"), ("desk, charts", "charts"))
+        },
         "overlay, five slots": partial(ask, client.post, "/overlay/figures", data=overlay),
         **{f"{kind} report": partial(mail, kind) for kind in reports.DAYS},
     }

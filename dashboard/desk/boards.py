@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from zlib import crc32
 
 from django.utils import timezone
@@ -43,10 +44,14 @@ COLUMNS = [
 class DeskRow:
     position: int | None  # on the page that most readers get
     preview: ArticlePreview
-    ctr: StoryCtr
+    rates: RecentCtr
     pin: ControlRow | None
     pk: int | None = None  # of the article, if the catalogue has it
     test: int | None = None
+
+    @cached_property
+    def ctr(self) -> StoryCtr:
+        return self.rates.of(self.preview.candidate.id)
 
     @property
     def reason(self) -> ReasonWords | None:
@@ -118,14 +123,19 @@ def _rows(
         DeskRow(
             preview.usual.get(article),
             own,
-            rates.of(article),
+            rates,
             pins.get(article) if own.reason == Reason.PINNED else None,
         )
         for article, own in preview.articles.items()
     ]
     # Shares are rounded so that the rows do not swap places with every draw.
     return sorted(
-        rows, key=lambda r: (r.position or 99, -round(r.preview.share * 10), -r.ctr.views)
+        rows,
+        key=lambda row: (
+            row.position or 99,
+            -round(row.preview.share * 10),
+            -rates.views_of(row.preview.candidate.id),
+        ),
     )
 
 
@@ -158,7 +168,8 @@ def boards(
         found.append(Board(slot, preview, rows, table, *about, names, key))
     rows = [row for board in found for row in board.rows]
     stories = figures.Stories(site, [row.preview.candidate.id for row in rows])
-    testing = HeadlineTest.objects.filter(article__site=site, status="running", serving=True)
+    shown = [story.pk for story in stories.values()]
+    testing = HeadlineTest.objects.filter(article__in=shown, status="running", serving=True)
     tests = dict(testing.values_list("article_id", "pk"))
     for row in rows:
         row.pk = stories[row.preview.candidate.id].pk

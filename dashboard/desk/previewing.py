@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
-from time import time
 
 from django import forms
 from django.http import QueryDict
+from django.utils import timezone
 from django.utils.text import Truncator
 
 from experiments.analytics.personal import example_stories
@@ -16,6 +15,7 @@ from experiments.segments.naming import keys_in_use, segment_names
 from experiments.serving.previews import PreviewAudience, live_site
 from newsroom import limits
 from newsroom.models import Site
+from newsroom.models.articles import SERVABLE
 
 SOURCES = {
     "direct": "A bookmark or typed address",
@@ -85,10 +85,12 @@ class PreviewChoice(forms.Form):
         return choices
 
     def _page_names(self, chosen: str) -> dict[str, dict[str, str]]:
-        latest = list(islice(self._live.config.catalogue.latest([], time()), STORIES_FOR_SECTIONS))
-        sections = sorted({card.story.section for card in latest} - {""})
+        published = self._site.articles.filter(SERVABLE, published_at__lte=timezone.now())
+        newest_first = published.order_by("-published_at", "-pk").values_list("cms_id", "section")
+        latest = list(newest_first[:STORIES_FOR_SECTIONS])
+        sections = sorted({section for _, section in latest} - {""})
         ids = [chosen.removeprefix(STORY)] if chosen.startswith(STORY) else []
-        ids += [card.id for card in latest[:STORIES_OFFERED]]
+        ids += [cms_id for cms_id, _ in latest[:STORIES_OFFERED]]
         return {
             "A section’s page": {SECTION + name: name for name in sections},
             "A story’s page": {STORY + one: title for one in ids if (title := self._title(one))},

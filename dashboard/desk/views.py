@@ -77,7 +77,7 @@ def _charts(request: Request, slots: list[Slot]) -> dict[str, object]:
 
 @page("desk")
 def desk(request: Request) -> HttpResponse:
-    """The whole page, or for htmx the part that it asks for."""
+    """The page, or for htmx a part of it. The charts follow the page, as their script does."""
     slots = all_slots = list(request.site.slots.all())
     if name := request.GET.get("slot"):
         slots = [get_object_or_404(request.site.slots, name=name)]
@@ -87,7 +87,7 @@ def desk(request: Request) -> HttpResponse:
     context["choice"] = choice
     if part != "charts":
         context |= _live(request, slots, choice.audience)
-    if part != "boards" and "csv" not in request.GET:
+    else:
         context |= _charts(request, slots)
     template = {"boards": "live", "charts": "charts"}.get(part or "", "page")
     return render(request, f"dashboard/desk/{template}.html", context)

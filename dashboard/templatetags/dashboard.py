@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from django import template
@@ -35,6 +36,7 @@ def menu(context: Context) -> dict[str, list[navigation.MenuItem]]:
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> SafeString:
     sprite = static("dashboard/icons.svg")
     return format_html(

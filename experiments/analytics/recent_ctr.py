@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from django.db.models import Sum
 
+from experiments.analytics.columns import columns
 from experiments.core.periods import DAY, HOUR, hour_start
 from experiments.engine.stats.position_correction import CorrectedRate, PositionCorrection, trend
 from experiments.models import StoryHour
@@ -30,11 +31,10 @@ class RecentCtr:
         self._slot, self._hour = slot, hour_start(now, zone)
         first = self._hour - (HOURS - 1) * HOUR
         hours = StoryHour.unmuted().filter(slot_id=slot, time__gte=first, time__lte=now)
-        rows = list(hours.values_list("article", "time", "position", "views", "clicks"))
-        articles, *numbers = zip(*rows, strict=True) if rows else [()] * 5
+        articles, *numbers = columns(hours, "article", "time", "position", "views", "clicks")
         self._index = {article: n for n, article in enumerate(set(articles))}
         stories, times, positions, views, clicks = (
-            np.fromiter(column, int, len(rows))
+            np.fromiter(column, int, len(articles))
             for column in (map(self._index.get, articles), *numbers)
         )
         size = int(positions.max(initial=1))
@@ -45,7 +45,11 @@ class RecentCtr:
         self._positions = PositionCorrection(
             self._views.reshape(-1, size), self._clicks.reshape(-1, size)
         )
-        self.views = int(self._views[:, -RECENT:].sum())
+        self._recent_views = self._views[:, -RECENT:].sum((1, 2)).astype(int).tolist()
+        self.views: int = sum(self._recent_views)
+
+    def views_of(self, article: str) -> int:
+        return int(self._recent_views[self._index[article]]) if article in self._index else 0
 
     def of(self, article: str) -> StoryCtr:
         if article not in self._index:
@@ -57,7 +61,7 @@ class RecentCtr:
         )
         hours = zip(clicks.tolist(), (views @ self._positions.weights).tolist(), strict=True)
         hourly = tuple(count / seen if seen >= MIN_VIEWS else None for count, seen in hours)
-        recent = int(views[-RECENT:].sum()), int(clicks[-RECENT:].sum())
+        recent = self.views_of(article), int(clicks[-RECENT:].sum())
         return StoryCtr(*recent, now, trend(now, before), hourly)
 
     def at(self, article: str, position: int) -> CorrectedRate | None:

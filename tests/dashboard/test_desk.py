@@ -15,6 +15,7 @@ from newsroom.models import AuditEntry, Pin, Rule
 from tests.harness.past_views import past_views
 from tests.harness.person import words
 
+CHARTS = {"HX-Request": "true", "HX-Trigger": "charts"}
 HOSTILE = '=HYPERLINK("x")<img src=x onerror=alert(1)>'
 
 
@@ -85,10 +86,11 @@ def test_the_first_page_has_its_charts_and_the_greedy_topic(node, stories, edito
     past_views(node.slot, time.time(), ["a2"], 50, 20)
     past_views(node.slot, time.time(), ["a0"], 50, 5, holdout=True)
     recompute_greedy()
-    response = editor.get("desk")
-    lines = {trace["name"]: trace["y"][-1] for trace in response.context["bucket_chart"].data}
+    response, charts = editor.get("desk"), editor.get("desk", headers=CHARTS)
+    assert 'hx-trigger="load' in response.text and 'hx-trigger="load' not in charts.text
+    lines = {trace["name"]: trace["y"][-1] for trace in charts.context["bucket_chart"].data}
     assert lines == {"Automatic": 0.4, "Editors’ order": 0.1}
-    assert sorted(response.context["story_chart"].data[1]["x"]) == [5, 20]
+    assert sorted(charts.context["story_chart"].data[1]["x"]) == [5, 20]
     assert response.context["hour"][:2] == (100, 25)
     computed = node.slot.greedy_topics.get().computed_at
     assert f"Greedy topic, computed at {computed:%H:%M}: Story a2" in words(response)
@@ -199,7 +201,7 @@ def test_a_hostile_title_stays_text_in_pages_charts_and_csv(node, editor):
         assert "<img src=x" not in editor.get(name).text
         rows = list(csv.reader(io.StringIO(editor.get(name, csv=table).text)))
         assert "'" + HOSTILE in rows[1]
-    assert "<img" not in editor.get("desk").context["story_chart"].json
+    assert "<img" not in editor.get("desk", headers=CHARTS).context["story_chart"].json
     assert "<img src=x" not in editor.get("article", article.pk).text
 
 

@@ -40,4 +40,5 @@ def log_in(page, address, user, password):
 
 
 def charts_drawn(page):
-    expect(page.locator("[data-figure]:not([data-drawn])")).to_have_count(0)
+    waiting = "[data-figure]:not([data-drawn]), #charts[hx-trigger^=load]"
+    expect(page.locator(waiting)).to_have_count(0)
