@@ -23,7 +23,7 @@ from experiments.analytics.totals import relative
 from experiments.core.periods import Period
 from experiments.core.served import Device
 from experiments.segments.naming import segment_names
-from newsroom.models import Slot
+from newsroom.models import Site, Slot
 from newsroom.time_zones import with_zone
 
 RANGES = {
@@ -89,8 +89,8 @@ def _trend_chart(now: TrafficReport, before: TrafficReport, measure: str) -> Cha
     return Chart(f"{MEASURES[measure]} over time, against the period before", data, layout)
 
 
-def _story_table(stories: figures.Stories, cuts: Breakdown, most: int | None = None) -> PageTable:
-    table = figures.story_table(stories, cuts.by_story, most)
+def _story_table(site: Site, cuts: Breakdown, most: int | None = None) -> PageTable:
+    table = figures.story_table(site, cuts.by_story, most)
     return with_total(table, (cuts.by_story[row[1]].conversions for row in table.rows))
 
 
@@ -102,9 +102,7 @@ def _report(request: Request, slots: list[Slot], period: Period, measure: str) -
     before = TrafficReport(ids, period.before(), period.daily)
     cuts, past = Breakdown(ids, period), Breakdown(ids, period.before())
     groups = ArticleGroups(request.site, [*cuts.by_story, *past.by_story])
-    stories = figures.Stories(request.site, ())
-    stories.update(groups.labels)
-    sections = Sections(request.site, ids, stories)
+    sections = Sections(request.site, ids, groups.sections)
     names = {slot.pk: slot.name for slot in slots}
     segments = segment_names(request.site, retired=True)
     total, earlier = now.total(), before.total()
@@ -128,7 +126,7 @@ def _report(request: Request, slots: list[Slot], period: Period, measure: str) -
         ),
         **figures.bucket_chart(now, slots),
         "lifts": lift_table(slots, gains),
-        "stories": _story_table(stories, cuts, 15),
+        "stories": _story_table(request.site, cuts, 15),
         "guards": lift.conversion_guards(slots, period, gain),
         "cuts": [
             cut_table(
@@ -160,7 +158,7 @@ def performance(request: Request) -> HttpResponse:
     slots = [slot for slot in all_slots if slot.name == request.GET.get("slot")] or all_slots
     if request.GET.get("csv") == "stories":  # the longest file is spared the rest of the page
         cuts = Breakdown([slot.pk for slot in slots], period)
-        request.export = _story_table(figures.Stories(request.site, cuts.by_story), cuts)
+        request.export = _story_table(request.site, cuts)
         return HttpResponse()
     measure = request.GET.get("measure", "")
     measure = measure if measure in MEASURES else "ctr"

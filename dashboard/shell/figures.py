@@ -77,9 +77,10 @@ def bucket_chart(traffic: TrafficReport, slots: list[Slot], height: int = 260) -
     return {"bucket_chart": chart, "bucket_slot": slot}
 
 
-def story_table(stories: Stories, totals: Mapping[str, Totals], most: int | None) -> PageTable:
+def story_table(site: Site, totals: Mapping[str, Totals], most: int | None) -> PageTable:
     views = sum(counts.views for counts in totals.values()) or 1
     ranked = sorted(totals, key=lambda article: -totals[article].views)[:most]
+    stories = Stories(site, ranked)
     columns = [PageColumn("Story", "title"), PageColumn("Id", csv_only=True), *MEASURE_COLUMNS]
     rows = [[stories.cell(a), a, *measures(totals[a]), totals[a].views / views] for a in ranked]
     share = PageColumn("Share of views", "percent", wide_only=True)
