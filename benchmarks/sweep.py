@@ -32,7 +32,8 @@ COMMANDS = [
     "segment",
     "cluster_clicks",
     "analyse {}/counts.csv",
-    "backtest --visits {}/visits.csv",
+    "backtest --visits {}/visits.csv --articles {}/archive.csv",
+    "backtest --impressions {}/impressions.csv --articles {}/archive.csv",
     "simulate --scenario {}/scenario.json --policy auto",
     "export_log {}/log.parquet",
     "replay --slot more --policy ucb",
@@ -81,10 +82,12 @@ def _requests(node: Any, ids: dict[str, int]) -> Iterator[tuple[str, Callable[[]
     yield "GET visits", partial(call, "GET", "visits?article=v1&reader=r1")
     page = {"type": "page", "token": node.pick()["token"]}
     yield "POST events", partial(call, "POST", "events", {"events": [page]})
+    sale = {"type": "conversion", "name": "subscription", "reader": "r1"}
+    yield "POST events, a conversion", partial(call, "POST", "events", {"events": [sale]})
 
 
 def _tasks(node: Any, ids: dict[str, int]) -> Iterator[tuple[str, Callable[[], None]]]:
-    from experiments.models import Segmentation
+    from experiments.models import Segmentation, TextFit
     from newsroom.celery import app
 
     arguments = {
@@ -99,32 +102,18 @@ def _tasks(node: Any, ids: dict[str, int]) -> Iterator[tuple[str, Callable[[], N
     for name, task in sorted(app.tasks.items()):
         if not name.startswith("celery."):
             short = name.rpartition(".")[2]
+            if short == "fit_texts":  # `embed_articles` has just made the draft
+                arguments[short] = [TextFit.objects.values_list("pk", flat=True).first() or 0]
             yield short, partial(task.run, *arguments.get(short, []))
 
 
-def _publish_feed(folder: Path, scale: int, feed: int) -> None:
-    """From a server of this process's own, on loopback."""
-    import http.server
-    import threading
-
-    from newsroom.models import Feed
-
-    item = "<item><guid>f{0}</guid><title>Story {0}</title><link>/f{0}</link></item>"
-    items = "".join(map(item.format, range(100 * scale)))
-    (folder / "feed.xml").write_text(f'<rss version="2.0"><channel>{items}</channel></rss>')
-    handler = partial(http.server.SimpleHTTPRequestHandler, directory=folder)
-    server = http.server.HTTPServer(("127.0.0.1", 0), handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    address = f"http://127.0.0.1:{server.server_port}/feed.xml"
-    Feed.objects.filter(pk=feed).update(url=address, active=True)
-
-
-def _build(folder: Path, scale: int) -> tuple[Any, dict[str, int]]:
+def _build(folder: Path, scale: int) -> tuple[Any, dict[str, int], str]:
     import pytest
     from celery import Task
     from django.core.management import call_command
 
     from benchmarks import sweep_site
+    from benchmarks.sweep_neighbours import neighbours
     from tests.harness.furnished_site import furnish
     from tests.harness.node import Node
 
@@ -136,8 +125,8 @@ def _build(folder: Path, scale: int) -> tuple[Any, dict[str, int]]:
     ids = furnish(node, "Sweep")
     sweep_site.add_traffic(node, scale)
     sweep_site.write_files(folder, scale)
-    _publish_feed(folder, scale, ids["feed"])
-    return node, ids
+    front = _OPEN.enter_context(neighbours(node, folder, scale, ids["feed"], patches))
+    return node, ids, front
 
 
 _OPEN = contextlib.ExitStack()  # until the process ends
@@ -150,6 +139,7 @@ def measure(folder: Path, scale: int, only: str) -> Times:
     from django.core.management import call_command, get_commands
     from django.db import connection
 
+    from benchmarks.sweep_neighbours import browser_calls
     from experiments.models import Segment
     from newsroom.models import Feed
     from tests.harness.server import Server
@@ -160,8 +150,9 @@ def measure(folder: Path, scale: int, only: str) -> Times:
         if app in ("newsroom", "experiments", "dashboard")
     }
     assert ours == {line.split()[0] for line in COMMANDS} | UNSIZED | TIMED_APART, "a new command"
-    node, ids = _build(folder, scale)
+    node, ids, front = _build(folder, scale)
     times: Times = {}
+    quiet = {"stdout": io.StringIO(), "stderr": io.StringIO()}
 
     def note(kind: str, name: str, seconds: tuple[float, float]) -> None:
         times[kind, name] = seconds
@@ -173,26 +164,21 @@ def measure(folder: Path, scale: int, only: str) -> Times:
 
     analyse_tables()
     for line in COMMANDS:
-        words = line.format(folder).split()
-        if re.search(only, words[0]) or words[0] in (
-            "import_history",
-            "segment",
-        ):  # the rest read these
-            note(
-                "command",
-                words[0],
-                _seconds(partial(call_command, *words, stdout=io.StringIO(), stderr=io.StringIO())),
-            )
+        words = line.replace("{}", str(folder)).split()
+        name = " ".join(words[: 2 if words[0] == "backtest" else 1])
+        if re.search(only, name) or name in ("import_history", "segment"):  # the rest read these
+            note("command", name, _seconds(partial(call_command, *words, **quiet)))
     analyse_tables()
     Segment.objects.filter(number=1).update(retired_at=None)  # the one that a request renames
     node.restart()
-    for name, request in _requests(node, ids):
-        if re.search(only, name):
+    requests = {"REST": dict(_requests(node, ids)), "browser": browser_calls(node, front, scale)}
+    for kind, calls in requests.items():
+        for name in filter(partial(re.search, only), calls):
             runs = []
             for _ in range(3):
                 with _rolled_back():
-                    runs.append(_seconds(request))
-            note("REST", name, statistics.median_low(runs))
+                    runs.append(_seconds(calls[name]))
+            note(kind, name, statistics.median_low(runs))
     for name, task in _tasks(node, ids):
         if re.search(only, name):
             note("task", name, _seconds(task))
@@ -204,7 +190,6 @@ def measure(folder: Path, scale: int, only: str) -> Times:
         finally:
             server.stop()
     if re.search(only, "remove_site"):
-        quiet = {"stdout": io.StringIO(), "stderr": io.StringIO()}
         remove = partial(call_command, "remove_site", site=node.site.slug, yes=True, **quiet)
         note("command", "remove_site", _seconds(remove))
     return times

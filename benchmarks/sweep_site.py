@@ -12,10 +12,7 @@ import numpy as np
 from benchmarks.page_volume import ARTICLES_A_DAY, DAY, add_events
 from dashboard.demo import stories
 from experiments.core import counters, spool
-from experiments.core.spool_entries import (
-    PickEntry,
-    from_row,
-)
+from experiments.core.spool_entries import ConversionEntry, Entry, PickEntry, from_row
 from experiments.ingest import batches
 from experiments.ingest.client_guard import ClientGuard
 from newsroom.actions.articles import upsert_articles
@@ -30,6 +27,7 @@ EVENTS = 10_000_000  # in the rollups of 30 days
 PAGES = 20_000  # in the raw record
 READERS = 5000
 AUDIT_ENTRIES = 5000
+CONVERTING = 0.1  # of clicks
 SLOTS = {"top": 3, "more": 4}
 
 
@@ -67,13 +65,17 @@ def add_traffic(node: Any, scale: int) -> None:
     readers = [node.site.reader_hash(f"r{n}") for n in range(READERS * scale)]
     readers[0] = node.site.reader_hash("reader")
     for _ in range(PAGES * scale // 2000):
-        entries = []
+        entries: list[Entry] = []
         for _ in range(2000):
             page = {"time": now - draw.randrange(DAY), "page": draw.getrandbits(63), "client": 0}
             reader, first = draw.choice(readers) * (draw.random() < 0.5), 3 * draw.randrange(1000)
             for entry in real[first : first + 3]:
                 clicked = 2 * (draw.random() < 0.15)
                 entries.append(entry._replace(**page, reader=reader, clicked=clicked))
+                if clicked and draw.random() < CONVERTING:
+                    place = page["time"], page["page"], entry.slot, 1
+                    sale = page["time"], "subscription", 9.0, 0, reader, [place]
+                    entries.append(ConversionEntry(node.site.pk, 0, *sale))
         batches.store(entries, ClientGuard(), now, learn=False)
 
 
@@ -111,6 +113,14 @@ def write_files(folder: Path, scale: int) -> None:
     paths = rng.zipf(1.3, (5000 * scale, 2)).tolist()
     visits = ((int(now) + n, f"v{a}", f"v{b}") for n, (a, b) in enumerate(paths))
     write("visits.csv", ["time", "article", "previous"], visits)
+    archive = ((f"v{n}", a["title"], a["section"], a["text"]) for n, a in enumerate(recent))
+    write("archive.csv", ["id", "title", "section", "text"], archive)
+    impressions = (
+        (n, int(now) + n, f"r{n % (500 * scale)}", f"v{article}", int(rng.random() < 0.1))
+        for n in range(2000 * scale)
+        for article in rng.choice(100, 10, replace=False) + n // (3 * scale)
+    )
+    write("impressions.csv", ["impression", "time", "reader", "article", "clicked"], impressions)
     hours = 24 * scale
     told = [
         {"id": f"s{n}", "section": "news", "published": 60 * n, "ctr": [[rng.uniform(0.01, 0.1)]]}
