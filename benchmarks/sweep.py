@@ -25,7 +25,7 @@ Times = dict[tuple[str, str], tuple[float, float]]  # by kind and name: seconds,
 
 COMMANDS = [
     "setup",
-    "login_link admin",
+    "login_link m0",
     "import_articles {}/articles.csv",
     "import_history {}/history.csv",
     "import_attributes {}/attributes.csv",
@@ -129,7 +129,7 @@ def _build(folder: Path, scale: int) -> tuple[Any, dict[str, int], str]:
     return node, ids, front
 
 
-_OPEN = contextlib.ExitStack()  # until the process ends
+_OPEN = contextlib.ExitStack()  # until all is measured
 
 
 def measure(folder: Path, scale: int, only: str) -> Times:
@@ -192,6 +192,7 @@ def measure(folder: Path, scale: int, only: str) -> Times:
     if re.search(only, "remove_site"):
         remove = partial(call_command, "remove_site", site=node.site.slug, yes=True, **quiet)
         note("command", "remove_site", _seconds(remove))
+    _OPEN.close()
     return times
 
 
