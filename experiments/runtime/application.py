@@ -28,6 +28,8 @@ _STATUSES = {code: f"{code} {phrase}" for code, phrase in responses.items()}
 class _DirectRequest(WSGIRequest):
     """For a view that is called directly, and so needs no paths worked out for routing."""
 
+    encoding = "utf-8"
+
     def __init__(self, environ: WSGIEnvironment) -> None:
         self.environ = self.META = environ
         self.method, self.path = environ["REQUEST_METHOD"], environ["PATH_INFO"]

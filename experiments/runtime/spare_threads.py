@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from time import monotonic
 
 BUSY = 0.002  # seconds since the working thread's last answer, within which another is spare
-HELD_UP = 0.004  # and after which the spare ones come back, such as when it waits for a slow client
-LONGEST_REST = 1.0
+HELD_UP = 0.004  # and after which a spare one comes back, such as when it waits for a slow client
 
 
 class _ThenRest:
@@ -42,9 +41,8 @@ class SpareThreads:
         return _ThenRest(body, self._rest)
 
     def _rest(self) -> None:
-        until = monotonic() + LONGEST_REST
+        """They come back one at a time, since each would take a request and wait for the GIL."""
         with self._watch:
-            while monotonic() < min(self._answered + HELD_UP, until):
-                if self._needed.wait(HELD_UP):
-                    self._needed.clear()
-                    return
+            while not self._needed.wait(HELD_UP) and monotonic() < self._answered + HELD_UP:
+                pass
+            self._needed.clear()

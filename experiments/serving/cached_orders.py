@@ -90,7 +90,6 @@ def resume(
             0,
             shown.propensity,
             Reason(shown.reason),
-            None,
             trace,
         )
         for shown, trace in zip(served.shown, served.traces or repeat(""), strict=False)

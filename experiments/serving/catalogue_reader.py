@@ -187,7 +187,7 @@ class CatalogueFile(DatabaseCatalogue):
 
         edge: Place = (now, math.inf)
         rows, found, end = [], list[Place](), (since, -math.inf)
-        if walk := _walks.get((self._edition, source)):
+        if walk := _walks[self._edition, source]:
             edge = min(edge, walk.edge)
             rows = select(
                 f"AND pk IN ({_SUSPECTS}) AND +published <= ? AND (+published, pk) >= (?, ?)",

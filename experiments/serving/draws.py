@@ -4,19 +4,20 @@ from binascii import b2a_base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import choice, random
-from typing import NamedTuple
 
-from experiments.core.served import Reason, ShownFields
+from experiments.core.served import Reason
 from experiments.engine.policies.base import Floats, Plan
 from experiments.engine.policies.propensities import Propensities, members
 from experiments.engine.relevance.features import Feature
 from experiments.engine.relevance.ranking import Ranking
 from experiments.serving.catalogue import Candidate
+from experiments.serving.picked_articles import Described
 
 GUARANTEE_SHARE = 0.3  # of the last free position, until the guarantee is met
 MAX_KEPT = 4096  # draws' outcomes
 
-_BEST, _EXPLORING = Reason.BEST, Reason.EXPLORING  # an enum's members are slow to look up
+# An enum's members are slow to look up.
+_BEST, _EXPLORING, _BOOSTED = Reason.BEST, Reason.EXPLORING, Reason.BOOSTED
 
 
 @dataclass(slots=True)
@@ -27,13 +28,16 @@ class Placement:
     bit: int
     propensity: float
     reason: Reason
-    excluded: int | None = None  # what the draw had to leave out; None where there was no draw
     trace: str = ""  # see Served
     because: Feature | None = None
-    logged: ShownFields | None = None  # kept by the first pick that needs it
+    described: Described | None = None  # kept by the first pick that needs it
 
 
-class RuledPlan(NamedTuple):
+_Known = tuple[int, Sequence[int], dict[int, Placement] | None]
+
+
+@dataclass(slots=True)
+class RuledPlan:
     """A plan with the editors' rules. Sets of stories are bit masks over `candidates`."""
 
     candidates: list[Candidate]
@@ -45,7 +49,10 @@ class RuledPlan(NamedTuple):
 
 
 class Draws:
-    """`slot` is this one's place in the page's ranking, and `crowded` is `subjects.Crowded`."""
+    """`slot` is this one's place in the page's ranking, and `crowded` is `subjects.Crowded`.
+
+    Unless they are `shared` among readers, nothing is kept for a next page view.
+    """
 
     __slots__ = ("_known", "_propensities", "_ranking", "_ruled", "_slot", "crowded")
 
@@ -56,36 +63,35 @@ class Draws:
         ranking: Ranking | None = None,
         slot: int = 0,
         crowded: Mapping[int, int] | None = None,
+        shared: bool = True,
     ) -> None:
         self._ruled, self._propensities, self._ranking = ruled, propensities, ranking
         self._slot, self.crowded = slot, crowded
-        # The best story by its mean, each ranking's leader, and the placements drawn so far.
-        self._known: dict[
-            tuple[int, int, int], tuple[int, Sequence[int], dict[int, Placement]]
-        ] = {}
+        # By position, exclusions and guarantees: the leaders, and the placements drawn so far.
+        self._known: dict[tuple[int, int, int], _Known] | None = {} if shared else None
 
     def draw(self, position: int, excluded: int, last: bool) -> Placement:
         """Some stories, but not all, may be excluded."""
-        ruled, propensities = self._ruled, self._propensities
+        ruled, propensities, known = self._ruled, self._propensities, self._known
         guaranteed = ruled.guaranteed & ~excluded if last else 0
-        if known := self._known.get(key := (position, excluded, guaranteed)):
-            best, leaders, placements = known
+        if known and (found := known.get((position, excluded, guaranteed))):
+            best, leaders, placements = found
         else:
-            (best, leaders), placements = propensities.leaders(position, excluded), {}
-            if len(self._known) < MAX_KEPT:
-                self._known[key] = best, leaders, placements
+            (best, leaders), placements = propensities.leaders(position, excluded), None
+            if known is not None and len(known) < MAX_KEPT:
+                known[position, excluded, guaranteed] = best, leaders, (placements := {})
         if guaranteed and random() < GUARANTEE_SHARE:
             index = choice(members(guaranteed))
         else:
             index = propensities.draw(leaders, excluded, random())
-        if index in placements:
+        if placements and index in placements:
             return placements[index]
 
         bit, propensity = 1 << index, propensities.chance(index, leaders, excluded)
         if ruled.reason:
             reason = ruled.reason
         elif ruled.boosted & bit:
-            reason = Reason.BOOSTED
+            reason = _BOOSTED
         else:
             reason = _BEST if index == best else _EXPLORING
         if guaranteed:
@@ -94,9 +100,9 @@ class Draws:
                 propensity += GUARANTEE_SHARE / guaranteed.bit_count()
                 reason = reason if index == best else Reason.GUARANTEED
         trace, because = self.explain(index, position)
-        placement = placements[index] = Placement(
-            ruled.candidates[index], bit, propensity, reason, excluded, trace, because
-        )
+        placement = Placement(ruled.candidates[index], bit, propensity, reason, trace, because)
+        if placements is not None:
+            placements[index] = placement
         return placement
 
     def explain(self, index: int, position: int) -> tuple[str, Feature | None]:

@@ -19,7 +19,7 @@ from experiments.serving.snapshot import SiteSnapshot
 
 _NO_PAGE = PageView()
 _NO_PINS: dict[int, Candidate] = {}
-_TURN = attrgetter("turn")
+_PINS, _TURN = attrgetter("pins"), attrgetter("turn")
 _AGE = attrgetter("slot.id")  # a story pinned in two slots goes to the same one on every page
 
 
@@ -38,6 +38,7 @@ class FilledSlot:
     bucket: BucketSpec
     segment: int
     placements: list[Placement]
+    excluded: int = 0  # what the first draw had to leave out
     shared: SharedDraw | None = None
 
 
@@ -52,7 +53,7 @@ def _claim_pins(pool: Pool, taken: set[str], left_out: Container[str]) -> dict[i
 
 def _draws(
     site: SiteSnapshot, samplers: list[SlotSampler], view: PageView, personal: bool = True
-) -> dict[SlotSampler, Draws | None]:
+) -> Mapping[SlotSampler, Draws | None]:
     """Slots that go by the same knowledge of the page view are ranked together."""
     found: dict[SlotSampler, Draws | None] = {}
     own, for_all = [], []
@@ -64,10 +65,10 @@ def _draws(
         else:
             for_all.append(sampler)
     if own:
-        found.update(zip(own, site.draws(tuple(own), view), strict=True))
+        found |= site.draws(tuple(own), view)
     if for_all:  # what is true of the page, whoever reads it
         page = PageView(view.page, "", "", view.section) if view.page or view.section else _NO_PAGE
-        found.update(zip(for_all, site.draws(tuple(for_all), page), strict=True))
+        found |= site.draws(tuple(for_all), page)
     return found
 
 
@@ -89,24 +90,21 @@ def fill_page(
     view, left_out, _ = context
     taken: set[str] = set()
     # Pins are claimed first, so that no slot above draws a pinned story.
-    claimed = {
-        pool: _claim_pins(
-            pool, set() if pool.slot.allow_repeats else taken, left_out.get(pool.slot.name, ())
-        )
-        for pool in (sorted(pools, key=_AGE) if len(pools) > 1 else pools)
-        if pool.pins and not observing
-    }
+    claimed = {}
+    for pool in () if observing else sorted(filter(_PINS, pools), key=_AGE):
+        unwanted = left_out.get(pool.slot.name, ())
+        claimed[pool] = _claim_pins(pool, set() if pool.slot.allow_repeats else taken, unwanted)
     # So are stories that stand where they are in any case.
     filled, drawing, samplers = [], [], []
     common: dict[SlotSampler, SlotSampler] = {}  # for the positions that are the same for all
-    for pool in sorted(pools, key=_TURN) if len(pools) > 1 else pools:
+    for pool in sorted(pools, key=_TURN):
         slot = pool.slot
         bucket = EDITORS if observing or pool.frozen else bucket_in(slot)
         draw = shared.get(pool) if shared else None
         if draw and not draw.binding and (stories := left_out.get(slot.name)):
             draw = None if any(p.candidate.story.id in stories for p in draw.placements) else draw
         if draw and (draw.binding or draw.bucket == bucket):
-            filled.append(FilledSlot(pool, draw.bucket, 0, draw.placements, draw))
+            filled.append(FilledSlot(pool, draw.bucket, 0, draw.placements, 0, draw))
             if not slot.allow_repeats:
                 taken.update([placement.candidate.story.id for placement in draw.placements])
             continue
@@ -131,9 +129,9 @@ def fill_page(
             excluded = excluded.union(stories)
         own = draws[sampler]
         first = for_everyone[common[sampler]] if sampler in common else own
-        placements = fill(sampler, own, first, pins, excluded, history)
+        placements, ruled_out = fill(sampler, own, first, pins, excluded, history)
         if not alone and sampler is not samplers[-1]:
             for placement in placements:
                 taken.add(placement.candidate.story.id)
-        filled.append(FilledSlot(pool, bucket, segment, placements))
+        filled.append(FilledSlot(pool, bucket, segment, placements, ruled_out))
     return filled

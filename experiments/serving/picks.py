@@ -1,17 +1,18 @@
 """A reader's page: what each slot shows, and the tokens that record it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from random import getrandbits, random
-from typing import NamedTuple, NotRequired, TypedDict
+from typing import NamedTuple, TypedDict
 
 from experiments.core.segmentation_keys import GENERAL
-from experiments.core.served import Device, Reason, Served, rounded, served_body
-from experiments.engine.relevance.features import Feature, PageView
+from experiments.core.served import Device, Served, served_body
+from experiments.engine.relevance.features import PageView
 from experiments.serving import cached_orders, tokens
 from experiments.serving.assignment import bucket_at, bucket_for, variant_for
-from experiments.serving.catalogue import Candidate
 from experiments.serving.context import NO_CONTEXT, Context
 from experiments.serving.page import SharedDraw, fill_page
+from experiments.serving.picked_articles import PickedArticle, article_of, described, with_variant
 from experiments.serving.pools import Pool
 from experiments.serving.positions import FREE
 from experiments.serving.reader_history import ReaderHistoryFile
@@ -19,32 +20,9 @@ from experiments.serving.site_config import EDITORS, BucketSpec, SlotSpec
 from experiments.serving.snapshot import SiteSnapshot
 from experiments.serving.variants import PageTests, draw_variants
 
-_REASONS = [reason.name.lower() for reason in Reason]
+_ARTICLE = attrgetter("candidate.id")
 _DEVICES = [device.name.lower() for device in Device]
 _ONLY_DEVICE = [Context(PageView(device=name)) for name in _DEVICES]
-_OF_TASTE = (
-    Feature.TASTE,
-    Feature.FOLLOWS_READ,
-    Feature.LIKE_READ,
-    Feature.READ_SECTION,
-    Feature.READ_BEFORE,
-)
-BECAUSE = {
-    feature: "for_you" if feature in _OF_TASTE else feature.name.lower() for feature in Feature
-}
-BECAUSE |= {Feature.FOLLOWS: "read_next", Feature.LIKE_PAGE: "related", Feature.PRIOR: "promising"}
-
-
-class PickedArticle(TypedDict):
-    id: str
-    title: str
-    url: str
-    image_url: str
-    section: str
-    reason: NotRequired[str]
-    because: NotRequired[str]
-    variant: NotRequired[str]
-    variant_image: NotRequired[bool]
 
 
 class SlotPick(TypedDict, total=False):
@@ -67,16 +45,6 @@ class PageOptions(NamedTuple):
     cards: Sequence[str] | None = None  # outside its slots; given if it shows variants itself
     details: bool = False
     cache: int = 0  # seconds
-
-
-def article_of(card: Candidate) -> PickedArticle:
-    return {
-        "id": card.id,
-        "title": card.title,
-        "url": card.url,
-        "image_url": card.image_url,
-        "section": card.story.section,
-    }
 
 
 def pick_page(
@@ -120,49 +88,33 @@ def pick_page(
     left_out = context.left_out
     replies: dict[str, SlotPick] = {pool.slot.name: {} for pool in pools}
     for filled in fill_page(site, pools, bucket_in, segment_in, now, history, shared, context):
-        pool, bucket, placements, draw = (
-            filled.pool,
-            filled.bucket,
-            filled.placements,
-            filled.shared,
-        )
-        slot, reply = pool.slot, replies[pool.slot.name]
+        pool, bucket, draw = filled.pool, filled.bucket, filled.shared
+        slot, placements = pool.slot, filled.placements
+        if left_out and (stories := left_out.get(slot.name)):  # the page's design holds its card
+            placements = [p for p in placements if p.candidate.story.id not in stories]
         articles, shown, traces = [], [], []
-        first_excluded, unpicked = None, left_out.get(slot.name) if left_out else None
         for placed in placements:
-            candidate = placed.candidate
-            if (
-                unpicked and candidate.story.id in unpicked
-            ):  # the page's design holds its card there
-                continue
+            if not (both := placed.described):
+                both = described(placed.candidate, placed.propensity, placed.reason, placed.because)
+                placed.described = both
+            if variants and (tested_as := variants.get(placed.candidate.id)):
+                both = with_variant(both, *variant_for(tested_as, reader, history))
+            articles.append(both[0])
+            shown.append(both[1])
             traces.append(placed.trace)
-            if first_excluded is None:
-                first_excluded = placed.excluded
-            article = article_of(candidate)
-            article["reason"] = _REASONS[placed.reason]
-            if placed.because is not None:
-                article["because"] = BECAUSE[placed.because]
-            if not (logged := placed.logged):
-                logged = placed.logged = (candidate.id, rounded(placed.propensity), placed.reason)
-            if candidate.id in variants:
-                variant, share = variant_for(variants[candidate.id], reader, history)
-                article["title"] = variant.title or candidate.title
-                if variant.image_url:
-                    article["image_url"], article["variant_image"] = variant.image_url, True
-                article["variant"] = str(variant.id)
-                logged = (*logged, variant.id, rounded(share))
-            shown.append(logged)
-            articles.append(article)
 
-        reply["bucket"], reply["articles"] = bucket.name, articles
-        phase, mask = 0 if bucket is EDITORS else slot.phase, f"{first_excluded or 0:x}"
-        traces = traces if bucket.uses_context else []
+        phase = 0 if bucket is EDITORS else slot.phase
+        mask = f"{filled.excluded:x}" if filled.excluded else "0"
         head = phase, bucket.id, filled.segment, general_segment, device, pool.digest
         if draw:
             drawn, mask = draw.served, draw.served.excluded
             phase = 0 if draw.binding else phase
             head = phase, drawn.bucket, drawn.segment, general_segment, device, drawn.candidates
-        body = served_body(head, shown, mask, int(bool(draw)), traces)
+        body = served_body(
+            head, shown, mask, 1 if draw else 0, traces if bucket.uses_context else ()
+        )
+        reply = replies[slot.name]
+        reply["bucket"], reply["articles"] = bucket.name, articles
         if cache:
             reply["order"] = cached_orders.seal(site, pool, body, now, cache)
         elif crawler:
@@ -171,8 +123,8 @@ def pick_page(
             reply["token"] = sign(tokens.PICK, second, page, slot.id, reader, body)
             reply["ref"] = sign(tokens.REFERENCE, second, page, slot.id, 0, b"")
         if pool.offered or details:
-            picks = [placement.candidate.id for placement in placements]
-            describe_cards(site, pool, picks, reply, options, stands=bool(draw and draw.binding))
+            stands = draw.binding if draw else False
+            describe_cards(site, pool, map(_ARTICLE, filled.placements), reply, options, stands)
 
     if not live or cards is None:
         return replies, None
@@ -197,15 +149,17 @@ def pick_page(
 def describe_cards(
     site: SiteSnapshot,
     pool: Pool,
-    picks: list[str],
+    picks: Iterable[str],
     reply: SlotPick,
     options: PageOptions,
     stands: bool,
 ) -> None:
     """What becomes of the page's own cards besides the picks, and the articles' details."""
-    positions, catalogue = pool.positions, site.config.catalogue
     if pool.offered:
         reply["withdrawn"], reply["unknown"] = pool.hidden, pool.unknown
+    if not (pool.positions or options.details or options.cache):
+        return
+    positions, catalogue, picks = pool.positions, site.config.catalogue, [*picks]
     if positions and not stands:
         reply["layout"] = positions.layout(picks)
     if positions and positions.marks:
@@ -215,5 +169,6 @@ def describe_cards(
         rest = [card for card in pool.cards or () if card not in picks and card not in pool.hidden]
         reply["rest"] = [*map(article_of, catalogue.candidates(rest))]
     if options.details:
+        reply["articles"] = [article.copy() for article in reply["articles"]]
         for article in (*reply["articles"], *reply.get("rest", ())):
             article.update(catalogue.details(article["id"]))  # type: ignore[typeddict-item]

@@ -1,12 +1,19 @@
 """The rules that cap a section's places in one slot."""
 
+from itertools import count
+
 from experiments.serving.catalogue import Candidate
 from experiments.serving.site_config import RuleSpec
 from newsroom.slot_filters import label
 
+MAX_CACHED = 1024
 
-class SectionCaps:
-    """A named section counts every article in it. "Each section" goes by the main one, or a
+
+class SectionCaps(dict[int, int]):
+    """From a tally of places to the mask of candidates whose sections it fills.
+
+    A tally is the sum of the placed articles' steps, and has a byte for each section.
+    A named section counts every article in it. "Each section" goes by the main one, or a
     category that a CMS gives to nearly all would fill up at once.
     """
 
@@ -14,30 +21,33 @@ class SectionCaps:
         self._named = {label("sections", r.section) if r.section else 0: r.value for r in rules}
         self._each = self._named.pop(0, None)
         self._candidates = candidates
-        self._sections: dict[str, list[tuple[int, float]]] = {}
-        self._masks: dict[int, int] = {}
+        self._shifts = count(0, 8)
+        self._sections: dict[int, tuple[int, float, int]] = {}  # shift, cap and mask
+        self.steps: dict[str, int] = {}  # those worked out so far, by article
 
-    def count(self, article: Candidate, tally: dict[int, int]) -> int:
-        """Add a place for the article. Gives the candidates of the sections that this fills."""
+    def __missing__(self, tally: int) -> int:
         full = 0
-        for section, most in self._sections.get(article.id) or self._sections_of(article):
-            places = tally[section] = tally.get(section, 0) + 1
-            if places >= most:
-                full |= self._masks[section] if section in self._masks else self._mask(section)
+        for shift, most, mask in [*self._sections.values()]:
+            if (places := tally >> shift & 255) and places >= most:
+                full |= mask
+        if len(self) < MAX_CACHED:
+            self[tally] = full
         return full
 
-    def _sections_of(self, article: Candidate) -> list[tuple[int, float]]:
-        """Those that are capped, with their caps."""
-        caps = {name: most for name, most in self._named.items() if name in article.labels}
-        if self._each is not None and article.story.section:
-            main = label("sections", article.story.section)
-            caps[main] = self._named.get(main, self._each)
-        found = self._sections[article.id] = list(caps.items())
-        return found
+    def step(self, article: Candidate) -> int:
+        if article.id not in self.steps:
+            caps = {name: most for name, most in self._named.items() if name in article.labels}
+            if self._each is not None and article.story.section:
+                caps.setdefault(label("sections", article.story.section), self._each)
+            for name, most in caps.items():
+                if name not in self._sections:
+                    self._sections.setdefault(name, (next(self._shifts), most, self._mask(name)))
+            self.steps[article.id] = sum([1 << self._sections[name][0] for name in caps])
+        return self.steps[article.id]
 
     def _mask(self, section: int) -> int:
         named = section in self._named
-        mask = self._masks[section] = sum(
+        return sum(
             [
                 1 << index
                 for index, candidate in enumerate(self._candidates)
@@ -45,4 +55,3 @@ class SectionCaps:
                 and (named or label("sections", candidate.story.section) == section)
             ]
         )
-        return mask

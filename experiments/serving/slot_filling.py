@@ -8,6 +8,8 @@ from experiments.serving.draws import Draws, Placement
 from experiments.serving.reader_history import ReaderHistory
 from experiments.serving.sampler import SlotSampler
 
+_HELD, _PINNED = Reason.HELD, Reason.PINNED  # an enum's members are slow to look up
+
 
 def fill(
     sampler: SlotSampler,
@@ -16,39 +18,36 @@ def fill(
     pins: dict[int, Candidate],
     taken: set[str],
     history: ReaderHistory | None = None,
-) -> list[Placement]:
+) -> tuple[list[Placement], int]:
     """Draw a slot's stories, none of them in `taken`, which must hold the pinned stories.
 
+    With them comes what the first draw had to leave out.
     `own` is for this reader, and `common` for the positions that are the same for all.
     Every rule acts before the draw, so each recorded propensity is the true one.
     """
-    pool, everything, misfits, caps = (
-        sampler.pool,
-        sampler.everything,
-        sampler.misfits,
-        sampler.caps,
-    )
-    same_first, crowded = pool.slot.same_first, own.crowded if own else None
+    pool, everything, misfits = sampler.pool, sampler.everything, sampler.misfits
+    same_first, last_free, caps = pool.slot.same_first, sampler.last_free, sampler.caps
+    crowded = own.crowded if own else None
     excluded = sampler.mask(taken) if taken else 0
     remembered = history if history and sampler.optimised and pool.slot.remember_readers else None
     fixed: dict[int, Placement] = {}  # by position: what needs no draw
-    shown = demoted = full = 0
-    tally: dict[int, int] = {}  # of the capped sections
+    shown = demoted = tally = 0
     if pins or pool.held:
-        for reason, standing in ((Reason.HELD, pool.held), (Reason.PINNED, pins)):
+        for reason, standing in ((_HELD, pool.held), (_PINNED, pins)):
             for position, candidate in standing.items():
                 fixed[position] = Placement(candidate, 0, 1.0, reason)
                 shown |= sampler.bits.get(candidate.story.id, 0)
-        for candidate in {each.candidate for each in fixed.values()} if caps else ():
-            full |= caps.count(candidate, tally)  # type: ignore[union-attr]
+        if caps is not None:
+            tally = sum(map(caps.step, {each.candidate for each in fixed.values()}))
 
     placed: list[Placement] = []
+    at_first = None
     for position in sampler.positions:
         if remembered and position == same_first:
             kept, demoted = _from_history(sampler, remembered, pins, excluded)
             for placement in kept.values():
                 excluded, shown = excluded | placement.bit, shown | placement.bit
-                full |= caps.count(placement.candidate, tally) if caps else 0
+                tally += 0 if caps is None else caps.step(placement.candidate)
             fixed = kept | fixed
         if position in fixed:
             placement = fixed[position]
@@ -68,8 +67,8 @@ def fill(
             placement = spare
         else:
             # Caps, demotions and the rule against one subject give way rather than leave a hole.
-            if full and ruled_out | full != everything:
-                ruled_out |= full
+            if tally and (capped := ruled_out | caps[tally]) != everything:  # type: ignore[index]
+                ruled_out = capped
             if demoted and ruled_out | demoted != everything:
                 ruled_out |= demoted
             if (
@@ -79,16 +78,18 @@ def fill(
             ):
                 ruled_out = alike
             draws = common if position < same_first else own
-            placement = draws.draw(len(placed), ruled_out, position == sampler.last_free)
+            placement = draws.draw(len(placed), ruled_out, position == last_free)
             if draws is not own:  # a trace tells how likely this reader is to click
                 trace, _ = own.explain(placement.bit.bit_length() - 1, len(placed))
                 placement = replace(placement, trace=trace)
+            if at_first is None:
+                at_first = ruled_out
             shown |= placement.bit
         placed.append(placement)
         excluded |= placement.bit
-        if caps and position < sampler.last_free:
-            full |= caps.count(placement.candidate, tally)
-    return placed
+        if caps is not None and position < last_free:
+            tally += caps.steps.get(placement.candidate.id) or caps.step(placement.candidate)
+    return placed, at_first or 0
 
 
 def _left_over(

@@ -4,7 +4,7 @@ import logging
 import math
 import pickle
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from experiments.core import counters
@@ -78,7 +78,7 @@ class SiteSnapshot:
     ) -> Pool:
         caches = self._caches
         key = None if offered is None else (slot.id, offered, shapes)
-        pool = caches.offered.get(key) if key else caches.own.get(slot.id)
+        pool = caches.offered[key] if key else caches.own.get(slot.id)
         if pool is None or not pool.since <= now < pool.expires:
             pool = Pool(self.config, slot, offered, now, shapes)
             if key:
@@ -89,7 +89,7 @@ class SiteSnapshot:
     def section_pool(self, slot: SlotSpec, section: str, now: float) -> Pool:
         """The slot's own pool on a section's page. A section with no story changes nothing."""
         if section:
-            pool = self._caches.sections.get(key := (slot.id, section))
+            pool = self._caches.sections[key := (slot.id, section)]
             if pool is None or not pool.since <= now < pool.expires:
                 pool = Pool(self.config, within_section(self.config, slot, section), None, now)
                 self._caches.sections.put(key, pool)
@@ -101,7 +101,7 @@ class SiteSnapshot:
         """With the stories that are proposed from beyond it."""
         if pool.offered or not (page or self.knowledge.tables.surging):
             return pool
-        wider = self._caches.widened.get(key := (pool.serial, page))
+        wider = self._caches.widened[key := (pool.serial, page)]
         if wider is None or not wider.since <= now < wider.expires:
             proposed = self.config.catalogue.candidates(self.knowledge.proposals(page))
             wider = self._caches.widened.put(key, pool.widened(proposed, now))
@@ -109,12 +109,12 @@ class SiteSnapshot:
 
     def ids_of(self, links: tuple[str, ...]) -> dict[str, str]:
         cache = self._caches.links
-        return cache.get(links) or cache.put(links, ids_of_links(self.config.catalogue, links))
+        return cache[links] or cache.put(links, ids_of_links(self.config.catalogue, links))
 
     def id_at(self, url: str) -> str:
         """As a card with this link would be named."""
         cache = self._caches.addresses
-        return cache.get(url) or cache.put(url, id_of_link(self.config.catalogue, url))
+        return cache[url] or cache.put(url, id_of_link(self.config.catalogue, url))
 
     def beliefs(self, bucket: BucketSpec) -> Beliefs:
         if bucket.id not in self._beliefs:
@@ -123,9 +123,8 @@ class SiteSnapshot:
         return self._beliefs[bucket.id]
 
     def sampler(self, pool: Pool, bucket: BucketSpec, segment: int, now: float) -> SlotSampler:
-        key = (pool.serial, bucket.id, segment)
-        cached = self._samplers.get(key)
-        if cached and abs(now - cached.built_at) < 1:
+        cached = self._samplers[key := (pool.serial, bucket.id, segment)]
+        if cached and -1 < now - cached.built_at < 1:
             return cached
         self._caches.used_at = now
         return self._samplers.put(key, self._new_sampler(pool, bucket, segment, now))
@@ -144,22 +143,20 @@ class SiteSnapshot:
         counters.add(self.id, "policy_failed", pool.slot.name)
         return SlotSampler(pool, EDITORS, _EDITORIAL, 0, unmet, now)
 
-    def draws(self, samplers: tuple[SlotSampler, ...], view: PageView) -> Sequence[Draws | None]:
+    def draws(
+        self, samplers: tuple[SlotSampler, ...], view: PageView
+    ) -> Mapping[SlotSampler, Draws | None]:
         """For slots that are ranked by context and taste."""
-        ranker = self._rankers.get(samplers)
-        if ranker and not len(view.reads) and (known := ranker.by_view.get(view)):
-            return known
         try:
-            if not ranker:
+            if not (ranker := self._rankers[samplers]):
                 weights = [self.state.weights.get(s.bucket.id, _NOTHING_LEARNED) for s in samplers]
-                ranker = PageRanker([s.ruled for s in samplers], weights, self.knowledge)
-                self._rankers.put(samplers, ranker)
+                ranker = self._rankers.put(samplers, PageRanker(samplers, weights, self.knowledge))
             return ranker.draws(view)
         except Exception:
             log.exception("Context and taste failed in %s", samplers[0].pool.slot.name)
             for sampler in samplers:
                 sampler.ranked = False  # for its second of life
-            return [sampler.plain() for sampler in samplers]
+            return {sampler: sampler.plain() for sampler in samplers}
 
     def segment(self, segmentation: str, reader: int) -> int:
         table = self.state.segment_tables.get(segmentation)

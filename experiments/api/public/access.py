@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from hashlib import blake2b
 from hmac import compare_digest
-from typing import cast
+from typing import Any
 from wsgiref.types import WSGIEnvironment
 
 from django.conf import settings
@@ -13,7 +13,6 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
-from rest_framework.views import APIView
 
 from experiments.api.public import query, user_agents
 from experiments.api.public.errors import RequestRefused
@@ -28,7 +27,7 @@ from newsroom.validators import origin_allowed
 
 @dataclass(slots=True)
 class Caller:
-    """A public request's `auth`."""
+    """Whom a public view has authenticated."""
 
     site: snapshot.SiteSnapshot
     histories: ReaderHistoryFile
@@ -118,8 +117,8 @@ class SnapshotKeyAuthentication(BaseAuthentication):
 
 
 class FromSiteOrigin(BasePermission):
-    def has_permission(self, request: Request, view: APIView) -> bool:
-        caller = cast(Caller, request.auth)
+    def has_permission(self, request: Request, view: Any) -> bool:
+        caller: Caller = view.caller
         if caller.origin and not caller.is_from_site():
             counters.add_free_text(caller.site.id, "origin", caller.origin)
             raise RequestRefused(403, "origin", "origin", "This origin is not one of the site's.")
@@ -137,8 +136,8 @@ class ClientRateThrottle(BaseThrottle):
         self._counts: defaultdict[str, int] = defaultdict(int)
         self._most = settings.RATE_LIMIT
 
-    def allow_request(self, request: Request, view: APIView) -> bool:
-        caller = cast(Caller, request.auth)
+    def allow_request(self, request: Request, view: Any) -> bool:
+        caller: Caller = view.caller
         if not 0 <= caller.now - self._started < 60:
             self.reset(caller.now)
         self._counts[caller.client] += 1

@@ -1,7 +1,7 @@
 """What the public views share. They are trimmed, since every page view of the site calls them."""
 
 from collections.abc import Mapping
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 from wsgiref.types import WSGIEnvironment
 
 import orjson
@@ -86,7 +86,7 @@ class PublicView(APIView):
     default_response_headers = {}
 
     # DRF makes these anew for each request. The throttle holds the worker's counts.
-    _authenticators = [SnapshotKeyAuthentication()]
+    _authenticator = SnapshotKeyAuthentication()
     _permissions = [FromSiteOrigin()]
     _throttles: list[BaseThrottle] = [throttle]
     _negotiator = BaseContentNegotiation()
@@ -101,7 +101,7 @@ class PublicView(APIView):
         self.request = request  # type: ignore[assignment]
 
     def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
-        wrapped = Request(request, (), self._authenticators, self._negotiator)
+        wrapped = Request(request, (), (), self._negotiator)
         wrapped.parser_context = {}  # it held a cycle, which only the collector could free
         wrapped.method = request.method  # its proxy to Django's request is slow
         return wrapped
@@ -110,9 +110,13 @@ class PublicView(APIView):
         """DRF's own, without the formats, renderers and versions that there is no choice of."""
         if request.method not in self.methods and request.method != "OPTIONS":
             raise RequestRefused(405, "method", "detail", f"Use {self.methods[0]}.")
-        self.caller = cast(Caller, request.auth)
+        # Left to `request.auth`, this would take a tenth of a pick.
+        _, self.caller = self._authenticator.authenticate(request)
         self.check_permissions(request)
         self.check_throttles(request)
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
+        return response
 
     def throttled(self, request: Request, wait: float) -> NoReturn:
         raise RequestRefused(429, "rate_limited", "detail", "Too many requests. Wait a minute.")

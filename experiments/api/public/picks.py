@@ -69,14 +69,27 @@ class PicksView(PublicView):
         operation_id="picks",
         parameters=[
             KEY,
-            OpenApiParameter("slot", str, required=True, many=True, explode=True, style="form"),
+            OpenApiParameter(
+                "slot",
+                str,
+                required=True,
+                many=True,
+                explode=True,
+                style="form",
+                description="A slot's name. Repeat it for each of the page's slots.",
+            ),
             *(OpenApiParameter(name, str, description=text) for name, text in _PARAMETERS.items()),
             *(OpenApiParameter(name, int, enum=[1], description=t) for name, t in _FLAGS.items()),
             OpenApiParameter(
                 "cache", int, description="Asks for an `order` to keep for so many seconds."
             ),
             *READER,
-            OpenApiParameter("device", str, enum=[device.name.lower() for device in Device]),
+            OpenApiParameter(
+                "device",
+                str,
+                enum=[device.name.lower() for device in Device],
+                description="The reader's device, in place of what the user agent says.",
+            ),
         ],
         responses=_ANSWERS,
         **PUBLIC,

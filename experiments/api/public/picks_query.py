@@ -1,8 +1,7 @@
 """Reading the query of GET /picks."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,10 +18,10 @@ _CACHED_LENGTH = 32768
 # A list that needs no decoding, and passes every check.
 _PLAIN_ID = rf"[\w./:~-]{{1,{limits.ID_LENGTH}}}+"
 _PLAIN_IDS = re.compile(rf"{_PLAIN_ID}(?:,{_PLAIN_ID}){{0,{limits.CANDIDATES - 1}}}+", re.ASCII)
-_OF_A_SLOT = {"candidates", "fallback", "links", "shapes", "order", "section"}
 _OF_THE_VIEW = re.compile(r"&(page|page_url|source|region|exclude(?:\.[^=&]*)?)=([^&]*)")
 
 Pairs = list[tuple[str, str]]
+Reader = Callable[[list[str], str], tuple[str, ...]]  # of a parameter's values and name
 
 
 class SlotQuery(NamedTuple):
@@ -81,40 +80,43 @@ def _label(values: list[str], field: str) -> tuple[str, ...]:
 
 
 def _by_slot(
-    pairs: Pairs,
-    parameter: str,
-    slots: list[str],
-    read: Callable[[list[str], str], tuple[str, ...]] = _ids,
-) -> dict[str, tuple[str, ...]]:
-    """Each slot's own value, or else the one for all. A parameter that is repeated is joined."""
-    given: dict[str | None, list[str]] = defaultdict(list)
+    pairs: Pairs, slots: list[str], readers: Mapping[str, Reader]
+) -> dict[str, dict[str, tuple[str, ...]]]:
+    """For each slot and parameter, the slot's own value, or else the one for all.
+
+    A parameter that is repeated is joined.
+    """
+    given: dict[tuple[str, str | None], list[str]] = {}
     for field, value in pairs:
         kind, dot, slot = field.partition(".")
-        if kind == parameter:
-            given[decode(slot, parameter) if dot else None].append(value)
-    found = dict.fromkeys(slots, read(given[None], parameter)) if None in given else {}
-    for name, values in given.items():
-        if name in slots:
-            found[name] = read(values, f"{parameter}.{name}")
-        elif name is not None:
-            raise malformed(parameter, f"They are for {name[:80]!r}, which no `slot` names.")
+        if kind in readers:
+            given.setdefault((kind, decode(slot, kind) if dot else None), []).append(value)
+    found: dict[str, dict[str, tuple[str, ...]]] = {name: {} for name in slots}
+    for (kind, name), values in given.items():
+        if name is None:
+            for_all = readers[kind](values, kind)
+            for own in found.values():
+                own.setdefault(kind, for_all)
+        elif name in found:
+            found[name][kind] = readers[kind](values, f"{kind}.{name}")
+        else:
+            raise malformed(kind, f"They are for {name[:80]!r}, which no `slot` names.")
     return found
 
 
+_OF_A_SLOT: dict[str, Reader] = dict.fromkeys(["candidates", "fallback", "links"], _ids)
+_OF_A_SLOT |= {"shapes": _text, "order": _text, "section": _label}
+
+
 def _slots(pairs: Pairs, fewest: int) -> tuple[SlotQuery, ...]:
-    names = list(dict.fromkeys(decode(value, "slot") for name, value in pairs if name == "slot"))
+    names = [*{decode(value, "slot"): 0 for name, value in pairs if name == "slot"}]
     if not fewest <= len(names) <= limits.SLOTS_PER_CALL:
         raise malformed("slot", f"Name 1 to {limits.SLOTS_PER_CALL} slots.")
-    if not all(0 < len(name) <= limits.SLOT_NAME_LENGTH for name in names):
-        raise malformed("slot", f"A name has 1 to {limits.SLOT_NAME_LENGTH} characters.")
-    given = _OF_A_SLOT.intersection([field.partition(".")[0] for field, _ in pairs])
-    readers = {"shapes": _text, "order": _text, "section": _label}
-    found: dict[str, dict[str, tuple[str, ...]]] = {name: {} for name in names}
-    for kind in sorted(given):
-        for name, value in _by_slot(pairs, kind, names, readers.get(kind, _ids)).items():
-            found[name][kind] = value
+    for name in names:
+        if not 0 < len(name) <= limits.SLOT_NAME_LENGTH:
+            raise malformed("slot", f"A name has 1 to {limits.SLOT_NAME_LENGTH} characters.")
     slots = []
-    for name, own in found.items():
+    for name, own in _by_slot(pairs, names, _OF_A_SLOT).items():
         offered, fallback, links = own.get("candidates"), own.get("fallback"), own.get("links")
         (shapes,), (order,) = own.get("shapes", ("",)), own.get("order", ("",))
         cards = offered if links is None else links
@@ -175,5 +177,6 @@ def parse_view(pairs: Pairs, slots: list[str]) -> ViewQuery:
             region = check_label(decode(value, name), name)
         else:
             excludes = True
-    exclude = _by_slot(pairs, "exclude", slots) if excludes else {}
+    by_slot = _by_slot(pairs, slots, {"exclude": _ids}) if excludes else {}
+    exclude = {name: own["exclude"] for name, own in by_slot.items() if own}
     return ViewQuery(page, page_url, exclude, source, region)

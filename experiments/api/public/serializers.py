@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from experiments.api.public.event_types import EVENT_TYPES, FALLBACK_CAUSES
 from experiments.core.served import Reason
-from experiments.serving.picks import BECAUSE
+from experiments.serving.picked_articles import BECAUSE
 from newsroom import limits
 
 

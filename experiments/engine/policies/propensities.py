@@ -67,12 +67,13 @@ class Plans:
 class _Layout:
     """Where a plan's rankings lie among the sorted ones, and how it mixes them."""
 
-    __slots__ = ("count", "ends", "even", "explore", "last_row", "shares", "start", "width")
+    __slots__ = ("count", "ends", "even", "explore", "last", "row", "shares", "start", "width")
 
     def __init__(self, plan: Plan, start: int, width: int) -> None:
         self.start, self.width, self.count = start, width, len(plan.means)
-        self.last_row, self.explore = len(plan.scores) - 1, plan.explore
+        self.last, self.explore = len(plan.scores) - 1, plan.explore
         self.shares: list[float] = plan.shares.tolist()
+        self.row = len(self.shares) * width  # its length
         self.even = min(self.shares) == max(self.shares)
         *self.ends, _ = accumulate(self.shares)
 
@@ -92,11 +93,8 @@ class Propensities:
     def leaders(self, position: int, taken: int) -> tuple[int, Sequence[int]]:
         """The free story with the best mean, and each ranking's best. One must be free."""
         layout, orders = self._layout, self._orders
-        means, width = layout.start, layout.width
-        length = len(layout.shares) * width
-        start = (
-            means + width + length * (position if position < layout.last_row else layout.last_row)
-        )
+        means, width, length = layout.start, layout.width, layout.row
+        start = means + width + length * (position if position < layout.last else layout.last)
         if type(orders) is bytes:
             out = members(taken)
             both = orders[means : means + width] + orders[start : start + length]

@@ -206,7 +206,7 @@ class Ranker:
                 self._lift(values, _FOLLOWS_READ, PAGE, key)
         rows = self._index.known_rows(reads)
         if known := len(rows):
-            cosines = (self._index.vectors(rows) @ self._vectors.T).reshape(known, *self._shape)
+            cosines = self._index.vectors(rows).dot(self._vectors.T).reshape(known, *self._shape)
             values[:, :, _LIKE_READ] = LIKENESS_SCALE * self._centred(np.maximum.reduce(cosines))
             taste = self._centred(np.add.reduce(cosines) - known * typical, of_text=True)
             values[:, :, _TASTE] = taste * (TASTE_SCALE / (known + PRIOR_READS))

@@ -11,7 +11,7 @@ from experiments.engine.relevance.traces import EXPECTED, FACTOR, GAIN, STEP, TR
 LEAST_REASON = 0.14  # in the log factor
 MAX_LOG_FACTOR = 6.0
 
-_FEATURES = list(Feature)
+_REASONS = [*Feature, None]
 _GAINS = [bytes([gain & 255]) for gain in range(-127, 128)]
 
 
@@ -19,7 +19,8 @@ class Weighting:
     """What a ranker's rankings share. `weights` are [slot, byte of a trace]."""
 
     def __init__(self, weights: Floats, log_means: Floats) -> None:
-        self.weights, self.log_means = weights[:, None], log_means
+        # Spelled out for each candidate, since NumPy is slow to broadcast short rows.
+        self.weights, self.log_means = weights[:, None].repeat(log_means.shape[1], 1), log_means
         self.positive = np.maximum(self.weights, 0.0)
 
 
@@ -38,7 +39,7 @@ class Ranking:
         self.factors: Floats = np.exp(logs)  # [slot, candidate]
         values[:, :, FACTOR] = logs
         self._expected = values[:, :, EXPECTED] = logs + weighting.log_means
-        self._traces = b""
+        self._traces, self._width = b"", logs.shape[1]
 
     def orders(self) -> list[list[int]]:
         """Each slot's candidates by expected reward, the best first and any padding last."""
@@ -55,24 +56,23 @@ class Ranking:
         The trace's gain is over what one list for all has there, and none where that list was used.
         """
         if not self._traces:
-            self._parts = self._values * self._weighting.positive
-            self._reasons: list[list[int]] = self._parts.argmax(axis=2).tolist()
-            self._rewards: list[list[float]] = self._expected.tolist()
-            self._ranked = [*map(sorted, self._rewards if self._for_all else ())]
+            parts = self._values * self._weighting.positive
+            parts[:, :, FEATURES] = LEAST_REASON  # which is the greatest where there is no reason
+            self._reasons = parts.argmax(axis=2).data
+            self._rewards = self._expected.data
+            if self._for_all:
+                (ranked := self._expected.copy()).sort()
+                self._ranked = ranked.data
             self._traces = self.traces().tobytes()  # last, since threads share this
-        rewards, gain = self._rewards[slot], 0
+        start = (slot * self._width + candidate) * TRACE_BYTES
+        reason = _REASONS[self._reasons[slot, candidate]]
         if self._for_all:
             order = self._for_all[slot]
             rank = position if position < len(order) else len(order) - 1
-            for_all, own = rewards[order[rank]], rewards[candidate]
-            if own != for_all:
-                best = self._ranked[slot][-1 - rank]
+            if order[rank] != candidate:
+                for_all = self._rewards[slot, order[rank]]
+                own, best = self._rewards[slot, candidate], self._ranked[slot, -1 - rank]
                 gain = round((sorted((for_all, best, own))[1] - for_all) / STEP)
                 gain = 127 if gain > 127 else -127 if gain < -127 else gain
-        start, reason = (
-            (slot * len(rewards) + candidate) * TRACE_BYTES,
-            self._reasons[slot][candidate],
-        )
-        lifts = reason < FEATURES and self._parts.item(start + reason) >= LEAST_REASON
-        trace = self._traces[start : start + GAIN] + _GAINS[gain + 127]
-        return trace, _FEATURES[reason] if lifts else None
+                return self._traces[start : start + GAIN] + _GAINS[gain + 127], reason
+        return self._traces[start : start + TRACE_BYTES], reason

@@ -25,13 +25,12 @@ TERMS = FEATURES + 2
 ONE = TERMS - 1
 CLICKS, TOTALS = TERMS, TERMS + 1  # the rows after the terms' products
 SHAPE = (int(GROUPS[-1]) + 1, TERMS + 2, TERMS)
-_SHIFTS = np.where(np.arange(TRACE_BYTES) == EXPECTED, EXPECTED_SHIFT / STEP, 0.0)
 
 
 def encode(values: Floats) -> NDArray[np.int8]:
     """The last axis has a value for each byte."""
     steps = values * (1 / STEP)
-    steps += _SHIFTS
+    steps[..., EXPECTED] += EXPECTED_SHIFT / STEP
     np.minimum(np.maximum(steps, -127.0, out=steps), 127.0, out=steps)
     return np.rint(steps, out=steps).astype(np.int8)
 
