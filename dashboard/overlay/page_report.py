@@ -17,7 +17,8 @@ from experiments.headlines.reports import tested_counts
 from experiments.serving import previews
 from experiments.serving.callers import SlotCaller
 from experiments.serving.catalogue import Candidate
-from experiments.serving.picks import PageOptions, SlotPick, article_of, describe_cards
+from experiments.serving.picked_articles import article_of
+from experiments.serving.picks import PageOptions, SlotPick, describe_cards
 from experiments.serving.pools import Pool
 from experiments.serving.previews import Previewer, SlotPreview
 from experiments.serving.snapshot import SiteSnapshot
