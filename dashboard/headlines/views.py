@@ -36,7 +36,7 @@ _TONES = {"running": "info", "winner": "good", "likely": "good", "retired": "war
 
 
 def _tests(request: Request) -> QuerySet[HeadlineTest]:
-    tests = HeadlineTest.objects.filter(article__site=request.site)
+    tests = HeadlineTest.of_site(request.site.pk)
     return tests.select_related("article__site").defer("article__text")
 
 

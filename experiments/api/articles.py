@@ -106,7 +106,9 @@ class ArticleList(SiteView):
     @extend_schema(operation_id="articles_list", responses=responses(ArticleSerializer(many=True)))
     def get(self, request: Request) -> Response:
         """All articles, withdrawn ones included, in the order in which they arrived."""
-        articles = self.site.articles.filter(placeholder=False).select_related("topic")
+        # So that counting and skipping need only indexes.
+        placeholders = self.site.articles.filter(placeholder=True).values("pk")
+        articles = self.site.articles.exclude(pk__in=placeholders).select_related("topic")
         return self.listing(articles.order_by("pk"), ArticleSerializer)
 
 

@@ -10,7 +10,7 @@ from experiments.serving.model_state import LiveVariant
 
 def served_variants(site: int) -> QuerySet[Variant]:
     """Of the tests being served. A correction ends them here, whichever way it came in."""
-    tests = HeadlineTest.objects.filter(HeadlineTest.UNCORRECTED, serving=True, article__site=site)
+    tests = HeadlineTest.of_site(site).filter(HeadlineTest.UNCORRECTED, serving=True)
     return Variant.objects.filter(test__in=tests, removed=False)
 
 

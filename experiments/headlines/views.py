@@ -27,7 +27,7 @@ class HeadlineView(SiteView):
     serializer_class = HeadlineTestSerializer
 
     def get_queryset(self) -> QuerySet[HeadlineTest]:
-        tests = HeadlineTest.objects.filter(article__site=self.site)
+        tests = HeadlineTest.of_site(self.site.pk)
         return tests.select_related("article__site").defer("article__text")
 
     def test(self, id: int) -> HeadlineTest:

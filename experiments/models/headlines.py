@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from newsroom import limits
@@ -56,6 +56,11 @@ class HeadlineTest(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    @classmethod
+    def of_site(cls, site: int) -> "models.QuerySet[HeadlineTest]":
+        """Given a join, SQLite would walk all the site's articles."""
+        return cls.objects.filter(Exists(Article.objects.filter(pk=OuterRef("article"), site=site)))
 
     @property
     def corrected(self) -> bool:
