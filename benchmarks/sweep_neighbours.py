@@ -17,7 +17,7 @@ from django.test import Client, override_settings
 from joserfc import jwt
 from joserfc.jwk import RSAKey
 
-from dashboard.models import MailChoice
+from dashboard.models import MailChoice, Recipient
 from dashboard.overlay import passes
 from experiments.slots.selectors import place_slot
 from newsroom import account_settings
@@ -69,6 +69,7 @@ def _add_members(site: Any, count: int) -> None:
     for number in range(count):
         user = User.objects.create(username=f"m{number}", email=f"m{number}@news.example")
         user.memberships.create(site=site, role=Role.ADMIN)
+        Recipient.objects.create(user=user, origin="http://localhost")
         for kind in MailChoice.Kind.values:
             MailChoice.objects.create(user=user, site=site, kind=kind)
 

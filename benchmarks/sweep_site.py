@@ -34,7 +34,8 @@ SLOTS = {"top": 3, "more": 4}
 def _article(number: int, now: float) -> dict[str, Any]:
     published = datetime.fromtimestamp(now - 60 - number * DAY / ARTICLES_A_DAY, UTC)
     fields = stories.draft(number % 1000).fields(ORIGIN)
-    return fields | {"id": f"v{number}", "topic": "", "published_at": published}
+    own = {"id": f"v{number}", "url": f"{ORIGIN}/v{number}", "published_at": published}
+    return fields | own | {"topic": ""}
 
 
 def add_archive(node: Any, scale: int) -> None:
