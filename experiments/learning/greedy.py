@@ -73,17 +73,20 @@ def _ranking(
 
 def recompute(config: SiteConfig, now: datetime) -> None:
     callers = slot_callers(config, now.timestamp())
+    found = []
     for slot in config.slots.values():
         eligible = set()
         if _recent(slot, now).exists():  # or there is nothing to rank, and a pool is dear
             pool = Pool(config, slot, callers[slot.id][0].cards, now.timestamp())
             eligible = {candidate.story.id for candidate in pool.candidates}
         for bucket in {0, *(bucket.learns_from or 0 for bucket in slot.range_buckets)}:
-            GreedyTopic.objects.update_or_create(
-                slot_id=slot.id,
-                bucket_id=bucket,
-                defaults={
-                    "computed_at": now,
-                    "ranking": _ranking(config, slot, bucket, eligible, now),
-                },
+            ranking = _ranking(config, slot, bucket, eligible, now)
+            found.append(
+                GreedyTopic(slot_id=slot.id, bucket_id=bucket, computed_at=now, ranking=ranking)
             )
+    GreedyTopic.objects.bulk_create(
+        found,
+        update_conflicts=True,
+        unique_fields=["slot", "bucket_id"],
+        update_fields=["computed_at", "ranking"],
+    )
