@@ -36,6 +36,7 @@ def build(now: int) -> Any:
     from dashboard.demo import editor_script
     from dashboard.demo.account import Account
     from dashboard.demo.history import travelling
+    from experiments.segments.schedule import train_due
     from experiments.slots.actions import put_slot
     from newsroom.actions.base import OPERATOR
     from newsroom.actions.sites import configure_site
@@ -45,6 +46,7 @@ def build(now: int) -> Any:
     account = Account("", now, ORIGIN)
     with travelling(account, now - editor_script.DAYS * DAY, now, lambda at: None) as past:
         editor_script.EditorScript(past).play()
+    train_due()
     site = Site.objects.get()
     # Far from UTC, where a local day cuts the daily sums in half: the slowest case.
     configure_site(OPERATOR, site, time_zone="Australia/Sydney")

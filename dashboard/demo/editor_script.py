@@ -87,7 +87,6 @@ class EditorScript:
         self.publish("stage-prize-winner", embargo_hours=20)
         self.ago(0)
         score_recent_days(self.site)
-        train_interests(self.general)
         cluster_click_histories(self.site, ClusterSettings(sample=600))
 
     def on(self, days_ago: int, hour: float) -> None:

@@ -70,7 +70,7 @@ class Past:
         self._files, self._catalogue = SiteFiles(site.pk), CatalogueWriter(site.pk)
         self._learners = LearnerRegistry(histories, partial(note_reads, {site.pk: self._files}))
         self._guard = ClientGuard()
-        self._revision = -1
+        self._revision, self._drawing = -1, False
         self._held: list[ConversionEntry] = []
         self.published = published_times(site)
         self.rng = random.Random(len(self.published))
@@ -103,19 +103,19 @@ class Past:
 
     def run_until(self, stop: int) -> None:
         """While the worker draws a step, the one before is stored and learned."""
-        drawing = False
         while self.now < stop:
             if self._planned <= self.now:
                 self._planned = min(self.now + DAY, self.end)
                 self.schedule_stories(self.now, self._planned)
             step = self._step(min(stop, self._planned))
-            drawn = self._worker.recv() if drawing else None
+            drawn = self._worker.recv() if self._drawing else None
             self._worker.send(step)
             if drawn is not None:
                 self._learn(drawn, last=False)
-            self.now, drawing = step.end, True
+            self.now, self._drawing = step.end, True
             self._set_clock(self.now)
-        if drawing:
+        if self._drawing and self.now >= self.end:  # until then, editors act while it draws
+            self._drawing = False
             self._learn(self._worker.recv(), last=True)
 
     def _learn(self, entries: list[Entry], last: bool) -> None:

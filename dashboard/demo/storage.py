@@ -11,9 +11,12 @@ from dataclasses import replace
 from importlib.resources import files
 
 import numpy as np
+from django.apps import apps
 from django.conf import settings
 from django.core.management import CommandError, call_command
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Max
 
 from dashboard.demo import audience
@@ -21,10 +24,12 @@ from dashboard.demo.account import SLUG, Account, account_file
 from dashboard.demo.history import DAY, travelling
 from experiments.models import Pick
 from experiments.runtime.process_guards import exit_with_parent
+from experiments.segments.tasks import train_due
 from newsroom.models import Site
 
 LONGEST_GAP = 2 * DAY  # a longer one takes as long to simulate as a new demo
 SHORTEST_GAP = 300
+START_SECONDS = 3  # that the node takes
 KEPT = ("serve.lock", "secret")
 
 Progress = Callable[[str, float], None]
@@ -64,25 +69,37 @@ def _empty() -> None:
             path.unlink()
 
 
-def _migrate() -> None:
+def _make_tables() -> None:
+    """Straight from the models, in a fraction of the time that their migrations take."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     exit_with_parent()
-    call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    migrations = MigrationLoader(None).graph.nodes
+    settings.MIGRATION_MODULES = {app.label: None for app in apps.get_app_configs()}
+    call_command("migrate", run_syncdb=True, verbosity=0, interactive=False, skip_checks=True)
+    recorder = MigrationRecorder(connection)
+    recorder.ensure_schema()
+    applied = recorder.Migration
+    applied.objects.bulk_create(applied(app=app, name=name) for app, name in migrations)
 
 
 def _play_two_weeks(account: Account, progress: Progress) -> None:
     what = "Simulating two weeks of a newsroom"
     progress(what, 0)
-    migrating = multiprocessing.get_context("fork").Process(target=_migrate, daemon=True)
+    migrating = multiprocessing.get_context("fork").Process(target=_make_tables, daemon=True)
     migrating.start()
     from dashboard.demo.editor_script import DAYS, EditorScript  # which takes about as long
 
     migrating.join()
     if migrating.exitcode:
         raise CommandError("The demo's database could not be made.")
+    with connection.cursor() as cursor:  # one long transaction, which is best kept in memory
+        cursor.execute("PRAGMA cache_size = -200000")
+        cursor.execute("PRAGMA temp_store = MEMORY")
     start, end = account.opened - DAYS * DAY, account.opened
     with travelling(account, start, end, _tracked(what, account, start, end, progress)) as past:
         EditorScript(past).play()
+    # The segments are two weeks old. The node renews them once it is up, as it does each night.
+    train_due.apply_async(countdown=START_SECONDS)
 
 
 def _tracked(

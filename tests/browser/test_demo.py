@@ -7,6 +7,7 @@ from contextlib import closing
 from urllib.parse import urlencode
 
 import pytest
+from django.db.migrations.loader import MigrationLoader
 
 from tests.harness.accessibility import faults
 from tests.harness.api import eventually
@@ -51,6 +52,19 @@ def test_the_newsroom_is_lived_in(demo):
     assert "Sports fans" in demo.column("SELECT name FROM experiments_segment")
     assert "open" in demo.column("SELECT status FROM experiments_insight")
     assert demo.column("SELECT max(time) FROM experiments_pick")[0] <= time.time()
+
+
+def test_the_segments_are_renewed_soon_after_the_start(demo):
+    renewed = (
+        "SELECT 1 FROM experiments_segmentversion JOIN experiments_segmentation AS s"
+        " ON s.id = segmentation_id WHERE key = 'general' AND published_at > date('now', '-1 day')"
+    )
+    eventually(lambda: demo.column(renewed), 45)
+
+
+def test_its_migrations_count_as_applied(demo):
+    graph = MigrationLoader(None).graph
+    assert demo.column("SELECT count(*) FROM django_migrations") == [len(graph.nodes)]
 
 
 def test_readers_keep_arriving(demo):
