@@ -88,7 +88,7 @@ def _by_digest(slot: int, viewed: set[int], observing: bool, now: float) -> dict
         cards = _cards(row, observing)
         key = None if cards is None else frozenset(cards)
         caller = distinct.setdefault(key, SlotCaller(slot, cards, row.first_used))
-        if row.first_used > caller.last_used:  # the editors have reordered the page
+        if row.first_used > caller.last_used and cards != caller.cards:  # editors reordered them
             caller.cards, caller.shapes = cards, ""
         # Cards that were fixed because one reader had seen them say nothing about the design.
         if cards == caller.cards and row.offered and FIXED not in row.shapes:

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 
+import time_machine
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -83,7 +84,8 @@ def test_installation_and_a_pin_say_what_is_held(node):
     node.put_slot(size=3)
     node.sync()
     node.report(node.pick(candidates=ALL, shapes="abbbcc"))
-    node.pick(candidates=ALL, shapes="--abbb")
+    with time_machine.travel(time.time() + 2):  # a page on which the script came late
+        node.pick(candidates=ALL, shapes="--abbb")
     node.sync()
     (check,) = [c for c in check_installation(node.site, time.time()) if c.name == "positions"]
     assert (
