@@ -61,7 +61,6 @@ class Pool:
         shapes: str = "",
     ) -> None:
         self.serial = next(_serial)
-        self.sampled = 0  # how often a sampler was made for it
         self.slot = slot
         self.cards = offered
         self.offered = offered is not None
@@ -137,8 +136,7 @@ class Pool:
                     stories.add(article.story.id)
                     extra.append(article)
         if extra:
-            wider.serial, wider.sampled = next(_serial), 0
-            wider.candidates = self.candidates + extra
+            wider.serial, wider.candidates = next(_serial), self.candidates + extra
         return wider
 
     def rules_of(self, kind: RuleKind) -> list[RuleSpec]:

@@ -127,10 +127,7 @@ class SiteSnapshot:
         if cached and -1 < now - cached.built_at < 1:
             return cached
         self._caches.used_at = now
-        pool.sampled += 1
-        # Many lists come only once, and what is kept for them costs more than it saves.
-        sampler = self._new_sampler(pool, bucket, segment, now)
-        return self._samplers.put(key, sampler) if pool.sampled > 1 else sampler
+        return self._samplers.put(key, self._new_sampler(pool, bucket, segment, now))
 
     def _new_sampler(self, pool: Pool, bucket: BucketSpec, segment: int, now: float) -> SlotSampler:
         """The editors' order stands in for a policy that fails."""
@@ -153,9 +150,7 @@ class SiteSnapshot:
         try:
             if not (ranker := self._rankers[samplers]):
                 weights = [self.state.weights.get(s.bucket.id, _NOTHING_LEARNED) for s in samplers]
-                ranker = PageRanker(samplers, weights, self.knowledge)
-                if all(sampler.pool.sampled > 1 for sampler in samplers):
-                    self._rankers.put(samplers, ranker)
+                ranker = self._rankers.put(samplers, PageRanker(samplers, weights, self.knowledge))
             return ranker.draws(view)
         except Exception:
             log.exception("Context and taste failed in %s", samplers[0].pool.slot.name)

@@ -86,12 +86,6 @@ def test_pages_push_nothing_out_of_the_caches(node):
         site.pool(own.slot, (f"c{n}",), time.time())
     assert site.pool(own.slot, None, time.time()) is own
 
-    now, (bucket,) = time.time(), own.slot.range_buckets
-    kept = site.sampler(own, bucket, 0, now)
-    for n in range(600):
-        site.sampler(site.pool(own.slot, (f"d{n}",), now), bucket, 0, now)
-    assert site.sampler(own, bucket, 0, now) is kept
-
 
 @pytest.mark.parametrize("field", ["page", "exclude", "source", "region", "section"])
 def test_bad_context_is_refused_by_name(node, field):
