@@ -102,7 +102,8 @@ def check_page(site: Site, selectors: SlotSelectors, address: str) -> LiveCheck:
             unlinked += 1
     catalogue = DatabaseCatalogue(site.pk)
     ids = ids_of_links(catalogue, tuple(headlines))
-    check.cards = [FoundCard(headlines[x], x, catalogue.candidate(ids[x])) for x in headlines]
+    articles = catalogue.candidates([ids[link] for link in headlines])
+    check.cards = list(map(FoundCard, headlines.values(), headlines, articles))
 
     if not check.cards:
         check.faults.append(
