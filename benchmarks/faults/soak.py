@@ -16,14 +16,14 @@ from typing import Any
 import django
 
 from tests.harness import usage
-from tests.harness.api import eventually, later
+from tests.harness.api import ORIGIN, eventually, later
 from tests.harness.faults import cluster as clusters
 from tests.harness.faults import run as fault_run
 from tests.harness.faults.cluster import Cluster
 from tests.harness.faults.readers import Readers
 
 JUMPS_A_DAY, PAUSE = 96, 1.4  # seconds between two jumps
-ARTICLES_A_JUMP = 3
+ARTICLES_A_JUMP = 15  # so that the models' tables of stories are full after two days
 GROWTH = 0.02  # of a process's memory, from one day's peak to the last day's
 _CLOCK = """
 import mmap, sys
@@ -48,11 +48,13 @@ def _shared_clock(folder: Path) -> memoryview:
 
 def _work(cluster: Cluster, articles: list[str], jump: int) -> None:
     """Each hour a headline test, a rule, a pin and a takedown; each day an experiment."""
+    batch = []
     for n in range(len(articles), len(articles) + ARTICLES_A_JUMP):
         words = " ".join(f"{chr(97 + n % 7) * 3}{chr(97 + n * k % 26) * 2}" for k in range(60))
         fields = {"section": f"section {n % 7}", "tags": [f"tag {n}"], "text": words}
-        cluster.client.put_article(f"a{n}", **fields)
-        articles.append(f"a{n}")
+        batch.append({"id": f"a{n}", "title": f"Story a{n}", "url": f"{ORIGIN}/a{n}", **fields})
+    assert cluster.client.cms("POST", "bulk/articles", {"articles": batch}).json["created"]
+    articles += [article["id"] for article in batch]
     new, until = articles[-1], later(hours=2)
     calls = [
         ("POST", "headline-tests", {"article": new, "variants": [{"title": f"Not {new}"}]}),
@@ -108,11 +110,15 @@ def _soak(cluster: Cluster, ahead: memoryview, rate: float, days: float) -> dict
         name: [round(max(u.own for u in used[n : n + half]), 1) for n in range(0, len(used), half)]
         for name, used in samples.items()
     }
-    workers = [used for name, used in samples.items() if "worker" in name]
+
+    def resident(kind: str) -> int:
+        return round(max(u.resident for name in samples if kind in name for u in samples[name]))
+
     return fault_run.settled_audit(readers) | {
         "takedown": fault_run.takedown(cluster),
         "articles": len(articles),
-        "largest_worker_resident": round(max(u.resident for used in workers for u in used)),
+        "largest_worker_resident": resident("worker"),
+        "largest_dashboard_resident": resident("dashboard"),
         "megabytes_by_half_day": peaks,
         "growing": [
             name for name, mb in peaks.items() if max(mb) > (1 + GROWTH) * max(mb[:-2] or mb)
