@@ -65,7 +65,7 @@ def main() -> int:
     parser.add_argument("faults", nargs="*", help=f"By default all: {', '.join(FAULTS)}.")
     parser.add_argument("--rate", type=float, default=40, help="Page views a second.")
     parser.add_argument("--at-once", type=int, default=3, help="Installations, side by side.")
-    parser.add_argument("--soak", type=float, nargs="?", const=6, metavar="DAYS")
+    parser.add_argument("--soak", type=float, nargs="?", const=9, metavar="DAYS")
     parser.add_argument("--logs", type=Path, help="Add the servers' logs to this file.")
     options = parser.parse_args()
     if unknown := set(options.faults) - set(FAULTS):
