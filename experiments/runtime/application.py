@@ -51,7 +51,6 @@ def around(rest: WSGIApplication) -> WSGIApplication:
             body, headers = response.content, [*response.items()]
         headers.append(("content-length", str(len(body))))
         start_response(_STATUSES[response.status_code], headers)
-        # A request with a body waits for it without the GIL, so those gain from several threads.
-        return spare.reply(body) if environ["REQUEST_METHOD"] == "GET" else [body]
+        return spare.reply(body)
 
     return application

@@ -39,7 +39,7 @@ from newsroom.celery import app
 KEEP_ALIVE_SECONDS = 620
 CONNECTIONS = 16_384  # for each web worker, idle ones included
 OTHER_FILES = 4096  # a site takes five in a worker, and seven in the builder
-DASHBOARD_NICENESS = 5  # readers come first on a busy core, but a takedown still gets a quarter
+DASHBOARD_NICENESS = 10  # readers come first on a busy core, but a takedown still gets a tenth
 
 log = logging.getLogger(__name__)
 

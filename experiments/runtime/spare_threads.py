@@ -1,14 +1,14 @@
 """Resting a busy web worker's spare threads, so that one answers readers undisturbed.
 
-A worker has several threads because forwarded requests wait for their replies. Picks only compute,
-and threads that take turns at them spend much of their time on handing over the GIL.
+A worker has several threads because forwarded requests wait for their replies. Picks and events
+only compute, and threads that take turns at them spend much of their time on handing over the GIL.
 """
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from time import monotonic
 
-BUSY = 0.002  # seconds since the working thread's last answer, within which another is spare
+BUSY = 0.02  # seconds since the working thread's last answer, within which another is spare
 HELD_UP = 0.004  # and after which a spare one comes back, such as when it waits for a slow client
 
 

@@ -52,6 +52,7 @@ def window_of(page, label):
 def confirm(window, label):
     button = window.get_by_role("button", name=label, exact=True)
     button.wait_for()
+    window.wait_for_load_state()
     window.wait_for_timeout(700)  # it ignores what comes sooner
     button.click()
 

@@ -17,6 +17,8 @@ DEVICES = {
     "desktop": {**DESKTOP, "user_agent": USER_AGENT.format("X11; Linux x86_64", "")},
     "phone": {**PHONE, "user_agent": USER_AGENT.format("Linux; Android 10; K", "Mobile ")},
 }
+expect.set_options(timeout=60_000)
+
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -29,7 +31,6 @@ OFFLINE = [
 
 
 def log_in(page, address, user, password):
-    expect.set_options(timeout=60_000)
     page.set_default_timeout(90_000)
     page.goto(address)
     page.get_by_label("Username").fill(user)

@@ -33,7 +33,7 @@ def test_a_spare_thread_answers_and_then_rests_until_it_is_needed(clock, cause):
     if cause == "a forwarded request":
         spare.hand_over()
     else:
-        clock[0] += 2 * spare_threads.HELD_UP
+        clock[0] += 2 * spare_threads.BUSY
     resting.join(30)
     assert not resting.is_alive()
     assert from_another_thread(spare) == [b"{}"]
