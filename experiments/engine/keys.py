@@ -1,7 +1,6 @@
 """An article's key: four bytes that stand for its id in arrays and files. They are stored."""
 
 from collections.abc import Collection
-from itertools import repeat
 from typing import Any
 from zlib import crc32
 
@@ -16,9 +15,7 @@ def article_key(article: str) -> int:
 
 
 def keys_of(articles: Collection[str]) -> Keys:
-    """As `article_key`, without a Python call for each."""
-    encoded = map(str.encode, articles, repeat("utf-8"), repeat("replace"))
-    return np.fromiter(map(crc32, encoded), np.uint32, len(articles))
+    return np.fromiter(map(article_key, articles), np.uint32, len(articles))
 
 
 def find(keys: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.intp]:

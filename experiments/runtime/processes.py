@@ -2,7 +2,6 @@
 
 import errno
 import logging
-import os
 import resource
 import signal
 import socket
@@ -39,7 +38,6 @@ from newsroom.celery import app
 KEEP_ALIVE_SECONDS = 620
 CONNECTIONS = 16_384  # for each web worker, idle ones included
 OTHER_FILES = 4096  # a site takes five in a worker, and seven in the builder
-DASHBOARD_NICENESS = 10  # readers come first on a busy core, but a takedown still gets a tenth
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +120,6 @@ def _allow_connections() -> int:
 
 def dashboard(channel: socket.socket) -> None:
     """Everything that needs the database: the dashboard, the admin and the CMS's calls."""
-    os.nice(DASHBOARD_NICENESS)
     process_guards.limit_idle_transactions(process_guards.WEB_IDLE_SECONDS)
     _allow_connections()  # for the sites' files
     application = import_string("newsroom.wsgi.django")

@@ -110,7 +110,7 @@ class PublicView(APIView):
         """DRF's own, without the formats, renderers and versions that there is no choice of."""
         if request.method not in self.methods and request.method != "OPTIONS":
             raise RequestRefused(405, "method", "detail", f"Use {self.methods[0]}.")
-        # Left to `request.auth`, this would take a tenth of a pick.
+        # Left to `request.auth`, this would take a fifth of a plain pick.
         _, self.caller = self._authenticator.authenticate(request)
         self.check_permissions(request)
         self.check_throttles(request)
