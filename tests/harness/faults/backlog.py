@@ -20,7 +20,8 @@ PAGES = 200_000
 def _one_entry(cms: Api, folder: Path) -> PickEntry:
     """A real entry to copy, so that this knows nothing of tokens."""
     for article in ("backlog-a", "backlog-b"):
-        cms.put_article(article)
+        # Too old for any pool, or a reader's pick of it could be the entry that is found.
+        cms.put_article(article, published_at="2020-01-01T00:00:00Z")
     pick = eventually(lambda: cms.pick("backlog", candidates="backlog-a,backlog-b"))
     cms.report(pick)
     lines = [line for path in folder.glob("*.spool") for line in path.read_bytes().split(b"\n")]
