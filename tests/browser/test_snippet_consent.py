@@ -95,8 +95,8 @@ def test_a_consenting_readers_history_fills_however_they_arrive(paper, page):
     unmarked = paper.publish("<p>Text</p>", "/amp/2", head=head)
     page.clock.install()
     for url in (marked, unmarked):
-        with page.expect_request_finished(lambda request: "/visits" in request.url):
-            page.goto(url)
+        page.goto(url)
+        paper.wait_for_timing(page)
         page.clock.run_for(30_000)
     page.goto(f"{paper.url}/elsewhere")
 

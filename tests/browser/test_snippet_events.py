@@ -168,6 +168,7 @@ def test_engaged_seconds_reach_the_click_without_storage(paper, new_page, device
     settled(page)
     page.click("text=Story 5")
     page.wait_for_url(f"{paper.url}/story/5")  # without the reference
+    paper.wait_for_timing(page)
     page.clock.run_for(8000)
     page.keyboard.press("ArrowDown")
     page.clock.run_for(120_000)  # the reader has walked away

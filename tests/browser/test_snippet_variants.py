@@ -135,6 +135,7 @@ def test_tests_reach_cards_that_are_not_picked_and_count_in_no_slot(paper, page)
     eventually(lambda: credited(paper) == {1: (1, 1)})
     assert "a1" not in paper.counts()
     assert paper.relay.sent("outside") == ["a1"]
+    paper.wait_for_timing(page)
     page.clock.run_for(6000)
     eventually(lambda: paper.seconds_read() >= 5)
     assert not paper.relay.refused

@@ -203,6 +203,11 @@ class Paper(Publisher):
         rows = self.node.stats()["articles"]
         return {row["id"]: (row["views"], row["clicks"]) for row in rows if row["views"]}
 
+    def wait_for_timing(self, page):
+        """Call this before moving the clock: the part that times reading loads after the page."""
+        part = f"{self.service}/abovefold.js?part=reading"
+        page.evaluate("part => import(part).then(allSent)", part)
+
     def seconds_read(self):
         self.node.sync()
         states = [
