@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.harness.accessibility import faults
 from tests.harness.api import eventually
 from tests.harness.browser import log_in
-from tests.harness.overlay import OverlaySite
+from tests.harness.overlay import UNHURRIED, OverlaySite
 from tests.harness.publisher_site import IDS, PICKED, all_sent, order, settled, slot
 
 pytestmark = pytest.mark.once
@@ -49,12 +49,17 @@ def window_of(page, label):
     return opened.value
 
 
-def confirm(window, label):
+def ready(window, label):
     button = window.get_by_role("button", name=label, exact=True)
     button.wait_for()
     window.wait_for_load_state()
-    window.wait_for_timeout(700)  # it ignores what comes sooner
-    button.click()
+    expect(window.locator(".htmx-settling")).to_have_count(0)
+    window.evaluate(f"() => {UNHURRIED}")
+    return button
+
+
+def confirm(window, label):
+    ready(window, label).click()
 
 
 def leave(window):
@@ -118,8 +123,7 @@ def test_a_pin_by_keyboard_is_confirmed_in_a_window_that_the_page_cannot_reach(e
     expect(window.get_by_role("button", name="Pin", exact=True)).to_be_focused()
     assert window.url.startswith(server.url) and window.evaluate("opener") is None
     assert not faults(window)
-    window.wait_for_timeout(700)
-    window.get_by_role("button", name="Pin", exact=True).press("Enter")
+    ready(window, "Pin").press("Enter")
     expect(window.get_by_role("status")).to_contain_text("Pinned “Story 2” at position 2")
     arranged(page, ["a5", "a2", "a1", "a3", "a4"])
     expect(badge(page, "a2")).to_contain_text("Pinned")
@@ -140,8 +144,7 @@ def test_a_key_that_is_still_down_confirms_nothing(editor, server):
     button.evaluate("button => (dispatchEvent(new Event('focus')), button.click())")
     window.locator("#dialog h2").click()
     window.keyboard.down("Enter")
-    window.wait_for_timeout(700)
-    button.focus()
+    ready(window, "Withdraw").focus()
     window.keyboard.down("Enter")
     window.wait_for_timeout(300)
     assert "a4" in server.shown()
@@ -196,8 +199,8 @@ def test_a_headline_test_starts_from_a_badge_and_its_variants_show_in_place(edit
     page.get_by_label(text).check()
     page.keyboard.press("Escape")
     expect(card).to_have_text("Story 3")
-    window.get_by_role("button", name=f"Use this {text}").click()
-    window.get_by_role("button", name="Go ahead").click()
+    confirm(window, f"Use this {text}")
+    confirm(window, "Go ahead")
     expect(card).to_have_text(text)
 
 

@@ -10,6 +10,9 @@ PLAIN_LIST = '<div class="more css-1x9k2">{}</div>'.format(
         for n in range(1, 5)
     )
 )
+# A badge's window ignores a form that is sent just after it has changed or got the focus, which on
+# a busy machine may be at any moment. With this, a second has always passed.
+UNHURRIED = "{ let now = performance.now(); performance.now = () => (now += 1000); }"
 
 
 class OverlaySite(Publisher):

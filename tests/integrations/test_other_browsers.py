@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import time
 from contextlib import closing
 
 import pytest
@@ -10,11 +9,12 @@ from selenium import webdriver
 
 from tests.harness.api import eventually
 from tests.harness.listener import picture
-from tests.harness.overlay import OverlaySite
+from tests.harness.overlay import UNHURRIED, OverlaySite
 from tests.harness.publisher_site import IDS, PICKED, Paper, cards, slot
 from tests.harness.services import Missing, program
 from tests.harness.variants import NEW, credited, run_test
 
+SETTLED = "return document.readyState == 'complete' && !document.querySelector('.htmx-settling')"
 ORDER = """return [...document.querySelectorAll("[data-abovefold-article]")]
     .map(card => card.dataset.abovefoldArticle)"""
 LEAD = '<div data-abovefold-article="a0"><h2><a href="/story/0">Lead</a></h2></div>'
@@ -133,7 +133,8 @@ def test_the_overlay_signs_in_across_sites_and_pins_in_its_window(server, driver
         (window,) = eventually(lambda: set(driver.window_handles) - {page})
         driver.switch_to.window(window)
         button = find("dialog .submit")
-        time.sleep(1)  # it ignores what comes sooner
+        eventually(lambda: driver.execute_script(SETTLED))
+        driver.execute_script(UNHURRIED)
         button.click()
         assert "Pinned" in find(".toast").text
         driver.execute_script("setTimeout(() => document.getElementById('leave').click(), 100)")
