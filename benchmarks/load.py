@@ -1,5 +1,6 @@
 """Bounded load on loopback: as much as a server takes, from wrk, or at a set rate."""
 
+import gc
 import json
 import random
 import select
@@ -58,6 +59,8 @@ def paced(urls, rate, seconds, headers, connections=64):
         for url in parts
     ]
     with ExitStack() as stack:
+        gc.disable()  # a collection here takes 50 ms, which would count against the server
+        stack.callback(gc.enable)
         address = parts[0].hostname, parts[0].port
         idle = [stack.enter_context(socket.create_connection(address)) for _ in range(connections)]
         waiting, delays = {}, []  # by connection: when it was due, and the reply so far
