@@ -1,9 +1,10 @@
 """Drawing a slot's stories from its plan, for one kind of page view."""
 
-from binascii import b2a_base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import choice, random
+
+from pybase64 import b64encode_as_string
 
 from experiments.core.served import Reason
 from experiments.engine.policies.base import Floats, Plan
@@ -54,7 +55,7 @@ class Draws:
     Unless they are `shared` among readers, nothing is kept for a next page view.
     """
 
-    __slots__ = ("_known", "_propensities", "_ranking", "_ruled", "_slot", "crowded")
+    __slots__ = ("_known", "_propensities", "_ranking", "_ruled", "_slot", "_standing", "crowded")
 
     def __init__(
         self,
@@ -69,6 +70,7 @@ class Draws:
         self._slot, self.crowded = slot, crowded
         # By position, exclusions and guarantees: the leaders, and the placements drawn so far.
         self._known: dict[tuple[int, int, int], _Known] | None = {} if shared else None
+        self._standing: dict[tuple[str, int, Reason], Placement] = {}
 
     def draw(self, position: int, excluded: int, last: bool) -> Placement:
         """Some stories, but not all, may be excluded."""
@@ -105,9 +107,17 @@ class Draws:
             placements[index] = placement
         return placement
 
+    def standing(self, placement: Placement, bit: int, position: int) -> Placement:
+        """One that needed no draw, with its trace. `bit` is its story's, if that competes."""
+        key = placement.candidate.id, position, placement.reason
+        if not (known := self._standing.get(key)):
+            placement.trace, _ = self.explain(bit.bit_length() - 1, position)
+            known = self._standing[key] = placement
+        return known
+
     def explain(self, index: int, position: int) -> tuple[str, Feature | None]:
         """A candidate's trace, and what lifts it most."""
         if not self._ranking or index < 0:
             return "", None
         trace, because = self._ranking.explain(self._slot, index, position)
-        return b2a_base64(trace, newline=False).decode(), because
+        return b64encode_as_string(trace), because

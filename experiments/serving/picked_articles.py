@@ -53,7 +53,7 @@ def described(
     article["reason"] = _REASONS[reason]
     if because is not None:
         article["because"] = BECAUSE[because]
-    return article, (card.id, 1.0 if propensity == 1.0 else rounded(propensity), reason)
+    return article, (card.id, rounded(propensity), reason)
 
 
 def with_variant(plain: Described, variant: LiveVariant, share: float) -> Described:

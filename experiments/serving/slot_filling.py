@@ -53,8 +53,8 @@ def fill(
             placement = fixed[position]
             if placed or misfits or placement.candidate.story.id not in pool.never_lead:
                 if own:
-                    index = sampler.bits.get(placement.candidate.story.id, 0).bit_length() - 1
-                    placement.trace, _ = own.explain(index, len(placed))
+                    bit = sampler.bits.get(placement.candidate.story.id, 0)
+                    placement = own.standing(placement, bit, len(placed))
                 placed.append(placement)
             continue
         ruled_out = excluded if placed else excluded | sampler.never_lead

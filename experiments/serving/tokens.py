@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+from pybase64 import b64encode_as_string
 
 from newsroom import limits
 
@@ -59,8 +60,7 @@ class Signer:
     def sign(self, kind: int, time: int, page: int, slot: int, reader: int, body: bytes) -> str:
         """Only the body's length shows. Pad it with NULs, which `verify` takes off."""
         sealed = self._encrypt(_HEAD.pack(kind, time, page, slot, reader) + body, None)
-        encoded = binascii.b2a_base64(_ENCRYPTED + sealed, newline=False)
-        return encoded.rstrip(b"=").replace(b"+", b"-").replace(b"/", b"_").decode()
+        return b64encode_as_string(_ENCRYPTED + sealed, b"-_").rstrip("=")
 
     def verify(self, text: str, now: float, for_conversion: bool = False) -> Token:
         """A conversion's caller judges the token's age, and a replaced key serves it longer."""
