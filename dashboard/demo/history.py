@@ -121,7 +121,7 @@ class Past:
     def _learn(self, entries: list[Entry], last: bool) -> None:
         self.store(self._hold_conversions(entries, last))
         self._learners.learn(self.now)
-        for test in HeadlineTest.objects.filter(article__site=self.site, ended_at=None):
+        for test in HeadlineTest.of_site(self.site.pk).filter(ended_at=None):
             advance(test)
         self._on_step(self.now)
 

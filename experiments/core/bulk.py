@@ -1,5 +1,6 @@
 """Writing many rows at once. The ORM manages a fifth of the rate that the drain needs."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -9,6 +10,7 @@ import orjson
 from django.db import connection, transaction
 from django.db.models import Model
 
+SQLITE_GAP = 0.12  # seconds: its writers look for a free lock every tenth of a second
 _DRAIN_LOCK = 0xAB07EF01
 T = TypeVar("T")
 
@@ -44,6 +46,12 @@ def exclusive() -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_DRAIN_LOCK])
         yield
+
+
+def let_others_write() -> None:
+    """Between a long job's transactions. PostgreSQL's writers queue, and so need no pause."""
+    if connection.vendor == "sqlite":
+        time.sleep(SQLITE_GAP)
 
 
 def upsert(

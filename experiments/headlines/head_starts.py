@@ -42,7 +42,7 @@ def give_head_starts() -> None:
 
 
 def _learn(site: int) -> "TextPrior | None":
-    finished = HeadlineTest.objects.filter(article__site=site, views_learned__gt=0)
+    finished = HeadlineTest.of_site(site).filter(views_learned__gt=0)
     latest = finished.exclude(ended_at=None).order_by("-ended_at")[:MAX_TESTS]
     originals = dict(latest.values_list("pk", "title"))
     if len(originals) < MIN_TESTS:

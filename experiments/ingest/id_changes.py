@@ -4,16 +4,14 @@ Pages that were open during the change go on reporting the old id, so each chang
 again, less and less often, until their tokens have expired. Raw picks keep the ids they had.
 """
 
-import time
 from typing import Any
 
 from django.db.models import F, Max, OuterRef, QuerySet, Subquery
 
-from experiments.core.bulk import Sums, chunks, exclusive, upsert
+from experiments.core.bulk import Sums, chunks, exclusive, let_others_write, upsert
 from experiments.core.count_batch import announce_history
 from experiments.core.periods import DAY
 from experiments.core.pick_state import MEASURES
-from experiments.ingest.retention import SQLITE_GAP
 from experiments.models import Conversion, Reading
 from experiments.models.rollups import Counts
 from newsroom import limits
@@ -58,7 +56,7 @@ def _move(rows: QuerySet[Any], along: str, changes: QuerySet[IdChange]) -> bool:
     while edge := list(rest.order_by(along).values_list(along, flat=True)[ROWS_AT_ONCE:][:1]):
         _merge(rest.filter(**{f"{along}__lte": edge[0]}), changes)
         rest = rows.filter(**{f"{along}__gt": edge[0]})
-        time.sleep(SQLITE_GAP)
+        let_others_write()
     if not rest.exists():
         return rest is not rows
     _merge(rest, changes)

@@ -9,10 +9,9 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from experiments.core.bulk import chunks, exclusive, upsert
+from experiments.core.bulk import chunks, exclusive, let_others_write, upsert
 from experiments.core.count_batch import BatchBody
 from experiments.core.served import tests_slot
-from experiments.ingest.retention import SQLITE_GAP
 from experiments.models import (
     BucketConversions,
     CandidateSet,
@@ -41,7 +40,7 @@ def _delete(rows: QuerySet[Any], along: str, only: Q | None = None, cost: int = 
     while edge := list(rest.order_by(along).values_list(along, flat=True)[step : step + 1]):
         if (part := rest.filter(doomed, **{f"{along}__lte": edge[0]})).exists():
             part.delete()
-            time.sleep(SQLITE_GAP)
+            let_others_write()
         rest = rows.filter(**{f"{along}__gt": edge[0]})
     rest.filter(doomed).delete()
 
@@ -74,7 +73,8 @@ def _leave_count_batches(site: Site) -> None:
                 visits = [visit for visit in body.visits if visit.site != site.pk]
                 batch.body = body._replace(reader_views=views, visits=visits).dump()
                 batch.save(update_fields=["body"])
-        time.sleep(SQLITE_GAP if len(naming) > len(chunk) else 0)
+        if len(naming) > len(chunk):
+            let_others_write()
 
 
 def _purge_site(site: Site) -> None:

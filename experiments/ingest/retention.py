@@ -1,13 +1,12 @@
 """Deleting old raw data. Hourly and daily rollups stay."""
 
-import time
 from typing import Any
 
 from django.conf import settings
 from django.db import connection
 from django.db.models import Max, QuerySet, Sum
 
-from experiments.core.bulk import chunks, exclusive, upsert
+from experiments.core.bulk import chunks, exclusive, let_others_write, upsert
 from experiments.core.count_batch import KEEP_SECONDS
 from experiments.core.periods import DAY
 from experiments.core.pick_state import MEASURES
@@ -32,7 +31,6 @@ from experiments.privacy import late_events
 from newsroom.models import Article, Site, Slot
 
 HEALTH_COUNT_DAYS = 7
-SQLITE_GAP = 0.12  # seconds: its writers look for a free lock every tenth of a second
 _ROWS_AT_ONCE = 20_000
 
 
@@ -42,7 +40,7 @@ def _delete_before(rows: QuerySet[Any], cutoff: int, column: str = "time") -> No
     times = old.order_by(column).values_list(column, flat=True)
     while edge := list(times[_ROWS_AT_ONCE : _ROWS_AT_ONCE + 1]):
         rows.filter(**{f"{column}__lte": edge[0]}).delete()
-        time.sleep(SQLITE_GAP)
+        let_others_write()
     old.delete()
 
 

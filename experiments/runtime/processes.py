@@ -20,8 +20,8 @@ from granian.constants import HTTPModes, Interfaces
 from granian.http import HTTP1Settings
 from granian.log import LogLevels
 
+from experiments.core.bulk import let_others_write
 from experiments.ingest.drain import Drain
-from experiments.ingest.retention import SQLITE_GAP
 from experiments.learning.snapshot_builder import SnapshotBuilder
 from experiments.runtime import (
     concurrency_limit,
@@ -76,8 +76,8 @@ def drain() -> None:
     def step() -> bool:
         nonlocal saved, rested
         more = job.step()
-        if more and connection.vendor == "sqlite" and time.monotonic() > rested + 0.3:
-            time.sleep(SQLITE_GAP)  # or an editor's takedown would wait for the whole backlog
+        if more and time.monotonic() > rested + 0.3:
+            let_others_write()  # or an editor's takedown would wait for the whole backlog
             rested = time.monotonic()
         if time.monotonic() > saved + 1:
             metrics.save_drain_state(job.offsets)

@@ -92,7 +92,7 @@ def remove_site(actor: Actor, site: Site) -> None:
         if others := [str(member.user) for member in members if member.user not in own]:
             consequence(f"These accounts stay, and lose this site: {', '.join(others)}.")
         _delete_slots(site.slots.all())
-        HeadlineTest.objects.filter(article__site=site).delete()
+        HeadlineTest.of_site(site.pk).delete()
         for relation in Site._meta.get_fields(include_hidden=True):
             model = relation.related_model
             if isinstance(model, type) and model not in (Article, Topic, AuditEntry):  # the large

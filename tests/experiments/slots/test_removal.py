@@ -39,7 +39,7 @@ def read(api, pages=3):
 @pytest.fixture
 def side(node, offline, monkeypatch):
     monkeypatch.setattr(purge, "ROWS_AT_ONCE", 2)
-    monkeypatch.setattr(purge, "SQLITE_GAP", 0)
+    monkeypatch.setattr("experiments.core.bulk.SQLITE_GAP", 0)
     furnish(node, "Word")
     node.sync()
     read(node)
