@@ -39,6 +39,6 @@ def with_names(
 
 def noted(title: Cell, guards: Sequence[Guard]) -> Cell:
     """A row's title, with the guard that matters most in its small print."""
-    guard = foremost(guards)
-    notes = [title.note, guard.brief if guard else ""]
-    return replace(title, note=" · ".join(filter(None, notes)))
+    if not (guard := foremost(guards)):
+        return title
+    return replace(title, note=" · ".join(filter(None, [title.note.rstrip("."), guard.brief])))

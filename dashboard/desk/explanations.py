@@ -6,9 +6,10 @@ from typing import NamedTuple, assert_never
 
 from dashboard.controls.listing import ControlRow, control_words
 from dashboard.desk.wording import caller_words, goal_words, own_words
-from dashboard.shell.formats import age, duration, number, percent, person, when
+from dashboard.shell.formats import age, duration, percent, person, when
 from dashboard.slots.conversion_words import about_story
 from experiments.analytics.control_effects import HOW_TO_FREE
+from experiments.analytics.installation_check import counted
 from experiments.analytics.recent_ctr import RecentCtr
 from experiments.core.served import Reason
 from experiments.engine.goals import GOALS
@@ -281,13 +282,13 @@ class Explainer:
         own = rates.of(self.article.cms_id)
         if not own.rate:
             return ["It has had no views here in the last three hours."]
-        views = [f"It has had {number(own.views)} views here in the last three hours."]
+        views = [f"It has had {counted(own.views, 'view')} here in the last three hours."]
         if not GOALS[slot.goal].plain_clicks:
             return views + about_story(preview.page.live, slot.name, self._candidate.story)
         text = (
             f"Corrected for position, {percent(own.rate.value)} click on it (between "
             f"{percent(own.rate.low)} and {percent(own.rate.high)}, "
-            f"from {number(own.views)} views)."
+            f"from {counted(own.views, 'view')})."
         )
         if self.article.cms_id in preview.usual or not compare:
             return [text]
