@@ -71,6 +71,7 @@ class SiteSnapshot:
         self._samplers = Recent[tuple[int, int, int], SlotSampler](MAX_SAMPLERS)
         self._rankers = Recent[tuple[SlotSampler, ...], PageRanker](MAX_SAMPLERS)
         self._beliefs: dict[int, Beliefs] = {}
+        self._building = threading.Lock()  # or in a burst each thread would build the same plans
         self.failed_buckets = {pk for pk, packed in state.beliefs.items() if packed is None}
 
     def pool(
@@ -127,7 +128,10 @@ class SiteSnapshot:
         if cached and -1 < now - cached.built_at < 1:
             return cached
         self._caches.used_at = now
-        return self._samplers.put(key, self._new_sampler(pool, bucket, segment, now))
+        with self._building:
+            if (meanwhile := self._samplers[key]) and meanwhile is not cached:
+                return meanwhile
+            return self._samplers.put(key, self._new_sampler(pool, bucket, segment, now))
 
     def _new_sampler(self, pool: Pool, bucket: BucketSpec, segment: int, now: float) -> SlotSampler:
         """The editors' order stands in for a policy that fails."""
@@ -148,10 +152,13 @@ class SiteSnapshot:
     ) -> Mapping[SlotSampler, Draws | None]:
         """For slots that are ranked by context and taste."""
         try:
-            if not (ranker := self._rankers[samplers]):
-                weights = [self.state.weights.get(s.bucket.id, _NOTHING_LEARNED) for s in samplers]
-                ranker = self._rankers.put(samplers, PageRanker(samplers, weights, self.knowledge))
-            return ranker.draws(view)
+            with self._building:
+                if not (ranker := self._rankers[samplers]):
+                    learned = self.state.weights
+                    weights = [learned.get(s.bucket.id, _NOTHING_LEARNED) for s in samplers]
+                    ranker = PageRanker(samplers, weights, self.knowledge)
+                    self._rankers.put(samplers, ranker)
+                return ranker.draws(view)
         except Exception:
             log.exception("Context and taste failed in %s", samplers[0].pool.slot.name)
             for sampler in samplers:
