@@ -160,7 +160,8 @@ def picks(label, server, lists):
     cpu = sum(after[name].cpu - before[name].cpu for name in workers)
     print(
         f"{label}: {untitled / len(lists):.0%} untitled, {cpu / len(lists) * 1e6:.0f} µs of CPU "
-        f"each, worker {max(after[name].resident for name in workers):.0f} MB"
+        f"each, worker {max(after[name].resident for name in workers):.0f} MB, or "
+        f"{max(after[name].own for name in workers):.0f} without mapped files"
     )
 
 

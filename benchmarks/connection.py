@@ -3,8 +3,8 @@
     python -m benchmarks.connection
 
 Chromium reaches nginx (HTTP/2, TLS 1.3) through a proxy that delays every packet and
-each new connection. There is no DNS look-up and no loss. "Before" omits credentials. The page
-is small, which gives an early connection the least time to help.
+each new connection. There is no DNS look-up and no loss. The page is small, which gives an early
+connection the least time to help.
 """
 
 import argparse
@@ -24,11 +24,9 @@ from playwright.sync_api import sync_playwright
 from tests.harness.api import eventually
 from tests.harness.browser import DEVICES, OFFLINE
 from tests.harness.listener import Listener
-from tests.harness.server import CHECKOUT, Server, free_port
+from tests.harness.server import Server, free_port
 from tests.harness.services import program
 
-BEFORE = "8f42879"
-PARTS = ("basics", "service", "cards", "counting", "reading", "page", "start")
 NGINX = """daemon off; master_process off; pid nginx.pid; events {}
 http {
     access_log off; client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi;
@@ -37,7 +35,7 @@ http {
         listen 127.0.0.1:%(port)d ssl http2;
         ssl_certificate cert.pem; ssl_certificate_key key.pem; ssl_protocols TLSv1.3;
         location / { proxy_pass %(service)s; proxy_set_header Cookie ""; }
-        location ~ ^/(page|before.js) { proxy_pass %(pages)s; }
+        location /page { proxy_pass %(pages)s; }
     }
 }"""
 JITTER = 0.1  # of the round trip
@@ -69,16 +67,7 @@ class SlowNetwork:
 
 
 class Pages(Listener):
-    def __init__(self):
-        super().__init__()
-        folder = f"{BEFORE}:experiments/api/snippet/source"
-        show = ["git", "show", *(f"{folder}/{part}.js" for part in PARTS)]
-        self.before = b"(() => {%b})()" % subprocess.check_output(show, cwd=CHECKOUT)
-
     def answer(self, request, body):
-        if request.path.startswith("/before.js"):
-            headers = {"Content-Type": "text/javascript", "Cache-Control": "max-age=3600"}
-            return 200, headers, self.before
         cards = "".join(f'<li data-abovefold-article="a{n}">Story' for n in range(10))
         page = f'<!doctype html>{self.tag}<ul data-abovefold-slot="top">{cards}</ul>'
         return 200, {"Content-Type": "text/html", "Cache-Control": "no-store"}, page.encode()
@@ -125,27 +114,22 @@ def main():
             browser = playwright.chromium.launch(
                 executable_path=shutil.which("chromium"), args=flags
             )
-            tags = {
-                "before": '<script async src="{}/before.js" data-key="{}"></script>',
-                "after": '<script async crossorigin src="{}/abovefold.js?key={}"></script>',
-                "after, old tag": '<script async src="{}/abovefold.js" data-key="{}"></script>',
-            }
             try:
                 for milliseconds in options.round_trips:
                     network.round_trip = milliseconds / 1000
                     for where, service in {"own origin": site, "other origin": other}.items():
-                        for label, tag in tags.items():
-                            pages.tag = tag.format(service, server.public_key)
-                            runs = [
-                                visit(browser, f"{site}/page", options.returning)
-                                for _ in range(options.pages)
-                            ]
-                            fell_back, took = zip(*runs, strict=True)
-                            print(
-                                f"{milliseconds} ms, {where}, {label}: {sum(fell_back)} of "
-                                f"{len(runs)} fell back, median {statistics.median(took):.0f} ms",
-                                flush=True,
-                            )
+                        script = f"{service}/abovefold.js?key={server.public_key}"
+                        pages.tag = f'<script async crossorigin src="{script}"></script>'
+                        runs = [
+                            visit(browser, f"{site}/page", options.returning)
+                            for _ in range(options.pages)
+                        ]
+                        fell_back, took = zip(*runs, strict=True)
+                        print(
+                            f"{milliseconds} ms, {where}: {sum(fell_back)} of "
+                            f"{len(runs)} fell back, median {statistics.median(took):.0f} ms",
+                            flush=True,
+                        )
             finally:
                 nginx.terminate()
 

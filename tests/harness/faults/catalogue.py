@@ -228,6 +228,7 @@ def redis_stopped_and_flushed(cluster: Cluster, scale: float) -> Seen:
 
 @fault
 def beat_dead(cluster: Cluster, scale: float) -> Seen:
+    wait_until_well(cluster, tasks_since=time.time())  # a queue that never ran has an infinite lag
     cluster.celery["beat"].kill()
     seen = _notice(cluster, 240 * scale) or {}
     seen["task_lag"] = round(cluster.nodes[0].metrics()["task_lag_seconds quick"])
