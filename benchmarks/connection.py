@@ -131,6 +131,7 @@ def main():
                             flush=True,
                         )
             finally:
+                browser.close()
                 nginx.terminate()
 
 
