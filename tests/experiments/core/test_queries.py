@@ -27,6 +27,7 @@ def test_the_quick_reading_of_a_picks_candidates_agrees_with_the_full_one():
 
 
 @pytest.mark.django_db
+@pytest.mark.once
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="Only SQLite clusters them.")
 def test_no_later_migration_has_undone_the_clustering_of_the_rollups():
     clustered = import_module("experiments.migrations.0014_cluster_rollups").TABLES
