@@ -6,6 +6,8 @@ from tests.harness.api import eventually
 from tests.harness.browser import DEVICES
 from tests.harness.server import Server
 
+pytestmark = pytest.mark.once
+
 
 class DemoServer(Server):
     """The demo's newspaper without its weeks of history."""

@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.harness.browser import log_in
+
+pytestmark = pytest.mark.once
 
 
 def test_a_dialog_that_changed_something_renews_the_page_however_it_closes(server, new_page):

@@ -10,6 +10,8 @@ from tests.harness.browser import log_in
 from tests.harness.listener import Listener
 from tests.harness.publisher_site import order, settled, slot
 
+pytestmark = pytest.mark.once
+
 
 class FrontPage(Listener):
     def __init__(self, server):
