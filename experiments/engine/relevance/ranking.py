@@ -72,8 +72,7 @@ class Ranking:
             if order[rank] != candidate:
                 for_all = self._rewards[slot, order[rank]]
                 own, best = self._rewards[slot, candidate], self._ranked[slot, -1 - rank]
-                low, high = (for_all, best) if for_all < best else (best, for_all)
-                gain = round(((low if own < low else high if own > high else own) - for_all) / STEP)
+                gain = round((sorted((for_all, best, own))[1] - for_all) / STEP)
                 gain = 127 if gain > 127 else -127 if gain < -127 else gain
                 return self._traces[start : start + GAIN] + _GAINS[gain + 127], reason
         return self._traces[start : start + TRACE_BYTES], reason
