@@ -14,11 +14,12 @@ import tempfile
 import threading
 import time
 import urllib.request
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from http.cookiejar import CookieJar
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from urllib.parse import urlencode
@@ -91,9 +92,9 @@ def start_baseline(stack, ids):
     return url
 
 
-def traffic(server, slots, offered, pages):
+def traffic(server, slots, offered, pages, seed=0):
     """Views and clicks, so that the policies have something to go on."""
-    draw = random.Random(0)
+    draw = random.Random(seed)
     for _ in range(pages):
         reader = f"{READER}{draw.randint(1, READERS)}"
         events = []
@@ -226,6 +227,26 @@ def editors(server):
             editor.result()
 
 
+@contextmanager
+def feedback(server, offered):
+    """Ten page views a second, so that the worker gets new model states as on a live site."""
+    done = threading.Event()
+
+    def report():
+        for seed in itertools.count():
+            if done.wait(0.1):
+                return
+            traffic(server, SLOTS, offered, 1, seed)
+
+    with ThreadPoolExecutor(1) as pool:
+        reporting = pool.submit(report)
+        try:
+            yield
+        finally:
+            done.set()
+        reporting.result()
+
+
 def compare(baseline, cases, options):
     """Prints each case, and gives their rates. CPU is the web worker's, for one request."""
     results = {name: [] for name in ("baseline", *cases)}
@@ -284,16 +305,19 @@ def five_slots(server, baseline, five, options):
         name = f"five slots, all features, {'each reader ranked' if personal else 'not personal'}"
         case = partial(measured, server, url, VARIED % ANY_READER)
         half = compare(baseline, {name: case}, options)[name] / 2
-        with editors(server):
-            load = paced(readers, half, options.paced, BROWSER)
-        print(f"  at {load.rate:,.0f}/s, with {EDITORS} editors at work: p99 {load.p99_ms:.1f} ms")
+        for company, at_work in (("no", nullcontext()), (EDITORS, editors(server))):
+            # In a process of its own, or its waits for the editors' threads would count too.
+            apart = ProcessPoolExecutor(1, get_context("spawn"))
+            with apart, at_work, feedback(server, five):
+                load = apart.submit(paced, readers, half, options.paced, BROWSER).result()
+            print(f"  at {load.rate:,.0f}/s, with {company} editors: p99 {load.p99_ms:.1f} ms")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--paced", type=int, default=13, help="Seconds at half of saturation.")
+    parser.add_argument("--paced", type=int, default=20, help="Seconds at half of saturation.")
     options = parser.parse_args()
     with ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
