@@ -9,7 +9,6 @@ from dashboard.desk.wording import caller_words, goal_words, own_words
 from dashboard.shell.formats import age, duration, percent, person, when
 from dashboard.slots.conversion_words import about_story
 from experiments.analytics.control_effects import HOW_TO_FREE
-from experiments.analytics.installation_check import counted
 from experiments.analytics.recent_ctr import RecentCtr
 from experiments.core.served import Reason
 from experiments.engine.goals import GOALS
@@ -21,6 +20,7 @@ from experiments.serving.site_config import PinSpec
 from newsroom.models import Article, AuditEntry, Pin, Rule, Slot
 from newsroom.rule_kinds import BLOCK, FREEZE
 from newsroom.slot_filters import unmet
+from newsroom.wording import counted
 
 COMES_BACK = "A pin or a boost brings it back."
 OBSERVED = "The site is only being observed, so pins wait and readers get the editors’ order."

@@ -1,6 +1,5 @@
 """An editor's words for a slot's goal and for its callers."""
 
-from django.template.defaultfilters import pluralize
 from django.utils.text import Truncator
 
 from experiments.engine.goals import GOALS
@@ -9,6 +8,7 @@ from experiments.serving.catalogue import Catalogue
 from newsroom.folding import caseless
 from newsroom.models import Article, Slot
 from newsroom.slot_filters import Condition, field_text
+from newsroom.wording import counted
 
 
 def goal_words(slot: Slot) -> str:
@@ -40,4 +40,4 @@ def caller_words(caller: SlotCaller, catalogue: Catalogue) -> str:
         return "Pages with no cards of their own"
     first, count = catalogue.candidate(caller.cards[0]), len(caller.cards)
     title = Truncator(first.title or first.id).chars(40)
-    return f"Pages with {count} card{pluralize(count)} of their own, starting with “{title}”"
+    return f"Pages with {counted(count, 'card')} of their own, starting with “{title}”"

@@ -17,6 +17,7 @@ from experiments.insights.overlooked_stories import overlooked_stories
 from experiments.models import Segmentation
 from experiments.segments.reports import theme_report
 from newsroom.models import Site
+from newsroom.wording import counted
 
 HOUR = 7  # on the newsroom's clock, after yesterday's insights are made
 DAYS = {"morning": 1, "weekly": 7}
@@ -63,7 +64,7 @@ def _stories(site: Site, slots: list[int], period: Period, most: int) -> list[It
         if totals.engaged_time:
             facts.append(f"read for {formats.duration(totals.engaged_time)}")
         if count := totals.conversions:
-            facts.append(f"{formats.number(count)} conversion{'s' * (count > 1)}")
+            facts.append(counted(count, "conversion"))
         items.append(Item(stories[article].title, " · ".join(facts), stories.href(article)))
     return items
 

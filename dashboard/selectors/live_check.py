@@ -9,13 +9,13 @@ from urllib.parse import parse_qs, urldefrag, urljoin, urlsplit
 from django.core.cache import cache
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from experiments.analytics.installation_check import counted
 from experiments.serving.catalogue import Candidate, DatabaseCatalogue
 from experiments.serving.links import ids_of_links
 from newsroom import limits
 from newsroom.intake import fetch
 from newsroom.models import Site, SlotSelectors
 from newsroom.models.selectors import page_path
+from newsroom.wording import counted
 
 HEADINGS, LINK = "h1,h2,h3,h4,h5,h6", "a[href]"
 KEEP_SECONDS = 30  # so that typing does not fetch the page for each key

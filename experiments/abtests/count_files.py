@@ -9,6 +9,7 @@ from experiments.abtests.total_rows import CountRow, Counts, no_totals_after_all
 from experiments.engine.stats.period_counts import CONTROL, Periods
 from newsroom.tables import Column, Row, RowError, Table, TableError
 from newsroom.tables.errors import quoted
+from newsroom.wording import counted
 
 MAX_ENTRIES = 5_000_000  # periods times buckets, over all experiments
 COLUMNS = [
@@ -64,7 +65,7 @@ def read_counts(
     for periods in experiments.values():
         totals += sum(len(periods.pop(period)) for period in list(summing_periods(periods)))
     if totals:
-        tell(f"Left out {totals:,} row{'s' * (totals > 1)} of totals.")
+        tell(f"Left out {counted(totals, 'row')} of totals.")
     if not experiments:
         raise TableError(f"{table.name} has no rows.")
     entries = 0

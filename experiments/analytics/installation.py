@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Sum
 
 from experiments.analytics.design_checks import design_checks
-from experiments.analytics.installation_check import LISTED, Check, HealthCounts, counted
+from experiments.analytics.installation_check import LISTED, Check, HealthCounts
 from experiments.analytics.installation_ids import propose_id_rule
 from experiments.analytics.upkeep_checks import feed_checks, key_checks, text_checks
 from experiments.core import addresses
@@ -15,6 +15,7 @@ from experiments.models import HealthCount, UnknownId
 from newsroom.models import Article, Site
 from newsroom.models.feeds import RULE_NAMES
 from newsroom.validators import allowed_origin, origin_allowed, validate_slot_name
+from newsroom.wording import counted
 
 WINDOW_MINUTES = 15
 FALLBACKS_HIGH, FALLBACKS_BAD = 0.1, 0.5

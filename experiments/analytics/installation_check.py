@@ -17,7 +17,3 @@ class Check:
     advice: str = ""
     missing: list[str] = field(default_factory=list)  # origins or slots that could be added
     id_rule: str = ""  # that would give the feeds’ stories the ids on the pages
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,10 +7,11 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from experiments.analytics.installation_check import LISTED, Check, HealthCounts, counted
+from experiments.analytics.installation_check import LISTED, Check, HealthCounts
 from experiments.models import TextFit
 from newsroom.actions.wording import describe_time
 from newsroom.models import ApiKey, Site
+from newsroom.wording import counted
 
 POLL_LATE = timedelta(minutes=10)
 

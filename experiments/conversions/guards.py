@@ -15,6 +15,7 @@ from experiments.engine.policies.base import Floats
 from experiments.engine.stats import conversion_guard
 from experiments.engine.stats.confidence_sequence import ALPHA, Lift
 from experiments.models import BucketConversions, Phase, VariantConversions, VariantRound
+from newsroom.wording import counted
 
 _END_OF_TIME = 2**40
 
@@ -47,7 +48,7 @@ class Guard:
     @property
     def pending(self) -> str:
         days = window_days()
-        late = f"Conversions count for {days} day{'s' * (days > 1)} after a visit: more may come."
+        late = f"Conversions count for {counted(days, 'day')} after a visit: more may come."
         return "" if self.complete else late
 
     @property

@@ -14,6 +14,7 @@ from experiments.models.headlines import KEEP_WINNER
 from newsroom.actions.base import SYSTEM, Actor, Conflict, changing, record
 from newsroom.actions.consequences import consequence
 from newsroom.models import Article, Site
+from newsroom.wording import counted
 
 Status = HeadlineTest.Status
 MAX_VARIANTS = 10  # besides the original
@@ -58,7 +59,7 @@ def add_variants(
         test.head_start = None
         test.save()
         rounds.next_round(test, now)
-        count = f"{len(variants)} variant{'s' * (len(variants) > 1)}"
+        count = counted(len(variants), "variant")
         record(actor, article.site, "add_variants", f"Added {count} to “{article}”", test=test.pk)
         return test
 

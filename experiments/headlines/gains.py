@@ -8,7 +8,7 @@ import numpy as np
 from django.db.models import Sum
 
 from experiments.engine.policies.base import Floats
-from experiments.models import VariantRound
+from experiments.models import HeadlineTest, VariantRound
 from newsroom.models import Site
 
 
@@ -26,7 +26,7 @@ def total_gain(site: Site) -> Gain | None:
 
     The lifts are posterior estimates, so picking the best of several does not flatter the sum.
     """
-    rows = VariantRound.objects.filter(variant__test__article__site=site)
+    rows = VariantRound.objects.filter(variant__test__in=HeadlineTest.of_site(site.pk))
     rows = rows.exclude(variant__lift=None)
     fields = ("variant__test", "variant__low", "variant__lift", "variant__high")
     by_test: dict[int, Floats] = defaultdict(lambda: np.zeros(3))
