@@ -90,5 +90,5 @@ def range_text(lift: Lift) -> str:
     if lift.low is None:
         return ""
     if lift.high is None:
-        return f" (at least {_percent(lift.low, '+')})"
+        return f" (at worst {_percent(lift.low, '+')})"
     return f" (between {_percent(lift.low, '+')} and {_percent(lift.high, '+')})"
