@@ -17,7 +17,7 @@ NONE_YET = (
 def _learned(live: SiteSnapshot, slot: str) -> ClickValues | None:
     """Of the bucket that knows most. None unless the goal counts conversions."""
     spec = live.config.slots.get(slot)
-    beliefs = [live.plans.beliefs(bucket) for bucket in spec.range_buckets] if spec else []
+    beliefs = [live.beliefs(bucket) for bucket in spec.range_buckets] if spec else []
     found = [each.values for each in beliefs if isinstance(each, ConversionBeliefs)]
     return max(found, key=lambda values: values.conversions, default=None)
 

@@ -54,6 +54,6 @@ def failing_slots(site: Site, now: float) -> list[str]:
     names = set(lately.filter(name="policy_failed").values_list("detail", flat=True))
     if live := snapshot.current and snapshot.current.sites.get(site.pk):
         for name, slot in live.config.slots.items():
-            if any(bucket.id in live.plans.failed_buckets for bucket in slot.range_buckets):
+            if any(bucket.id in live.failed_buckets for bucket in slot.range_buckets):
                 names.add(name)
     return sorted(names)

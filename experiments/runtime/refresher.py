@@ -8,8 +8,6 @@ from collections.abc import Callable
 from experiments.core import counters, spool
 from experiments.serving import snapshot
 
-PREPARE_SECONDS = 0.1  # for making plans ahead; the next takedown waits that long at most
-
 log = logging.getLogger(__name__)
 
 
@@ -27,10 +25,6 @@ def _every(seconds: float, job: Callable[[], None]) -> None:
         time.sleep(seconds)
 
 
-def refresh() -> None:
-    snapshot.refresh(PREPARE_SECONDS)
-
-
 def flush() -> None:
     try:
         counters.flush()
@@ -40,5 +34,5 @@ def flush() -> None:
 
 def start() -> None:
     # Two threads, so that a slow disk under the spool cannot hold up a takedown.
-    for seconds, job in ((0.05, refresh), (1.0, flush)):
+    for seconds, job in ((0.05, snapshot.refresh), (1.0, flush)):
         threading.Thread(target=_every, args=(seconds, job), daemon=True).start()

@@ -65,10 +65,10 @@ def _draws(
         else:
             for_all.append(sampler)
     if own:
-        found |= site.plans.draws(tuple(own), view)
+        found |= site.draws(tuple(own), view)
     if for_all:  # what is true of the page, whoever reads it
         page = PageView(view.page, "", "", view.section) if view.page or view.section else _NO_PAGE
-        found |= site.plans.draws(tuple(for_all), page)
+        found |= site.draws(tuple(for_all), page)
     return found
 
 
@@ -112,11 +112,11 @@ def fill_page(
             taken.update([candidate.story.id for candidate in pool.held.values()])
         segment = segment_in(bucket.segmentation) if bucket.segmentation else 0
         wider = site.widened(pool, view.page, now) if bucket.uses_context else pool
-        samplers.append(sampler := site.plans.sampler(wider, bucket, segment, now))
+        samplers.append(sampler := site.sampler(wider, bucket, segment, now))
         drawing.append((pool, bucket, segment, sampler))
         # The editors' order, which stands in for a failing policy, has other candidates.
         if slot.same_first and sampler.optimised:
-            for_all = site.plans.sampler(wider, bucket, 0, now)
+            for_all = site.sampler(wider, bucket, 0, now)
             common[sampler] = for_all if for_all.optimised else sampler
 
     draws = _draws(site, samplers, view)

@@ -43,7 +43,3 @@ class PageRanker:
         if shared and len(self._by_view) < MAX_VIEWS:
             self._by_view[view] = found
         return found
-
-    def first_view(self) -> PageView:
-        """Of those that readers share, and so likely a common one."""
-        return next(iter(self._by_view.copy()), PageView())

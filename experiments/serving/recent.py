@@ -27,6 +27,3 @@ class Recent(dict[K, V | None]):
             self.clear()
         self[key] = value
         return value
-
-    def entries(self) -> list[tuple[K, V]]:
-        return [(key, value) for key, value in (self._old | self).items() if value is not None]

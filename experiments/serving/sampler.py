@@ -41,7 +41,7 @@ class SlotSampler:
     ) -> None:
         self.pool = pool
         self.bucket = bucket
-        self.built_at, self.uses = now, 0
+        self.built_at = now
         # The editors' own order is only ever pinned and filtered, never promoted or capped.
         self.optimised = bucket.policy != "editorial"
         self.candidates = candidates = pool.stories(latest=self.optimised)

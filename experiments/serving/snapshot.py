@@ -1,34 +1,48 @@
 """The snapshot in a web worker's memory."""
 
 import logging
+import math
+import pickle
 import threading
-import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from experiments.core import counters
+from experiments.engine.policies import make_policy
+from experiments.engine.policies.base import Beliefs
+from experiments.engine.relevance.features import PageView, Weights
 from experiments.serving import snapshot_files
+from experiments.serving.draws import Draws
 from experiments.serving.knowledge import NO_KNOWLEDGE, SiteKnowledge
 from experiments.serving.links import id_of_link, ids_of_links
 from experiments.serving.model_state import ModelState
-from experiments.serving.plan_cache import PlanCache
+from experiments.serving.page_ranker import PageRanker
 from experiments.serving.pools import Pool, within_section
 from experiments.serving.reader_history import ReaderHistoryFile
 from experiments.serving.recent import Recent
-from experiments.serving.site_config import SiteConfig, SlotSpec
+from experiments.serving.sampler import SlotSampler
+from experiments.serving.site_config import EDITORS, BucketSpec, SiteConfig, SlotSpec
 from experiments.serving.tokens import Signer
 
 # Callers choose the candidate sets and the pages, so these caches are bounded.
 MAX_POOLS = 256
 MAX_PAGES = 256
+MAX_SAMPLERS = 256
 IDLE_SECONDS = 300  # without a pick, after which a site's next state starts with them empty
-PAUSE = 0.0005  # seconds between two plans that are made ahead, in which picks have the GIL
 
 log = logging.getLogger(__name__)
+
+_EDITORIAL = make_policy("editorial").beliefs(0, [], 1)
+
+
+_NOTHING_LEARNED = Weights()
 
 
 class _Caches:
     """What holds for as long as the config does. Each kind is apart, so none pushes out another."""
 
     def __init__(self) -> None:
+        self.used_at = math.inf
         self.own: dict[int, Pool] = {}
         self.offered = Recent[tuple[int, tuple[str, ...], str], Pool](MAX_POOLS)
         self.sections = Recent[tuple[int, str], Pool](MAX_POOLS)
@@ -47,15 +61,18 @@ class SiteSnapshot:
         knowledge: SiteKnowledge | None = None,
     ) -> None:
         """With a `seed`, equal pools get equal plans, so that previews can be compared."""
+        self._seed = seed
         self.id = config.site
         self.config = config
         self.state = state
         self.signer = Signer(config.signing_keys)
         self.knowledge: SiteKnowledge = knowledge or (before.knowledge if before else NO_KNOWLEDGE)
         self._caches: _Caches = before._caches if before and before.config is config else _Caches()
-        self.plans = PlanCache(self.id, state, self.knowledge, seed)
-        if before and before.config is config:
-            self.plans.used_at = before.plans.used_at
+        self._samplers = Recent[tuple[int, int, int], SlotSampler](MAX_SAMPLERS)
+        self._rankers = Recent[tuple[SlotSampler, ...], PageRanker](MAX_SAMPLERS)
+        self._beliefs: dict[int, Beliefs] = {}
+        self._building = threading.Lock()  # or in a burst each thread would build the same plans
+        self.failed_buckets = {pk for pk, packed in state.beliefs.items() if packed is None}
 
     def pool(
         self, slot: SlotSpec, offered: tuple[str, ...] | None, now: float, shapes: str = ""
@@ -100,6 +117,54 @@ class SiteSnapshot:
         cache = self._caches.addresses
         return cache[url] or cache.put(url, id_of_link(self.config.catalogue, url))
 
+    def beliefs(self, bucket: BucketSpec) -> Beliefs:
+        if bucket.id not in self._beliefs:
+            packed = self.state.beliefs.get(bucket.id)
+            self._beliefs[bucket.id] = pickle.loads(packed) if packed else _EDITORIAL
+        return self._beliefs[bucket.id]
+
+    def sampler(self, pool: Pool, bucket: BucketSpec, segment: int, now: float) -> SlotSampler:
+        cached = self._samplers[key := (pool.serial, bucket.id, segment)]
+        if cached and -1 < now - cached.built_at < 1:
+            return cached
+        self._caches.used_at = now
+        with self._building:
+            if (meanwhile := self._samplers[key]) and meanwhile is not cached:
+                return meanwhile
+            return self._samplers.put(key, self._new_sampler(pool, bucket, segment, now))
+
+    def _new_sampler(self, pool: Pool, bucket: BucketSpec, segment: int, now: float) -> SlotSampler:
+        """The editors' order stands in for a policy that fails."""
+        unmet = self.state.unmet_guarantees
+        if bucket.id not in self.failed_buckets:
+            try:
+                return SlotSampler(
+                    pool, bucket, self.beliefs(bucket), segment, unmet, now, self._seed
+                )
+            except Exception:
+                log.exception("The policy of bucket %s in %s failed", bucket.id, pool.slot.name)
+                self.failed_buckets.add(bucket.id)
+        counters.add(self.id, "policy_failed", pool.slot.name)
+        return SlotSampler(pool, EDITORS, _EDITORIAL, 0, unmet, now)
+
+    def draws(
+        self, samplers: tuple[SlotSampler, ...], view: PageView
+    ) -> Mapping[SlotSampler, Draws | None]:
+        """For slots that are ranked by context and taste."""
+        try:
+            with self._building:
+                if not (ranker := self._rankers[samplers]):
+                    learned = self.state.weights
+                    weights = [learned.get(s.bucket.id, _NOTHING_LEARNED) for s in samplers]
+                    ranker = PageRanker(samplers, weights, self.knowledge)
+                    self._rankers.put(samplers, ranker)
+                return ranker.draws(view)
+        except Exception:
+            log.exception("Context and taste failed in %s", samplers[0].pool.slot.name)
+            for sampler in samplers:
+                sampler.ranked = False  # for its second of life
+            return {sampler: sampler.plain() for sampler in samplers}
+
     def segment(self, segmentation: str, reader: int) -> int:
         table = self.state.segment_tables.get(segmentation)
         return table.segment_of(reader) if table else 0
@@ -123,49 +188,32 @@ _lock = threading.Lock()
 
 def _load(site: int, before: SiteSnapshot | None, now: float) -> SiteSnapshot:
     state = snapshot_files.read(f"state-{site}")
-    in_use = before and now < before.plans.used_at + IDLE_SECONDS
+    in_use = before and now < before._caches.used_at + IDLE_SECONDS
     same = before and in_use and before.state.config_stamp == state.config_stamp
     config = before.config if before and same else snapshot_files.read(f"config-{site}")
     knowledge = (before.knowledge if before else NO_KNOWLEDGE).renewed(site)
     return SiteSnapshot(config, state, before, knowledge=knowledge)
 
 
-def _prepare(old: Snapshot, new: Snapshot, seconds: float) -> None:
-    """Not where a config is new: that may hold a takedown, which must not wait."""
-    renewed = [(site, old.sites.get(pk)) for pk, site in new.sites.items()]
-    if any(not before or before.config is not site.config for site, before in renewed):
-        return
-    until = time.monotonic() + seconds
-    for site, before in renewed:
-        if before and before is not site:
-            for _ in site.plans.prepare(before.plans, time.time()):
-                time.sleep(PAUSE)
-                if time.monotonic() > until:
-                    return
-
-
-def refresh(prepare_seconds: float = 0) -> None:
-    """Load the sites that the builder has renewed. One that cannot be read stays as it was.
-
-    While the old ones serve on, it may spend so many seconds on making the new ones' plans.
-    """
+def refresh() -> None:
+    """Load the sites that the builder has renewed. One that cannot be read stays as it was."""
     global current, _loaded
     with _lock:
         version = snapshot_files.version(snapshot_files.path(snapshot_files.STAMPS))
         if not version[0] or (version == _loaded and current):
             return
         _loaded = version
-        checked_at, inode, stamps = snapshot_files.read(snapshot_files.STAMPS)
+        time, inode, stamps = snapshot_files.read(snapshot_files.STAMPS)
         old = current
         if not old or old.histories_inode != inode:
             histories = ReaderHistoryFile(snapshot_files.directory() / snapshot_files.READERS)
-            old = replace(old, histories=histories) if old else Snapshot(checked_at, histories)
-        new = Snapshot(checked_at, old.histories, inode, stamps)
+            old = replace(old, histories=histories) if old else Snapshot(time, histories)
+        new = Snapshot(time, old.histories, inode, stamps)
         for pk in stamps:
             site = old.sites.get(pk)
             try:
                 if old.stamps.get(pk) != stamps[pk]:
-                    site = _load(pk, site, checked_at)
+                    site = _load(pk, site, time)
             except Exception as error:
                 if not current:
                     raise  # unready is better than refusing a site's keys
@@ -177,6 +225,4 @@ def refresh(prepare_seconds: float = 0) -> None:
                 new.secret_digests.update(
                     {k: (site, at) for k, at in config.secret_digests.items()}
                 )
-        if prepare_seconds:
-            _prepare(old, new, prepare_seconds)
         current = new

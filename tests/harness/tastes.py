@@ -8,7 +8,6 @@ import numpy as np
 
 from experiments.engine.relevance.features import FEATURES, Feature, Weights
 from experiments.serving import snapshot
-from experiments.serving.plan_cache import PlanCache
 from experiments.texts import embedding
 from newsroom.actions.articles import upsert_articles
 from newsroom.actions.base import OPERATOR
@@ -65,4 +64,4 @@ def set_weights(node, **named):
         features[Feature[name.upper()]] = weight
     site = live(node)
     site.state = replace(site.state, weights=dict.fromkeys(site.state.weights, Weights(features)))
-    site.plans = PlanCache(site.id, site.state, site.knowledge)
+    site._samplers = type(site._samplers)(100)

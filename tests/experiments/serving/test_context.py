@@ -173,9 +173,8 @@ def test_each_reader_gets_their_own_list_in_a_token_of_one_length(fans):
 
 def test_logged_propensities_are_the_frequencies(fans):
     set_weights(fans, taste=1)
-    plans = live(fans).plans
-    sampler = plans.sampler
-    plans.sampler = lambda *key: sampler(*key[:3], 0)  # one plan, however long this takes
+    sampler = live(fans).sampler
+    live(fans).sampler = lambda *key: sampler(*key[:3], 0)  # one plan, however long this takes
     firsts = Counter(served(fans, fans.pick(reader="space")).shown[0][:2] for _ in range(500))
     assert len(firsts) > 1
     for (_, propensity), count in firsts.items():
