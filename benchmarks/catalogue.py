@@ -10,13 +10,12 @@ import random
 import statistics
 import sys
 import tempfile
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from benchmarks.load import in_background
 from tests.harness import usage
 from tests.harness.api import ORIGIN, eventually
 from tests.harness.server import Server
@@ -75,25 +74,16 @@ def with_keys(server, public, secret):
     return site
 
 
-@contextmanager
 def traffic(pages, rate=20):
     """`pages` are a site and some of its slots each, viewed in turn."""
-    stopping, draw = threading.Event(), random.Random(0)
+    draw = random.Random(0)
 
-    def read():
-        for site, slots in itertools.cycle(pages):
-            if stopping.wait(1 / rate):
-                return
-            site._local.connection = None
-            site.view_page({}, lambda *details: draw.random() < 0.05, slots)
+    def read(page):
+        site, slots = page
+        site._local.connection = None
+        site.view_page({}, lambda *details: draw.random() < 0.05, slots)
 
-    with ThreadPoolExecutor(1) as pool:
-        reading = pool.submit(read)
-        try:
-            yield
-        finally:
-            stopping.set()
-        reading.result()
+    return in_background(read, itertools.cycle(pages), 1 / rate)
 
 
 def processes(server):

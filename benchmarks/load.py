@@ -7,8 +7,10 @@ import select
 import socket
 import subprocess
 import tempfile
+import threading
 import time
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -31,6 +33,26 @@ class Load(NamedTuple):
     @property
     def rate(self):
         return self.requests / self.seconds
+
+
+@contextmanager
+def in_background(job, turns, pause):
+    """Calls `job` with each of `turns`, after a pause each, until the block ends."""
+    done = threading.Event()
+
+    def work():
+        for turn in turns:
+            if done.wait(pause):
+                return
+            job(turn)
+
+    with ThreadPoolExecutor(1) as pool:
+        working = pool.submit(work)
+        try:
+            yield
+        finally:
+            done.set()
+        working.result()
 
 
 def wrk(url, seconds, script="", headers=None):

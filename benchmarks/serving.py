@@ -25,7 +25,7 @@ from statistics import median
 from urllib.parse import urlencode
 
 from benchmarks.catalogue import processes
-from benchmarks.load import paced, wrk
+from benchmarks.load import in_background, paced, wrk
 from experiments.engine.relevance.vectors import VectorIndex
 from newsroom.tables import write_csv
 from tests.harness.api import ORIGIN, eventually
@@ -227,24 +227,9 @@ def editors(server):
             editor.result()
 
 
-@contextmanager
 def feedback(server, offered):
     """Ten page views a second, so that the worker gets new model states as on a live site."""
-    done = threading.Event()
-
-    def report():
-        for seed in itertools.count():
-            if done.wait(0.1):
-                return
-            traffic(server, SLOTS, offered, 1, seed)
-
-    with ThreadPoolExecutor(1) as pool:
-        reporting = pool.submit(report)
-        try:
-            yield
-        finally:
-            done.set()
-        reporting.result()
+    return in_background(partial(traffic, server, SLOTS, offered, 1), itertools.count(), 0.1)
 
 
 def compare(baseline, cases, options):
